@@ -1,0 +1,1 @@
+"""Running exported SQL on real engines."""

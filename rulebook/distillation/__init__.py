@@ -1,0 +1,1 @@
+"""Short first-match lists learned from a table or another model."""

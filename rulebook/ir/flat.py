@@ -1,0 +1,142 @@
+"""A tree as flat arrays, the form in which learners and importers hand one over.
+
+Its rules are built only when someone reads them: a forest has 100,000s of leaves, and prediction
+can step through the arrays as they are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING, Any, overload
+
+from rulebook.ir.conditions import Expression, IsMissing, Name, Not, conjunction
+from rulebook.ir.phrasing import phrase
+from rulebook.ir.rules import Else, Outcome, Partition, Rule, RuleList
+from rulebook.ir.schema import Input, Label
+from rulebook.ir.valuesets import EVERYTHING, ValueSet
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class FlatTree:
+    """A binary tree, one array entry per node; a multiway split is a chain of binary ones.
+
+    Nodes are in depth-first order, left before right, so an inner node's left child is the next
+    node. Every leaf can be reached, and every number is already as it will be printed.
+
+    Splits speak of raw positions (see `Input`). The tree's maker sends a missing value or an
+    unlisted label where its stand-in goes, if the input has one.
+    """
+
+    # An input, or the name of a `let` condition that is never unknown (false is 0, true is 1).
+    columns: tuple[Input | str, ...]
+    column: NDArray[np.int32]  # -1 at a leaf
+    cut: NDArray[np.float64]  # left if position <= cut; whole unless a number; inf: all present
+    missing_left: NDArray[np.bool_]
+    right: NDArray[np.int32]
+    # Where `label_start` is not -1 it replaces the cut: left if label_left[label_start + code],
+    # with an entry for each of the input's `n_codes`.
+    label_start: NDArray[np.int64]
+    label_left: NDArray[np.bool_]
+    value: NDArray[np.float64]  # the number, or an index into `classes`; read at leaves and root
+    classes: tuple[Label, ...] = ()
+    shares: NDArray[np.float64] | None = None  # nodes x classes
+
+    @cached_property
+    def leaves(self) -> NDArray[np.intp]:
+        """The leaves in the order of their rules."""
+        return (self.column < 0).nonzero()[0]
+
+    def outcome(self, node: int) -> Outcome:
+        value = float(self.value[node])
+        shares = None if self.shares is None else tuple(self.shares[node].tolist())
+        return Outcome(self.classes[int(value)] if self.classes else value, shares)
+
+    def left_values(self, node: int) -> ValueSet:
+        missing, start = bool(self.missing_left[node]), int(self.label_start[node])
+        declared = self.columns[self.column[node]]
+        if start >= 0 and isinstance(declared, Input):
+            codes = self.label_left[start : start + declared.n_codes].nonzero()[0].tolist()
+            return ValueSet.of_codes(codes, declared.n_codes, missing)
+        cut = float(self.cut[node]) + 0.0
+        return ValueSet(True, () if cut == float("inf") else (cut,), missing)
+
+    def used_columns(self) -> list[Expression]:
+        """A condition on each column that some node splits on."""
+        used = (self.columns[i] for i in sorted(set(self.column.tolist()) - {-1}))
+        return [Name(c) if isinstance(c, str) else IsMissing(Name(c.name)) for c in used]
+
+    def leaf_conditions(self) -> Iterator[Expression]:
+        """Each leaf's path, with repeated tests of a column merged."""
+        column, right = self.column.tolist(), self.right.tolist()
+        pending: list[tuple[int, dict[int, ValueSet], dict[int, list[Expression]]]] = [(0, {}, {})]
+        while pending:
+            node, region, phrases = pending.pop()
+            if (index := column[node]) < 0:
+                yield conjunction(list(chain.from_iterable(phrases.values())))
+                continue
+            reaching, left = region.get(index, EVERYTHING), self.left_values(node)
+            for child, values in ((right[node], reaching - left), (node + 1, reaching & left)):
+                phrased = _phrase_column(self.columns[index], values)
+                pending.append((child, region | {index: values}, phrases | {index: phrased}))
+
+    def as_partition(self) -> RuleList:
+        """One named rule per leaf, under `rules partition`; the else holds the root's outcome."""
+        if len(self.column) == 1:
+            return RuleList((), Else(self.outcome(0)))
+        return RuleList(TreeRules(self, partition=True), Else(self.outcome(0)), Partition())
+
+    def as_member(self) -> RuleList:
+        """Unnamed rules, with the last leaf as the else."""
+        return RuleList(TreeRules(self, partition=False), Else(self.outcome(len(self.column) - 1)))
+
+
+def _phrase_column(column: Input | str, values: ValueSet) -> list[Expression]:
+    if isinstance(column, Input):
+        return phrase(column, values)
+    return [Name(column) if values.holds(1.0) else Not(Name(column))]
+
+
+class TreeRules(Sequence[Rule]):
+    """The rules of a `FlatTree`; equal to the tuple of the same rules."""
+
+    def __init__(self, tree: FlatTree, partition: bool) -> None:
+        self.tree = tree
+        self._partition = partition
+
+    @property
+    def names(self) -> list[str | None]:
+        return [f"r{i + 1}" if self._partition else None for i in range(len(self))]
+
+    @cached_property
+    def _rules(self) -> tuple[Rule, ...]:
+        outcomes = map(self.tree.outcome, self.tree.leaves.tolist())
+        return tuple(map(Rule, self.names, self.tree.leaf_conditions(), outcomes))
+
+    def __len__(self) -> int:
+        return len(self.tree.leaves) - (not self._partition)
+
+    @overload
+    def __getitem__(self, index: int) -> Rule: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Rule]: ...
+    def __getitem__(self, index: int | slice) -> Rule | Sequence[Rule]:
+        return self._rules[index]
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self._rules)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._rules == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(self._rules)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TreeRules, (self.tree, self._partition)

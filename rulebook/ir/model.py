@@ -1,0 +1,152 @@
+"""A whole rule file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from rulebook.ir.conditions import Expression, count_conditions, names_in
+from rulebook.ir.flat import TreeRules
+from rulebook.ir.guards import Variable, atoms_in, with_sources
+from rulebook.ir.meaning import Meaning
+from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
+from rulebook.ir.schema import Input, Label, Target, Value
+from rulebook.ir.source import NO_COMMENTS, Comments, Span
+
+FORMAT_VERSION = 1
+ELSE = "else"
+
+Setting = Value | tuple["Setting", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Let:
+    name: str
+    expression: Expression
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A `test` line. Inputs that `row` omits, or gives as None, are missing."""
+
+    name: str | None
+    row: tuple[tuple[str, Value | None], ...]
+    gives: Label
+    by: str | None = None  # one of `Model.rule_names`
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """How the rules were made: the options, a hash of the table, their fingerprint back then.
+
+    The fingerprint may be given as a function, so that a large model is printed only if needed.
+    """
+
+    options: tuple[tuple[str, Setting], ...]
+    data_hash: str | None
+    fingerprint_source: str | Callable[[], str]
+    comments: Comments = NO_COMMENTS
+
+    @cached_property
+    def fingerprint(self) -> str:
+        source = self.fingerprint_source
+        return source if isinstance(source, str) else source()
+
+    def __eq__(self, other: object) -> bool:
+        parts = ("options", "data_hash", "comments", "fingerprint")
+        return isinstance(other, Fitted) and all(
+            getattr(self, part) == getattr(other, part) for part in parts
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.options, self.data_hash))
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything a rule file says. Overrides decide first, then the body."""
+
+    target: Target
+    inputs: tuple[Input, ...]
+    body: RuleList | Ensemble
+    lets: tuple[Let, ...] = ()
+    overrides: tuple[Rule, ...] = ()
+    tests: tuple[Example, ...] = ()
+    fitted: Fitted | None = None
+    comments: Comments = NO_COMMENTS  # of the first line
+    closing_comments: tuple[str, ...] = ()
+
+    @cached_property
+    def meaning(self) -> Meaning:
+        meaning = Meaning(self.inputs)
+        for let in self.lets:
+            meaning.define(let.name, let.expression)
+        return meaning
+
+    @property
+    def lists(self) -> list[RuleList]:
+        """The one list, or each member's."""
+        body = self.body
+        return [body] if isinstance(body, RuleList) else [member.body for member in body.members]
+
+    @cached_property
+    def rule_names(self) -> list[str]:
+        """The values of the `rule` output: overrides, then a single list's rules and `else`."""
+        names = [rule.name or f"override {i}" for i, rule in enumerate(self.overrides, 1)]
+        if isinstance(self.body, Ensemble):
+            return names
+        rules = self.body.rules
+        given = rules.names if isinstance(rules, TreeRules) else [rule.name for rule in rules]
+        return [*names, *(name or str(i) for i, name in enumerate(given, 1)), ELSE]
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """The outcome for each of `rule_names`."""
+        listed = self.body.outcomes if isinstance(self.body, RuleList) else []
+        return [rule.outcome for rule in self.overrides] + listed
+
+    @cached_property
+    def used_variables(self) -> list[Variable]:
+        """The variables on which some rule depends, each after those it derives from."""
+        meaning = self.meaning
+        used: set[Variable] = set()
+        for rules in (self.overrides, *(listed.rules for listed in self.lists)):
+            if isinstance(rules, TreeRules):
+                conditions: Iterable[Expression] = rules.tree.used_columns()
+            else:
+                conditions = (rule.condition for rule in rules)
+            for condition in conditions:
+                used.update(part.variable for part in atoms_in(meaning.guard(condition)))
+        return with_sources(used)
+
+    @property
+    def used_inputs(self) -> list[Input]:
+        """The inputs that scoring requires."""
+        return [used.declared for used in self.used_variables if used.derivation is None]
+
+    @property
+    def n_rules(self) -> int:
+        return len(self.overrides) + sum(len(listed.rules) for listed in self.lists)
+
+    @cached_property
+    def n_conditions(self) -> int:
+        """The conditions of all rules, and once each those of the named conditions they use."""
+        conditions = [rule.condition for rule in self.overrides]
+        conditions += (rule.condition for listed in self.lists for rule in listed.rules)
+        used = set().union(*map(names_in, conditions)) if self.lets else set()
+        for let in reversed(self.lets):
+            if let.name in used:
+                used |= names_in(let.expression)
+                if self.meaning.is_condition(let.name):
+                    conditions.append(let.expression)
+        return sum(map(count_conditions, conditions))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Derived views are rebuilt after unpickling; they are large and deeply nested.
+        return {part.name: getattr(self, part.name) for part in fields(self)}

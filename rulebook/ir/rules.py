@@ -1,0 +1,119 @@
+"""Rules, the lists they form and the ensembles that lists form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from rulebook.ir.conditions import Expression
+from rulebook.ir.schema import Label
+from rulebook.ir.source import NO_COMMENTS, Comments, Span
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What follows `then` or `else`. Shares are in the order of the target's classes."""
+
+    value: Label
+    shares: tuple[float, ...] | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A rule or an override."""
+
+    name: str | None
+    condition: Expression
+    outcome: Outcome
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Else:
+    outcome: Outcome
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Partition:
+    """The line `rules partition`: the claim that exactly one rule matches each row."""
+
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class RuleList:
+    """The first rule that matches decides. `rules` is a tuple, or `TreeRules` built on demand."""
+
+    rules: Sequence[Rule]
+    otherwise: Else
+    partition: Partition | None = None
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """Each rule's outcome, then the else's."""
+        return [rule.outcome for rule in self.rules] + [self.otherwise.outcome]
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """One list of an ensemble. With `for_class` its numbers add to that class's score."""
+
+    name: str
+    body: RuleList
+    weight: float = 1.0
+    for_class: Label | None = None
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+class Combine(StrEnum):
+    VOTE = "vote"
+    MEAN = "mean"
+    SUM = "sum"
+
+
+class Link(StrEnum):
+    LOGISTIC = "logistic"
+    SOFTMAX = "softmax"
+    EXP = "exp"
+
+
+@dataclass(frozen=True, slots=True)
+class Ensemble:
+    """Weighted lists, added in file order into one score per class, or one score in all.
+
+    A class is decided on the raw scores, the first class winning ties. `vote` and `mean` divide
+    the scores by `total_weight` to get the probabilities or the number. With `sum`, the link does:
+    `logistic` is the softmax of two scores, and classes without a link have no probabilities.
+    """
+
+    combine: Combine
+    members: tuple[Member, ...]
+    start: tuple[float, ...] | None = None  # one per score
+    link: Link | None = None
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def total_weight(self) -> float:
+        total = 0.0
+        for member in self.members:  # not sum(), whose rounding differs between Python versions
+            total += member.weight
+        return total
+
+    def additions(
+        self, member: Member, outcome: Outcome, classes: Sequence[Label]
+    ) -> list[tuple[int, float]]:
+        """(score, amount) for each score that a member's outcome adds to."""
+        if not classes or member.for_class is not None:
+            score = 0 if member.for_class is None else classes.index(member.for_class)
+            return [(score, member.weight * float(outcome.value))]
+        if self.combine is Combine.MEAN and outcome.shares is not None:
+            return [(i, member.weight * share) for i, share in enumerate(outcome.shares) if share]
+        return [(classes.index(outcome.value), member.weight)]

@@ -1,0 +1,127 @@
+"""What a model reads and what it predicts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+
+from rulebook.ir.source import NO_COMMENTS, Comments, Span
+
+Label = str | int | float | bool
+Value = Label | date | datetime
+
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class Kind(StrEnum):
+    """The kind of an input, spelled as in a rule file."""
+
+    NUMBER = "number"
+    LABELS = "one of"
+    ORDERED = "ordered"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+
+    @property
+    def has_labels(self) -> bool:
+        return self is Kind.LABELS or self is Kind.ORDERED
+
+
+@dataclass(frozen=True)
+class Input:
+    """A declared column and its stand-ins.
+
+    Every value has a *position*, a double, so that one algebra serves all kinds: a number is
+    itself, a date counts days and a timestamp microseconds from 1970 (UTC), false and true are
+    0 and 1, a label is its index, any unlisted label is `other_code`, and missing is NaN.
+    """
+
+    name: str
+    kind: Kind
+    labels: tuple[Label, ...] = ()
+    spellings: tuple[tuple[Label, Label], ...] = ()  # (as found in data, the listed label)
+    missing_as: Value | None = None
+    other_as: Label | None = None
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def other_code(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_codes(self) -> int:
+        """How many positions a boolean or labelled input has, the unlisted one included."""
+        return 2 if self.kind is Kind.BOOLEAN else len(self.labels) + 1
+
+    @cached_property
+    def codes(self) -> dict[Value, int]:
+        """The position of each listed label and of each other spelling."""
+        listed: dict[Value, int] = {label: code for code, label in enumerate(self.labels)}
+        return {found: listed[label] for found, label in self.spellings} | listed
+
+    def position(self, value: Value) -> float:
+        """Where a value of this input's kind lies."""
+        if self.kind.has_labels:
+            return float(self.codes.get(value, self.other_code))
+        if not isinstance(value, date):
+            return float(value)
+        if not isinstance(value, datetime):
+            value = datetime(value.year, value.month, value.day)
+        elif value.tzinfo is not None:
+            value = value.astimezone(UTC).replace(tzinfo=None)
+        elapsed = value - _EPOCH
+        return float(elapsed.days if self.kind is Kind.DATE else elapsed // _MICROSECOND)
+
+    def value_at(self, position: float) -> Value:
+        """The value at a position; the unlisted position gives a label that is not listed."""
+        if self.kind is Kind.NUMBER:
+            return position
+        if self.kind is Kind.BOOLEAN:
+            return position > 0
+        if self.kind.has_labels:
+            code = int(position)
+            return self.labels[code] if code < self.other_code else self._unlisted_label()
+        microseconds = int(position) * (86_400_000_000 if self.kind is Kind.DATE else 1)
+        earliest, latest = ((end - _EPOCH) // _MICROSECOND for end in (datetime.min, datetime.max))
+        moment = _EPOCH + min(max(microseconds, earliest), latest) * _MICROSECOND
+        return moment.date() if self.kind is Kind.DATE else moment
+
+    def _unlisted_label(self) -> Label:
+        numbers = [label for label in self.codes if isinstance(label, int | float)]
+        if numbers:
+            return max(numbers) + 1
+        label = "(other)"
+        while label in self.codes:
+            label = f"({label})"
+        return label
+
+
+class TargetKind(StrEnum):
+    """The kind of a prediction, spelled as in a rule file."""
+
+    CLASS = "one of"
+    NUMBER = "number"
+    RATE = "rate"
+    HAZARD = "relative hazard"
+
+
+@dataclass(frozen=True)
+class Target:
+    """The predicted column. `exposure` names the exposure of a rate or the time of a hazard."""
+
+    name: str
+    kind: TargetKind
+    classes: tuple[Label, ...] = ()
+    exposure: str | None = None
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+    def as_input(self) -> Input:
+        """The declaration by which the true answers are read from a table."""
+        kind = Kind.LABELS if self.kind is TargetKind.CLASS else Kind.NUMBER
+        return Input(self.name, kind, self.classes)

@@ -1,0 +1,125 @@
+"""The one exact algebra of sets of values, over positions (see `Input`)."""
+
+from __future__ import annotations
+
+import math
+import operator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from rulebook.ir.schema import Kind
+
+
+class ValueSet(NamedTuple):
+    """A set of positions, with or without the missing value.
+
+    Reading upwards from -inf, membership starts as `low` and flips just above each cut, so every
+    boundary is a `<=`; `x < 5` cuts at the position before 5. Equal sets are therefore equal
+    tuples, and no stretch between two cuts is empty.
+    """
+
+    low: bool
+    cuts: tuple[float, ...] = ()
+    missing: bool = False
+
+    @staticmethod
+    def of_codes(codes: Iterable[int], n_codes: int, missing: bool = False) -> ValueSet:
+        """The given positions of an input whose positions are 0 to `n_codes` - 1."""
+        chosen = set(codes)
+        flips = {float(code - 1) for code in chosen if code > 0 and code - 1 not in chosen}
+        flips |= {float(code) for code in chosen if code < n_codes - 1 and code + 1 not in chosen}
+        return ValueSet(0 in chosen, tuple(sorted(flips)), missing)
+
+    def codes(self, n_codes: int) -> list[int]:
+        """The inverse of `of_codes`."""
+        found: list[int] = []
+        for above, up_to in self.intervals():
+            first = 0 if above is None else int(above) + 1
+            found += range(first, n_codes if up_to is None else int(up_to) + 1)
+        return found
+
+    def intervals(self) -> list[tuple[float | None, float | None]]:
+        """The stretches (above, up to and including) in the set; None is an open end."""
+        ends: list[float | None] = [None, *self.cuts, None]
+        return [(ends[i], ends[i + 1]) for i in range(0 if self.low else 1, len(ends) - 1, 2)]
+
+    def holds(self, position: float) -> bool:
+        if position != position:
+            return self.missing
+        return self.low != bool(bisect_left(self.cuts, position) & 1)
+
+    def with_missing(self, missing: bool) -> ValueSet:
+        return ValueSet(self.low, self.cuts, missing)
+
+    @property
+    def is_empty(self) -> bool:
+        return self == NOTHING
+
+    def within(self, other: ValueSet) -> bool:
+        return self & other == self
+
+    def __invert__(self) -> ValueSet:
+        """The set complement, missing included; a rule's `not` leaves missing out."""
+        return ValueSet(not self.low, self.cuts, not self.missing)
+
+    def __and__(self, other: ValueSet) -> ValueSet:
+        return _combine(self, other, operator.and_)
+
+    def __or__(self, other: ValueSet) -> ValueSet:
+        return _combine(self, other, operator.or_)
+
+    def __sub__(self, other: ValueSet) -> ValueSet:
+        return _combine(self, other, operator.gt)
+
+
+NOTHING = ValueSet(False)
+EVERYTHING = ValueSet(True, (), True)
+PRESENT = ValueSet(True)
+MISSING = ValueSet(False, (), True)
+
+
+def _combine(first: ValueSet, second: ValueSet, keep: Callable[[bool, bool], bool]) -> ValueSet:
+    in_first, first_cuts, first_missing = first
+    in_second, second_cuts, second_missing = second
+    low = inside = keep(in_first, in_second)
+    cuts = []
+    first_flips, second_flips = set(first_cuts), set(second_cuts)
+    for cut in sorted(first_flips | second_flips):
+        in_first ^= cut in first_flips
+        in_second ^= cut in second_flips
+        if keep(in_first, in_second) != inside:
+            inside = not inside
+            cuts.append(cut)
+    return ValueSet(low, tuple(cuts), keep(first_missing, second_missing))
+
+
+def union(sets: Iterable[ValueSet]) -> ValueSet:
+    """The union of many sets, joined in pairs so that time stays near linear."""
+    level = list(sets) or [NOTHING]
+    while len(level) > 1:
+        odd_one = level[-1:] if len(level) % 2 else []
+        level = [a | b for a, b in zip(level[::2], level[1::2], strict=False)] + odd_one
+    return level[0]
+
+
+def before(position: float, kind: Kind) -> float:
+    """The greatest position below this one."""
+    neighbour = math.nextafter(position, -math.inf)
+    return neighbour if kind is Kind.NUMBER else float(math.floor(neighbour))
+
+
+def after(position: float, kind: Kind) -> float:
+    """The least position above this one."""
+    neighbour = math.nextafter(position, math.inf) + 0.0  # adding zero turns -0.0 into 0.0
+    return neighbour if kind is Kind.NUMBER else float(math.ceil(neighbour))
+
+
+def compared(comparison: str, position: float, kind: Kind) -> ValueSet:
+    """The positions x for which `x <comparison> position` is true."""
+    position += 0.0
+    if comparison in ("<=", ">"):
+        return ValueSet(comparison == "<=", (position,))
+    if comparison in ("<", ">="):
+        return ValueSet(comparison == "<", (before(position, kind),))
+    return ValueSet(comparison == "!=", (before(position, kind), position))

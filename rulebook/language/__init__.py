@@ -1,0 +1,1 @@
+"""Rule text to IR and back, with diagnostics."""

@@ -1,0 +1,1 @@
+"""Exact reasoning about rules: plans, checks, simplification and differences."""

@@ -1,0 +1,1 @@
+"""One grower, its criteria, pruning and ensembles."""
