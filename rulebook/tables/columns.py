@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -26,5 +26,18 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """`left_out` says why a column is not here; `notes` say what reading did, for the user."""
+
     columns: dict[str, Column]
     n_rows: int
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def take(self, rows: NDArray[Any]) -> Table:
+        """The rows at these positions, or where this mask is true. Labels keep their codes."""
+        columns = {
+            name: Column(column.declared, column.values[rows], column.unlisted)
+            for name, column in self.columns.items()
+        }
+        n_rows = int(rows.sum()) if rows.dtype == bool else len(rows)
+        return replace(self, columns=columns, n_rows=n_rows)
