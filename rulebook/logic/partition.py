@@ -1,0 +1,98 @@
+"""Holding a list to the line `rules partition`: exactly one rule matches each row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from rulebook.ir.evaluation import Row, matches, positions_of
+from rulebook.ir.guards import Guard, atoms_in, with_sources
+from rulebook.ir.model import Model
+from rulebook.ir.rules import RuleList
+from rulebook.language.diagnostics import Diagnostic, Severity
+from rulebook.logic.blame import Blame
+from rulebook.logic.boxes import Block
+from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.index import TermIndex, members
+from rulebook.logic.plan import Cases, Plan, plan_rules
+from rulebook.logic.regions import blocks_of
+from rulebook.logic.search import Region
+from rulebook.logic.witness import find_row, row_in
+
+_FEW_BLOCKS = 200
+_MOST_EXAMPLES = 40  # of gaps, and of overlaps; many show the same edit
+
+
+def partition_findings(model: Model) -> list[Diagnostic]:
+    """An error for each gap and overlap, or a warning if the claim can be neither held nor broken."""
+    listed = model.body
+    if not isinstance(listed, RuleList) or listed.partition is None:
+        return []
+    guards = [model.meaning.guard(rule.condition) for rule in listed.rules]
+    budget = Budget()
+    rows: list[Row | None] = []
+    try:
+        blocks = _blocks(model, listed, guards, budget)
+        index = TermIndex(block.guard for block in blocks)
+        for search in (_overlaps, _gaps):
+            rows += islice(search(index, budget), _MOST_EXAMPLES)
+    except OutOfBudgetError:
+        rows.append(None)
+    if found := [row for row in rows if row is not None]:
+        return _explained(model, listed, guards, found)
+    if not rows:
+        return []
+    message = "It is unknown whether exactly one rule matches each row; the first match decides."
+    fix = "Drop this line, or compare each computed value by one `let` name throughout."
+    return [Diagnostic(Severity.WARNING, "unknown", message, listed.partition.span, fix)]
+
+
+def _blocks(model: Model, listed: RuleList, guards: list[Guard], budget: Budget) -> list[Block]:
+    blocks = blocks_of(enumerate(guards), budget)
+    if len(blocks) <= _FEW_BLOCKS:
+        return blocks
+    # Someone may have sorted the rules. Put them back in the order of their tree.
+    order = dict.fromkeys([*_leaves(plan_rules(listed.rules, model.meaning)), *range(len(guards))])
+    return blocks_of(((i, guards[i]) for i in order if i < len(guards)), budget)
+
+
+def _leaves(plan: Plan) -> Iterator[int]:
+    pending = [plan]
+    while pending:
+        if isinstance(plan := pending.pop(), Cases):
+            pending += [plan.otherwise, *(inner for _, inner in reversed(plan.cases))]
+        else:
+            yield plan
+
+
+def _overlaps(index: TermIndex, budget: Budget) -> Iterator[Row | None]:
+    """Rows that two blocks match; None where that could not be settled."""
+    for term, owner in zip(index.terms, index.owners, strict=True):
+        budget.next_question()
+        region = Region(index, budget).enter(term)
+        if not region.settle():
+            continue
+        for other in members(region.touched & index.between(0, owner)):
+            answer = find_row(region.copy().enter(index.terms[other]))
+            if answer.possible is not False:
+                yield answer.row
+
+
+def _gaps(index: TermIndex, budget: Budget) -> Iterator[Row | None]:
+    budget.next_question(20 * len(index.terms))
+    return map(row_in, Region(index, budget).forbid(index.everything).boxes())
+
+
+def _explained(
+    model: Model, listed: RuleList, guards: list[Guard], rows: list[Row]
+) -> list[Diagnostic]:
+    """One error per edit that the rows point to."""
+    variables = with_sources({part.variable for guard in guards for part in atoms_in(guard)})
+    blame = Blame(model, listed, guards)
+    found = []
+    for row in rows:
+        positions = positions_of(variables, row)
+        if not blame.has_explained(positions):
+            matching = [i for i, guard in enumerate(guards) if matches(guard, positions)]
+            found.append(blame.explain(row, positions, matching))
+    return found

@@ -1,0 +1,287 @@
+"""The exact search behind every question of logic: rows that match some guards and avoid others.
+
+It narrows one value set per variable, follows what that forces, and branches only when it must,
+jumping back over choices that had no part in a dead end. A named condition is a variable like
+any other; its definition is consulted last, so it is never multiplied out. Arithmetic is not
+understood, so a box that is found may hold no real row (see `witness`), but none is ever missed.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from rulebook.ir.guards import (
+    ALWAYS,
+    NEVER,
+    AllOf,
+    AnyOf,
+    Atom,
+    Guard,
+    NamedCondition,
+    Variable,
+    all_of,
+    any_of,
+    atoms_in,
+    complement,
+)
+from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, PRESENT, ValueSet
+from rulebook.logic.boxes import Box, Term
+from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.index import TermIndex, lowest
+
+TRUE = ValueSet.of_codes([1], 2)
+FALSE = ValueSet.of_codes([0], 2)
+
+_meet = lru_cache(maxsize=1 << 15)(operator.and_)
+
+
+class _Known(NamedTuple):
+    values: ValueSet
+    inside: int  # the terms whose test of the variable all these values pass
+    causes: int  # one bit for each choice that had a part in this
+
+
+_UNKNOWN = _Known(EVERYTHING, 0, 0)
+
+
+class Region:
+    """The rows that match what was required and none of the indexed terms that were forbidden."""
+
+    def __init__(self, index: TermIndex, budget: Budget) -> None:
+        self.index, self.budget = index, budget
+        self.touched = index.everything  # the terms that may still match some row here
+        self.forbidden = 0
+        self._known: dict[Variable, _Known] = {}
+        self._open_tests = index.sizes  # per term, as bit planes: tests not yet sure to pass
+        self._pending: list[tuple[AnyOf, int]] = []
+        self._undefined: list[Variable] = []
+        self._conflict: int | None = None  # the causes, once no row is left
+
+    def copy(self) -> Region:
+        twin = Region.__new__(Region)
+        twin.__dict__ = self.__dict__ | {
+            "_known": self._known.copy(),
+            "_pending": self._pending.copy(),
+            "_undefined": self._undefined.copy(),
+        }
+        return twin
+
+    @property
+    def box(self) -> Box:
+        """A box around the region."""
+        return {variable: known.values for variable, known in self._known.items()}
+
+    @property
+    def choices(self) -> list[Guard]:
+        """What was required beyond the box."""
+        return [guard for guard, _ in self._pending]
+
+    def require(self, guard: Guard, causes: int = 0) -> Region:
+        if isinstance(guard, Atom):
+            self._narrow(guard.variable, guard.values, causes)
+        elif isinstance(guard, AllOf):
+            for part in guard.parts:
+                self.require(part, causes)
+        else:
+            self._pending.append((guard, causes))
+        return self
+
+    def enter(self, term: Term) -> Region:
+        for variable, values in term.box.items():
+            self._narrow(variable, values, 0)
+        return self if term.rest is None else self.require(term.rest)
+
+    def forbid(self, terms: int) -> Region:
+        self.forbidden |= terms
+        return self
+
+    def settle(self) -> bool:
+        """Follow all that is forced. False means that no row is left."""
+        while self._conflict is None:
+            forced = self.touched & self.forbidden
+            for plane in self._open_tests[1:]:
+                forced &= ~plane
+            if forced:
+                self._avoid(lowest(forced & ~self._open_tests[0] or forced))
+            elif not (self._pending and self._revise_pending()):
+                return True
+        return False
+
+    def boxes(self) -> Iterator[Box]:
+        """Boxes that do not overlap and that together make up the region."""
+        region = self.copy()
+        trail: list[tuple[Region, Atom]] = []
+        while True:
+            if region.settle():
+                if choice := region._choose():
+                    trail.append((region.copy(), choice))
+                    region.require(choice, 1 << (len(trail) - 1))
+                    continue
+                if region._undefined:
+                    region.require(_definition(region._undefined.pop()))
+                    continue
+                yield region.box
+            causes = (1 << len(trail)) - 1 if region._conflict is None else region._conflict
+            if not causes:
+                return
+            latest = causes.bit_length() - 1
+            region, choice = trail[latest]
+            del trail[latest:]
+            region.require(complement(choice), causes ^ (1 << latest))
+
+    def is_empty(self) -> bool:
+        return not self.settle() or next(self.boxes(), None) is None
+
+    def first_matches(self, among: int, wanted: int) -> Iterator[tuple[int, Region]]:
+        """Each wanted term that may be the first of `among` to match here, with those rows.
+
+        The regions are settled, but may yet prove empty.
+        """
+        rest = self.copy()
+        tried = 0
+        while wanted := wanted & rest.touched:
+            term = lowest(wanted)
+            wanted &= wanted - 1
+            rest.forbid(among & ((1 << term) - 1))
+            tried += 1
+            # Now and then, make sure that any row gets this far.
+            if rest.is_empty() if tried > 2 and tried.bit_count() == 1 else not rest.settle():
+                return
+            if rest.touched >> term & 1:
+                part = rest.copy().enter(self.index.terms[term])
+                if part.settle():
+                    yield term, part
+
+    def _narrow(self, variable: Variable, values: ValueSet, causes: int) -> None:
+        old = self._known.get(variable, _UNKNOWN)
+        if old is not _UNKNOWN:
+            values = _meet(old.values, values)
+        if values == old.values or self._conflict is not None:
+            return
+        self.budget.spend()
+        if values == NOTHING:
+            self._conflict = causes | old.causes
+            return
+        if old is _UNKNOWN and variable.derivation is not None:
+            self._undefined.append(variable)
+        apart, inside = self.index.compare(variable, values)
+        self._known[variable] = _Known(values, inside, causes | old.causes)
+        self.touched &= ~apart
+        if borrow := inside ^ old.inside:
+            planes = []
+            for plane in self._open_tests:
+                planes.append(plane := plane ^ borrow)
+                borrow &= plane
+            self._open_tests = planes
+
+    def _avoid(self, number: int) -> None:
+        """Fail the one open test of a forbidden term; with none open, that is a dead end."""
+        box, rest = self.index.terms[number]
+        way_out: Guard | None = None
+        causes = 0
+        for variable, values in box.items():
+            known = self._known.get(variable, _UNKNOWN)
+            if known.inside >> number & 1:
+                causes |= known.causes
+            else:
+                way_out = Atom(variable, ~values)
+        if rest is not None:
+            way_out = complement(rest)
+            self.touched &= ~(1 << number)
+        if way_out is None:
+            self._conflict = causes
+        else:
+            self.require(way_out, causes)
+
+    def _revise_pending(self) -> bool:
+        """Drop from each `or` what is decided by now. True if that forced anything."""
+        pending, self._pending = self._pending, []
+        forced = False
+        for guard, causes in pending:
+            consulted = [causes]
+            left = self._undecided(guard, consulted)
+            for more in consulted:
+                causes |= more
+            if left is NEVER:
+                self._conflict = causes
+            else:
+                self.require(left, causes)
+            if self._conflict is not None:
+                return True
+            forced |= left is not ALWAYS and not isinstance(left, AnyOf)
+        return forced
+
+    def _undecided(self, guard: Guard, consulted: list[int]) -> Guard:
+        """The guard without the atoms that the box decides; their causes go to `consulted`."""
+        if isinstance(guard, Atom):
+            known = self._known.get(guard.variable, _UNKNOWN)
+            shared = _meet(known.values, guard.values)
+            if shared != NOTHING and shared != known.values:
+                return guard
+            consulted.append(known.causes)
+            return NEVER if shared == NOTHING else ALWAYS
+        self.budget.spend(1 + len(guard.parts) // 8)
+        neutral, absorbing = (ALWAYS, NEVER) if isinstance(guard, AllOf) else (NEVER, ALWAYS)
+        parts = []
+        for part in guard.parts:
+            left = self._undecided(part, consulted)
+            if left is absorbing:
+                return absorbing
+            if left is not neutral:
+                parts.append(left)
+        if len(parts) < 2:
+            return parts[0] if parts else neutral
+        return type(guard)(tuple(parts))
+
+    def _choose(self) -> Atom | None:
+        """A test to try first: part of an `or`, or a way out of the nearest forbidden term."""
+        if self._pending:
+            return next(atoms_in(self._pending[-1][0]))
+        nearest = threats = self.touched & self.forbidden
+        if not threats:
+            return None
+        for plane in reversed(self._open_tests):
+            nearest = nearest & ~plane or nearest
+        number = lowest(nearest)
+        box = self.index.terms[number].box
+        testing = {}
+        for variable in box:
+            inside = self._known.get(variable, _UNKNOWN).inside
+            if not inside >> number & 1:
+                testing[variable] = (self.index.axes[variable].testing ^ inside) & threats
+        variable = max(testing, key=lambda variable: testing[variable].bit_count())
+        return Atom(variable, ~box[variable])
+
+
+@lru_cache(maxsize=1 << 10)
+def _definition(variable: Variable) -> Guard:
+    """What ties a derived variable to its sources; for arithmetic, only that blanks carry over."""
+    source = variable.derivation
+    assert source is not None
+    if isinstance(source, NamedCondition):
+        neither = AllOf((complement(source.holds), complement(source.fails)))
+        cases = ((TRUE, source.holds), (FALSE, source.fails), (MISSING, neither))
+        return AnyOf(tuple(AllOf((Atom(variable, values), guard)) for values, guard in cases))
+    needed = (
+        Atom(side, PRESENT)
+        for side in (source.left, source.right)
+        if isinstance(side, Variable)
+        and side.declared.missing_as is None
+        and not side.declared.labels
+    )
+    return any_of([all_of(needed), Atom(variable, MISSING)])
+
+
+def possible_values(variable: Variable, budget: Budget) -> ValueSet:
+    """All values, without the missing one for a named condition that is never unknown."""
+    if not isinstance(variable.derivation, NamedCondition):
+        return EVERYTHING
+    budget.next_question()
+    try:
+        unknown = Region(TermIndex([]), budget).require(Atom(variable, MISSING))
+        return PRESENT if unknown.is_empty() else EVERYTHING
+    except OutOfBudgetError:
+        return EVERYTHING
