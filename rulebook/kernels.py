@@ -2,25 +2,44 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _CompilingNotice(event.Listener):
+    """Explains the wait, once. Kernels that load from the disk cache raise no event."""
+
+    is_due = True
+
+    def on_start(self, started: Any) -> None:
+        if self.is_due and started.data["dispatcher"].py_func.__module__.startswith("rulebook."):
+            self.is_due = False
+            print("rulebook is compiling its kernels; later runs reuse them.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing to add."""
+
+
+event.register("numba:compile", _CompilingNotice())
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(**options)(function)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:  # a read-only install with no writable cache folder: compile each run
-        return cast(Function, compiled)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        with suppress(RuntimeError):  # no folder is writable, so each run compiles
+            compiled.enable_caching()
     return cast(Function, compiled)
 
 
@@ -43,4 +62,5 @@ def _loader(item: Any) -> Any:
 
 # In a kernel, `float_at(address + row * stride)` is a column's value.
 float_at = _loader(numba.float64)
+bits_at = _loader(numba.uint64)
 code_at = _loader(numba.int32)

@@ -35,6 +35,7 @@ OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 }  # fmt: skip
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_OPERANDS = (written.Name, written.Constant, written.Arithmetic, written.Minus)
 
 # What a name or an expression stands for.
 Term = Variable | NamedCondition | Value
@@ -46,7 +47,7 @@ class MeaningError(Exception):
 
     where: Expression
     problem: str
-    fix: str = ""
+    fix: str
 
 
 @dataclass
@@ -160,7 +161,7 @@ class Meaning:
             return self._derive(Calculation(left, expression.operator, right), Kind.NUMBER, name)
         result: float = OPERATIONS[expression.operator](left, right)
         if not math.isfinite(result):
-            raise MeaningError(expression.left, "The result is too large for a number.")
+            raise MeaningError(expression.left, "The result is too large.", "Use smaller numbers.")
         return result
 
     def _number(self, expression: Expression) -> Variable | float:
@@ -169,15 +170,25 @@ class Meaning:
             return term
         if isinstance(term, int | float) and not isinstance(term, bool):
             return float(term)
-        raise MeaningError(expression, "Arithmetic needs numbers, and this is not one.")
+        raise MeaningError(
+            expression,
+            "Arithmetic needs numbers, and this is not one.",
+            "Use a number or a numeric input.",
+        )
 
     def _variable(self, expression: Expression) -> Variable:
         term = self._operand(expression)
         if not isinstance(term, Variable):
-            raise MeaningError(expression, "An input belongs here, not a constant.")
+            raise MeaningError(
+                expression, "An input belongs here, not a constant.", "Name an input."
+            )
         return term
 
     def _operand(self, expression: Expression) -> Variable | Value:
+        if not isinstance(expression, _OPERANDS):
+            raise MeaningError(
+                expression, "A condition cannot be compared.", "Join conditions with `and` or `or`."
+            )
         term = self._term(expression)
         return self._derive(term, Kind.BOOLEAN) if isinstance(term, NamedCondition) else term
 
@@ -199,7 +210,11 @@ class Meaning:
         if isinstance(right, Variable):
             return self._against(right, _MIRRORED[comparison], left, condition.left)
         if kind_of(left) is not kind_of(right):
-            raise MeaningError(condition, "These two constants are of different kinds.")
+            raise MeaningError(
+                condition,
+                "These two constants are of different kinds.",
+                "Compare an input instead.",
+            )
         return ALWAYS if OPERATIONS[comparison](left, right) else NEVER
 
     def _against(self, variable: Variable, comparison: str, value: Value, at: Expression) -> Guard:
@@ -227,7 +242,9 @@ class Meaning:
         else:
             alike = left.kind is right.kind
         if not alike:
-            raise MeaningError(at, "The two sides are of different kinds and cannot be compared.")
+            raise MeaningError(
+                at, "The two sides are of different kinds.", "Compare like with like."
+            )
         if comparison not in ("=", "!=") and (labels or left.kind is Kind.BOOLEAN):
             if {left.kind, right.kind} != {Kind.ORDERED} or labels != right.declared.labels:
                 raise MeaningError(at, "The two sides share no order.", "Use `=` or `!=`.")
@@ -254,7 +271,7 @@ def _matching(declared: Input, comparison: str, value: Value, at: Expression) ->
         return equal if comparison == "=" else ~equal
     if declared.kind is not Kind.ORDERED:
         fix = "Use `=` or `in (...)`, or declare the input as `ordered (...)`."
-        raise MeaningError(at, f"`{declared.name}` has no order, so `{comparison}` is void.", fix)
+        raise MeaningError(at, f"The values of {declared.name} have no order.", fix)
     # An unlisted label has no rank: it is neither above nor below any label.
     ranks = (r for r in range(declared.other_code) if OPERATIONS[comparison](r, position))
     return ValueSet.of_codes(ranks, declared.n_codes)

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from rulebook.ir.conditions import Expression, count_conditions, names_in
 from rulebook.ir.flat import TreeRules
 from rulebook.ir.guards import Variable, atoms_in, with_sources
 from rulebook.ir.meaning import Meaning
-from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
+from rulebook.ir.rules import Combine, Ensemble, Outcome, Rule, RuleList
 from rulebook.ir.schema import Input, Label, Target, Value
 from rulebook.ir.source import NO_COMMENTS, Comments, Span
 
 FORMAT_VERSION = 1
 ELSE = "else"
 
+View = TypeVar("View")
 Setting = Value | tuple["Setting", ...]
 
 
@@ -112,6 +113,26 @@ class Model:
         return [rule.outcome for rule in self.overrides] + listed
 
     @cached_property
+    def has_probabilities(self) -> bool:
+        """Whether the outputs include a probability per class."""
+        body = self.body
+        if isinstance(body, Ensemble):
+            combined = body.combine is not Combine.SUM or body.link is not None
+            return bool(self.target.classes) and (combined or _any_shares(self.overrides))
+        return body.otherwise.outcome.shares is not None or any(
+            map(_any_shares, (self.overrides, body.rules))
+        )
+
+    @cached_property
+    def has_reasons(self) -> bool:
+        """Whether the outputs include a reason."""
+        if isinstance(self.body, RuleList) and isinstance(self.body.rules, TreeRules):
+            outcomes = [self.body.otherwise.outcome, *(rule.outcome for rule in self.overrides)]
+        else:
+            outcomes = self.outcomes
+        return any(outcome.reason is not None for outcome in outcomes)
+
+    @cached_property
     def used_variables(self) -> list[Variable]:
         """The variables on which some rule depends, each after those it derives from."""
         meaning = self.meaning
@@ -125,7 +146,7 @@ class Model:
                 used.update(part.variable for part in atoms_in(meaning.guard(condition)))
         return with_sources(used)
 
-    @property
+    @cached_property
     def used_inputs(self) -> list[Input]:
         """The inputs that scoring requires."""
         return [used.declared for used in self.used_variables if used.derivation is None]
@@ -147,6 +168,24 @@ class Model:
                     conditions.append(let.expression)
         return sum(map(count_conditions, conditions))
 
+    def view(self, build: Callable[[Model], View]) -> View:
+        """`build(self)`, worked out once: a place for what other layers derive from a model."""
+        views: dict[Callable[[Model], View], View] = self.__dict__.setdefault("_views", {})
+        if build not in views:
+            views[build] = build(self)
+        return views[build]
+
     def __getstate__(self) -> dict[str, Any]:
         # Derived views are rebuilt after unpickling; they are large and deeply nested.
         return {part.name: getattr(self, part.name) for part in fields(self)}
+
+
+def probability_name(label: Label) -> str:
+    """The output column that holds a class's probability."""
+    return f"probability_{str(label).lower() if isinstance(label, bool) else label}"
+
+
+def _any_shares(rules: Iterable[Rule]) -> bool:
+    if isinstance(rules, TreeRules):
+        return rules.tree.shares is not None
+    return any(rule.outcome.shares is not None for rule in rules)

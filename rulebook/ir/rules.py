@@ -10,6 +10,9 @@ from rulebook.ir.conditions import Expression
 from rulebook.ir.schema import Label
 from rulebook.ir.source import NO_COMMENTS, Comments, Span
 
+# `link exp` takes no larger score than this, so that no engine overflows.
+MAX_EXPONENT = 700.0
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:

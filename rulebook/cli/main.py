@@ -1,0 +1,103 @@
+"""The `rulebook` command: finds the subcommand, and turns failures into messages and exit codes."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import io
+import keyword
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from rulebook import __version__
+from rulebook.cli.common import BAD_INPUT, Command, note
+from rulebook.errors import RulebookError
+
+COMMANDS = (
+    "fit", "distill", "import", "crossval", "predict", "explain", "evaluate", "check", "fmt",
+    "simplify", "diff", "refit", "export", "verify", "report",
+)  # fmt: skip
+_CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
+
+_ABOUT = """Turn data into rules that people can read, edit, audit and run anywhere.
+
+Exit codes: 0 fine; 1 a finding of check, diff or verify; 2 bad input or usage.
+
+Example:
+    rulebook fit examples/credit_data.csv --target Status -o credit.rules
+    rulebook export credit.rules --to sql --table loans -o credit.sql
+"""
+
+
+def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """The application, with only the command that the arguments name if they name one."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback(help=_keeping_examples(_ABOUT))(_root)
+    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
+        module = importlib.import_module(f"rulebook.cli.{name}{'_' * keyword.iskeyword(name)}")
+        about = _keeping_examples(inspect.getdoc(module.command) or "")
+        app.command(name, help=about, short_help=about.partition("\n")[0])(_guarded(module.command))
+    return app
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"rulebook {__version__}")
+        raise typer.Exit()
+
+
+_VERSION = typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+
+
+def _root(version: Annotated[bool, _VERSION] = False) -> None:
+    """Holds the options that come before a command."""
+
+
+def _keeping_examples(about: str) -> str:
+    """Marks paragraphs with indented lines so that the help does not rewrap them."""
+    paragraphs = about.split("\n\n")
+    return "\n\n".join(f"\b\n{p}" if "\n " in f"\n{p}" else p for p in paragraphs)
+
+
+def _guarded(command: Command) -> Command:
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            try:
+                command(**arguments)
+            finally:
+                sys.stdout.flush()
+        except RulebookError as error:
+            note(str(error) if hasattr(error, "diagnostics") else f"error: {error}")
+            raise typer.Exit(BAD_INPUT) from None
+        except MemoryError:
+            note("error: out of memory. Use fewer rows or columns, or a smaller model.")
+            raise typer.Exit(BAD_INPUT) from None
+        except OSError as error:
+            sys.stdout = io.StringIO()  # what is still buffered would fail again at exit
+            if isinstance(error, BrokenPipeError):
+                raise typer.Exit(_CLOSED_PIPE) from None
+            note(f"error: {error.filename or 'input or output failed'}: {error.strerror or error}.")
+            raise typer.Exit(BAD_INPUT) from None
+
+    return run
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Unwind on termination, as on Ctrl-C, so that no half-written file stays behind.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    build_app(sys.argv[1:])(prog_name="rulebook")

@@ -1,0 +1,51 @@
+"""A model's fingerprint, and the record of how it was fitted."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from typing import Any
+
+from rulebook.ir.model import Fitted, Model, Setting
+from rulebook.language.printer import print_rules
+
+
+def fingerprint(model: Model) -> str:
+    """A hash of all that bears on the outputs. Layout, comments and tests do not change it."""
+    return model.view(_hash_rules)
+
+
+def _hash_rules(model: Model) -> str:
+    return hashlib.sha256(print_rules(model).encode()).hexdigest()[:16]
+
+
+def with_fit_record(model: Model, options: Mapping[str, Any], data_hash: str | None) -> Model:
+    """The model, noting that these very rules came from these options and this table.
+
+    Options that are None are left out, and a mapping is recorded as its pairs.
+    """
+    settings = tuple((key, _setting(value)) for key, value in options.items() if value is not None)
+    return replace(model, fitted=Fitted(settings, data_hash, partial(fingerprint, model)))
+
+
+def edited_since_fit(model: Model) -> bool | None:
+    """None if the file has no record of a fit."""
+    return None if model.fitted is None else model.fitted.fingerprint != fingerprint(model)
+
+
+def _setting(value: Any) -> Setting:
+    if hasattr(value, "tolist"):  # numpy's scalars and arrays
+        value = value.tolist()
+    if isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value)):
+        return str(value)
+    if isinstance(value, int | float | date):
+        return value
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, Iterable):
+        return tuple(map(_setting, value.items() if isinstance(value, Mapping) else value))
+    return str(value)

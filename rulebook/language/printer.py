@@ -1,0 +1,221 @@
+"""The one canonical printer: what it prints parses back to an equal model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rulebook.ir import conditions as written
+from rulebook.ir.conditions import Expression
+from rulebook.ir.model import ELSE, FORMAT_VERSION, Example, Fitted, Model, Setting
+from rulebook.ir.rules import Ensemble, Member, Outcome, Rule, RuleList
+from rulebook.ir.schema import Input, Label, Target, TargetKind
+from rulebook.ir.source import Comments
+from rulebook.language.literals import print_name, print_row, print_value
+
+__all__ = [
+    "print_expression",
+    "print_input",
+    "print_model",
+    "print_name",
+    "print_outcome",
+    "print_rules",
+    "print_value",
+]
+
+LINE_WIDTH = 120
+_FEW_CLASSES = 3  # with more classes than this, shares of zero are left out
+
+# How tightly each form binds. `and` and `or` share a level so that mixing them shows parentheses.
+_JOINED, _NEGATED, _COMPARED, _SUM, _PRODUCT, _ATOM = range(6)
+
+_Statement = tuple[str, Comments]
+
+
+def print_model(model: Model) -> str:
+    head, *rest = _sections(model)
+    if model.fitted:
+        head.append((_print_fitted(model.fitted), model.fitted.comments))
+    tests = [(_print_test(test), test.comments) for test in model.tests]
+    blocks = ["\n".join(_commented(section)) for section in (head, *rest, tests) if section]
+    if model.closing_comments:
+        blocks.append("\n".join(f"#{comment}" for comment in model.closing_comments))
+    return "\n\n".join(blocks) + "\n"
+
+
+def print_rules(model: Model) -> str:
+    """The statements that bear on the outputs: no comments, tests or record of the fit."""
+    return "\n".join(text for section in _sections(model) for text, _ in section)
+
+
+def _sections(model: Model) -> list[list[_Statement]]:
+    target, body = model.target, model.body
+    sections = [
+        [(f"rulebook {FORMAT_VERSION}", model.comments), (_print_target(target), target.comments)],
+        [(print_input(declared), declared.comments) for declared in model.inputs],
+        [
+            (f"let {print_name(let.name)} = {print_expression(let.expression)}", let.comments)
+            for let in model.lets
+        ],
+        list(_print_rules(model.overrides, "override", target, "")),
+    ]
+    if isinstance(body, RuleList):
+        return [*sections, _print_list(body, target, "")]
+    sections.append([(_print_combine(body, target), body.comments)])
+    for member in body.members:
+        heading = (_print_member(member), member.comments)
+        sections.append([heading, *_print_list(member.body, target, "  ")])
+    return sections
+
+
+def _commented(statements: list[_Statement]) -> Iterator[str]:
+    for text, (above, beside) in statements:
+        if above:
+            indent = text[: len(text) - len(text.lstrip(" "))]
+            yield from (f"{indent}#{comment}" for comment in above)
+        yield text if beside is None else f"{text}  #{beside}"
+
+
+def _print_target(target: Target) -> str:
+    text = f"predict {print_name(target.name)}: {target.kind}"
+    if target.kind is TargetKind.CLASS:
+        return f"{text} {_print_labels(target.classes)}"
+    if target.exposure is None:
+        return text
+    word = "per" if target.kind is TargetKind.RATE else "over"
+    return f"{text} {word} {print_name(target.exposure)}"
+
+
+def _print_labels(labels: Sequence[Label]) -> str:
+    # repr keeps the ".0" that makes a label a float.
+    shown = (repr(float(v)) if isinstance(v, float) else print_value(v) for v in labels)
+    return f"({', '.join(shown)})"
+
+
+def print_input(declared: Input) -> str:
+    labels = f" {_print_labels(declared.labels)}" if declared.kind.has_labels else ""
+    parts = [f"input {print_name(declared.name)}: {declared.kind}{labels}"]
+    parts += (f"{print_value(a)} as {print_value(b)}" for a, b in declared.spellings)
+    for word, stand_in in (("missing", declared.missing_as), ("other", declared.other_as)):
+        if stand_in is not None:
+            parts.append(f"{word} as {print_value(stand_in)}")
+    return ", ".join(parts)
+
+
+def _print_fitted(fitted: Fitted) -> str:
+    settings = ", ".join(f"{print_name(k)} = {_print_setting(v)}" for k, v in fitted.options)
+    head = f"fitted with {settings}" if settings else "fitted"
+    data = "" if fitted.data_hash is None else f"on data {print_value(fitted.data_hash)} "
+    tail = f"{data}as rules {print_value(fitted.fingerprint)}"
+    return f"{head} {tail}" if len(head) + len(tail) < LINE_WIDTH else f"{head}\n  {tail}"
+
+
+def _print_setting(setting: Setting) -> str:
+    if isinstance(setting, tuple):
+        return f"({', '.join(map(_print_setting, setting))})"
+    return print_value(setting)
+
+
+def _print_list(listed: RuleList, target: Target, indent: str) -> list[_Statement]:
+    claim = [("rules partition", listed.partition.comments)] if listed.partition else []
+    otherwise = f"{indent}else {print_outcome(listed.otherwise.outcome, target)}"
+    rules = _print_rules(listed.rules, "rule", target, indent)
+    return [*claim, *rules, (otherwise, listed.otherwise.comments)]
+
+
+def _print_rules(
+    rules: Sequence[Rule], keyword: str, target: Target, indent: str
+) -> Iterator[_Statement]:
+    printed: dict[int, str] = {}  # a tree's rules share most of their conditions
+    for rule in rules:
+        condition = rule.condition
+        parts = condition.parts if isinstance(condition, written.And | written.Or) else (condition,)
+        joiner = "or" if isinstance(condition, written.Or) else "and"
+        for part in parts:
+            if id(part) not in printed:
+                printed[id(part)] = _print_within(part, _NEGATED)
+        if rule.name is not None:
+            pieces = [f"{keyword} {print_name(rule.name)}:"]
+        else:
+            pieces = [] if keyword == "rule" else [f"{keyword}:"]
+        pieces += (f"{joiner if i else 'if'} {printed[id(part)]}" for i, part in enumerate(parts))
+        pieces.append(f"then {print_outcome(rule.outcome, target)}")
+        text = indent + " ".join(pieces)
+        if len(text) > LINE_WIDTH:
+            text = indent + f"\n{indent}  ".join(pieces)
+        yield text, rule.comments
+
+
+def print_outcome(outcome: Outcome, target: Target) -> str:
+    text = print_value(outcome.value)
+    if outcome.shares is not None:
+        keep_zeros = len(target.classes) <= _FEW_CLASSES
+        shares = zip(target.classes, outcome.shares, strict=True)
+        text += " " + _print_per_class(pair for pair in shares if pair[1] or keep_zeros)
+    return text if outcome.reason is None else f"{text} because {print_value(outcome.reason)}"
+
+
+def _print_per_class(numbers: Iterable[tuple[Label, float]]) -> str:
+    return f"({', '.join(f'{print_value(c)}: {print_value(n)}' for c, n in numbers)})"
+
+
+def _print_combine(ensemble: Ensemble, target: Target) -> str:
+    text = f"combine {ensemble.combine}"
+    if ensemble.start is not None and target.classes:
+        starts = list(zip(target.classes, ensemble.start, strict=True))
+        text += f" start {_print_per_class([pair for pair in starts if pair[1]] or starts)}"
+    elif ensemble.start is not None:
+        text += f" start {print_value(ensemble.start[0])}"
+    return f"{text} link {ensemble.link}" if ensemble.link else text
+
+
+def _print_member(member: Member) -> str:
+    weight = "" if member.weight == 1 else f" weight {print_value(member.weight)}"
+    score = "" if member.for_class is None else f" for {print_value(member.for_class)}"
+    return f"member {print_name(member.name)}{weight}{score}:"
+
+
+def _print_test(test: Example) -> str:
+    head = "test:" if test.name is None else f"test {print_name(test.name)}:"
+    text = " ".join(filter(None, [head, print_row(test.row), f"gives {print_value(test.gives)}"]))
+    if test.by is None:
+        return text
+    is_position = test.by.isascii() and test.by.isdigit()
+    return f"{text} by {test.by if is_position or test.by == ELSE else print_name(test.by)}"
+
+
+def print_expression(expression: Expression) -> str:
+    return _print(expression)[0]
+
+
+def _print_within(expression: Expression, level: int) -> str:
+    text, own_level = _print(expression)
+    return text if own_level >= level else f"({text})"
+
+
+def _print(expression: Expression) -> tuple[str, int]:
+    """The text and how tightly it binds."""
+    match expression:
+        case written.Name(name):
+            return print_name(name), _ATOM
+        case written.Constant(value):
+            return print_value(value), _ATOM
+        case written.Compare(left, operator, right):
+            return f"{_print_within(left, _SUM)} {operator} {_print_within(right, _SUM)}", _COMPARED
+        case written.In(operand, options, negated):
+            listed = ", ".join([_print_within(option, _SUM) for option in options])
+            return f"{_print_within(operand, _SUM)} {'not ' * negated}in ({listed})", _COMPARED
+        case written.IsMissing(operand, negated):
+            return f"{_print_within(operand, _SUM)} is {'not ' * negated}missing", _COMPARED
+        case written.And(parts) | written.Or(parts):
+            joiner = " and " if isinstance(expression, written.And) else " or "
+            return joiner.join([_print_within(part, _NEGATED) for part in parts]), _JOINED
+        case written.Not(operand):
+            return f"not {_print_within(operand, _ATOM)}", _NEGATED
+        case written.Minus(operand):
+            return f"-{_print_within(operand, _ATOM)}", _ATOM
+        case written.Arithmetic(left, operator, right):
+            level = _SUM if operator in "+-" else _PRODUCT
+            return (
+                f"{_print_within(left, level)} {operator} {_print_within(right, level + 1)}",
+                level,
+            )

@@ -1,0 +1,72 @@
+"""Checking conditions against the declared inputs and lets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rulebook.errors import did_you_mean
+from rulebook.ir import conditions as written
+from rulebook.ir.conditions import Expression
+from rulebook.ir.meaning import Meaning, MeaningError, UnknownNameError, WrongValueError
+from rulebook.ir.schema import Input
+from rulebook.language.declarations import wrong_value
+from rulebook.language.diagnostics import Diagnostic, error
+from rulebook.language.literals import print_name, print_value
+
+_WORDS_FOR_MISSING = ("missing", "null", "none", "nan", "na")
+_PROBLEMS = (MeaningError, UnknownNameError, WrongValueError)
+
+
+class Scope:
+    """The names in force. `broken` ones have been reported, so their uses are not."""
+
+    def __init__(self, inputs: Iterable[Input], let_names: set[str], broken: set[str]) -> None:
+        self.inputs = {declared.name: declared for declared in inputs}
+        self.broken = broken
+        self._let_names = let_names
+        self._meaning = Meaning(self.inputs.values())
+
+    def define(self, name: str, expression: Expression) -> list[Diagnostic]:
+        try:
+            self._meaning.define(name, expression)
+        except _PROBLEMS as problem:
+            self.broken.add(name)
+            is_joined = isinstance(expression, written.And | written.Or | written.Not)
+            return self.check(expression) if is_joined else self._describe(problem)
+        return []
+
+    def check(self, condition: Expression) -> list[Diagnostic]:
+        """The errors of a condition: one for each comparison that has any."""
+        if isinstance(condition, written.And | written.Or | written.Not):
+            return [found for part in written.children(condition) for found in self.check(part)]
+        try:
+            self._meaning.guard(condition)
+        except _PROBLEMS as problem:
+            return self._describe(problem)
+        return []
+
+    def _describe(
+        self, problem: MeaningError | UnknownNameError | WrongValueError
+    ) -> list[Diagnostic]:
+        span = written.span_of(problem.where)
+        if isinstance(problem, UnknownNameError):
+            return self.unknown_name(problem.where, self._meaning.terms)
+        if isinstance(problem, WrongValueError):
+            return [wrong_value(problem.declared, problem.value, span).diagnostic]
+        return [error("wrong-kind", problem.problem, span, problem.fix)]
+
+    def unknown_name(self, unknown: written.Name, known: Iterable[str]) -> list[Diagnostic]:
+        name = unknown.name
+        if name in self.broken:
+            return []
+        if name in self._let_names and name not in self._meaning.terms:
+            fix = "A let can use only the lets above it; move this one down."
+        elif any(name in declared.codes for declared in self.inputs.values()):
+            fix = f"If it is a label, put it in double quotes: {print_value(name)}."
+        elif name.lower() in _WORDS_FOR_MISSING:
+            fix = "Test for a blank with `is missing` or `is not missing`."
+        elif near := did_you_mean(name, known):
+            fix = f"Did you mean {print_name(near)}?"
+        else:
+            fix = f"Declare it, as in: input {print_name(name)}: number"
+        return [error("unknown-name", f"{print_name(name)} is not declared.", unknown.span, fix)]

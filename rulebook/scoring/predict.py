@@ -1,0 +1,206 @@
+"""A model's answers for every row of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.ir.flat import TreeRules
+from rulebook.ir.model import Model
+from rulebook.ir.rules import MAX_EXPONENT, Combine, Ensemble, Link, Member, Outcome, RuleList
+from rulebook.ir.schema import Label
+from rulebook.scoring.program import Amounts, Program
+from rulebook.tables.columns import Table
+from rulebook.tables.options import ReadOptions
+from rulebook.tables.typed import conform
+
+
+class OutcomeArrays(NamedTuple):
+    """Outcomes side by side: a class index or a number each, and shares, NaN where none."""
+
+    values: NDArray[Any]
+    shares: NDArray[np.float64] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One entry per row."""
+
+    decision: NDArray[Any]  # an index into the classes, or the number
+    rule: NDArray[np.int32]  # an index into `Model.rule_names`; -1 where an ensemble decided
+    raw: NDArray[np.float64] | None  # an ensemble's scores, rows x scores
+    predictor: Predictor
+
+    @cached_property
+    def probabilities(self) -> NDArray[np.float64] | None:
+        """Rows x classes, NaN where the rule has no shares; None if the model gives none."""
+        model, shares = self.predictor.model, self.predictor.outcomes.shares
+        if not model.has_probabilities:
+            return None
+        if isinstance(model.body, RuleList):
+            assert shares is not None
+            return shares.take(self.rule, axis=0)
+        assert self.raw is not None
+        combined = _class_probabilities(model.body, self.raw)
+        overridden = np.flatnonzero(self.rule >= 0)
+        combined[overridden] = np.nan if shares is None else shares[self.rule[overridden]]
+        return combined
+
+
+class Predictor:
+    """A model compiled once. Get one from `predictor_of`."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        classes, body = model.target.classes, model.body
+        self._overrides = Program([model.overrides], model.meaning) if model.overrides else None
+        self._body = Program([listed.rules for listed in model.lists], model.meaning)
+        parts = [_outcome_arrays([rule.outcome for rule in model.overrides], classes)]
+        if isinstance(body, RuleList):
+            parts.append(list_outcomes(body, classes))
+        self.outcomes = _joined(parts, len(classes))  # one for each of `model.rule_names`
+
+    def score(self, table: Table, n_jobs: int | None = None) -> Scores:
+        body, n_overrides = self.model.body, len(self.model.overrides)
+        if isinstance(body, RuleList):
+            rule, raw = self._body.leaves(table, n_jobs)[0], None
+            rule += n_overrides
+        else:
+            rule, raw = np.full(table.n_rows, -1, np.int32), self._raw_scores(body, table, n_jobs)
+        if self._overrides:
+            override = self._overrides.leaves(table, n_jobs)[0]
+            rule = np.where(override < n_overrides, override, rule)
+        if isinstance(body, RuleList):
+            return Scores(self.outcomes.values.take(rule), rule, None, self)
+        assert raw is not None
+        decision = _first_maximum(raw) if self.model.target.classes else _number(body, raw[0])
+        overridden = np.flatnonzero(rule >= 0)
+        decision[overridden] = self.outcomes.values[rule[overridden]]
+        return Scores(decision, rule, raw.T, self)
+
+    def member_rules(self, table: Table, n_jobs: int | None = None) -> NDArray[np.int32]:
+        """Rows x lists: the rule that matches in each list, overrides aside; the else is last."""
+        leaves = self._body.leaves(table, n_jobs)
+        leaves -= self._body.first_leaf[:, None]
+        return leaves.T
+
+    def _raw_scores(self, body: Ensemble, table: Table, n_jobs: int | None) -> NDArray[np.float64]:
+        raw = np.zeros((max(1, len(self.model.target.classes)), table.n_rows))
+        if body.start is not None:
+            raw += np.array(body.start)[:, None]
+        self._body.add(table, self._amounts, raw, n_jobs)
+        return raw
+
+    @cached_property
+    def _amounts(self) -> Amounts:
+        body, classes = self.model.body, self.model.target.classes
+        assert isinstance(body, Ensemble)
+        parts = [member_amounts(body, member, classes) for member in body.members]
+        return Amounts(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def predictor_of(model: Model) -> Predictor:
+    return model.view(Predictor)
+
+
+def score_data(model: Model, data: Any, reading: ReadOptions | None = None) -> Scores:
+    """Reads the inputs that the rules use, by their declared kinds, and scores them."""
+    return predictor_of(model).score(conform(data, model.used_inputs, reading))
+
+
+def list_outcomes(listed: RuleList, classes: Sequence[Label]) -> OutcomeArrays:
+    """Each rule's outcome, then the else's, without building a tree's rules."""
+    rules = listed.rules
+    if not isinstance(rules, TreeRules):
+        return _outcome_arrays(listed.outcomes, classes)
+    tree = rules.tree
+    leaves = tree.leaves[: len(rules)]
+    values = tree.value[leaves]
+    if classes:
+        values = np.array([classes.index(c) for c in tree.classes], np.int32)[values.astype(int)]
+    of_rules = OutcomeArrays(values, None if tree.shares is None else tree.shares[leaves])
+    return _joined([of_rules, _outcome_arrays([listed.otherwise.outcome], classes)], len(classes))
+
+
+def member_amounts(ensemble: Ensemble, member: Member, classes: Sequence[Label]) -> Amounts:
+    """`Ensemble.additions` for all of a member's outcomes at once."""
+    if not classes or member.for_class is not None:
+        values = list_outcomes(member.body, ()).values
+        score = 0 if member.for_class is None else classes.index(member.for_class)
+        return Amounts(np.full(len(values), score, np.uint32), member.weight * values[:, None])
+    values, shares = list_outcomes(member.body, classes)
+    if ensemble.combine is not Combine.MEAN:
+        return Amounts(values.astype(np.uint32), np.full((len(values), 1), member.weight))
+    certain = values[:, None] == np.arange(len(classes))
+    spread = certain if shares is None else np.where(np.isnan(shares), certain, shares)
+    return Amounts(np.zeros(len(values), np.uint32), member.weight * spread.astype(np.float64))
+
+
+def _outcome_arrays(outcomes: Sequence[Outcome], classes: Sequence[Label]) -> OutcomeArrays:
+    if not classes:
+        return OutcomeArrays(np.array([outcome.value for outcome in outcomes], np.float64), None)
+    index = {label: code for code, label in enumerate(classes)}
+    values = np.array([index[outcome.value] for outcome in outcomes], np.int32)
+    if all(outcome.shares is None for outcome in outcomes):
+        return OutcomeArrays(values, None)
+    unknown = (np.nan,) * len(classes)
+    return OutcomeArrays(values, np.array([o.shares or unknown for o in outcomes], np.float64))
+
+
+def _joined(parts: list[OutcomeArrays], n_classes: int) -> OutcomeArrays:
+    values = np.concatenate([part.values for part in parts])
+    if all(part.shares is None for part in parts):
+        return OutcomeArrays(values, None)
+    shares = [np.full((len(v), n_classes), np.nan) if s is None else s for v, s in parts]
+    return OutcomeArrays(values, np.concatenate(shares))
+
+
+def _first_maximum(raw: NDArray[np.float64]) -> NDArray[Any]:
+    # numpy's argmax is slow along a short axis.
+    winner, best = np.zeros(raw.shape[1], np.int32), raw[0]
+    for index in range(1, len(raw)):
+        winner = np.maximum(winner, (raw[index] > best) * np.int32(index))
+        best = np.maximum(best, raw[index])
+    return winner
+
+
+def _number(ensemble: Ensemble, score: NDArray[np.float64]) -> NDArray[np.float64]:
+    if ensemble.combine is Combine.MEAN:
+        return score / ensemble.total_weight
+    return np.exp(np.minimum(score, MAX_EXPONENT)) if ensemble.link is Link.EXP else score.copy()
+
+
+def _class_probabilities(ensemble: Ensemble, raw: NDArray[np.float64]) -> NDArray[np.float64]:
+    if ensemble.combine is not Combine.SUM:
+        return raw / ensemble.total_weight
+    if ensemble.link is None:
+        return np.full(raw.shape, np.nan)
+    odds: NDArray[np.float64] = np.exp(raw - raw.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+class StandInCount(NamedTuple):
+    """How many rows of an input were read through `missing as` and through `other as`."""
+
+    missing: int
+    other: int
+
+
+def stand_in_counts(model: Model, table: Table) -> dict[str, StandInCount]:
+    """An entry for each used input that has either stand-in."""
+    counts = {}
+    for declared in model.used_inputs:
+        if declared.missing_as is None and declared.other_as is None:
+            continue
+        values = table.columns[declared.name].values
+        blank = values < 0 if declared.labels else np.isnan(values)
+        missing = 0 if declared.missing_as is None else np.count_nonzero(blank)
+        other = 0 if declared.other_as is None else np.count_nonzero(values >= declared.other_code)
+        counts[declared.name] = StandInCount(int(missing), int(other))
+    return counts

@@ -1,0 +1,140 @@
+"""The language's meaning, read straight off conditions as written: no value sets, no plans.
+
+None stands for both a missing value and the truth value unknown.
+"""
+
+import math
+import operator
+from datetime import date, datetime
+
+from rulebook.ir import conditions as c
+from rulebook.ir.rules import Ensemble
+from rulebook.ir.schema import Kind
+
+SIGNS = {
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq,
+    "!=": operator.ne, "+": operator.add, "-": operator.sub, "*": operator.mul,
+    "/": operator.truediv,
+}  # fmt: skip
+
+
+class Reader:
+    def __init__(self, model, row):
+        self.inputs = {declared.name: declared for declared in model.inputs}
+        self.row = {name: None if value != value else value for name, value in row.items()}
+        self.lets = {}
+        for let in model.lets:
+            self.lets[let.name] = self.value(let.expression)
+
+    def seen(self, name):
+        declared, value = self.inputs[name], self.row.get(name)
+        if value is None:
+            return declared.missing_as
+        value = dict(declared.spellings).get(value, value)
+        is_unlisted = declared.labels and value not in declared.labels
+        return declared.other_as if is_unlisted and declared.other_as is not None else value
+
+    def compare(self, left, sign, right):
+        sides = [self.value(left), self.value(right)]
+        if None in sides:
+            return None
+        named = [self.inputs.get(side.name) for side in (left, right) if isinstance(side, c.Name)]
+        for declared in filter(None, named):
+            sides = [
+                dict(declared.spellings).get(v, v) if isinstance(s, c.Constant) else v
+                for s, v in zip((left, right), sides, strict=True)
+            ]
+            if declared.kind is Kind.ORDERED and sign not in ("=", "!="):
+                if not set(sides) <= set(declared.labels):
+                    return None
+                return SIGNS[sign](*map(declared.labels.index, sides))
+        return SIGNS[sign](*map(comparable, sides))
+
+    def value(self, node):
+        match node:
+            case c.Constant(value):
+                return value
+            case c.Name(name):
+                return self.seen(name) if name in self.inputs else self.lets[name]
+            case c.Minus(operand):
+                return self.value(c.Arithmetic(c.Constant(0), "-", operand))
+            case c.Arithmetic(left, sign, right):
+                a, b = self.value(left), self.value(right)
+                if a is None or b is None or (sign == "/" and b == 0):
+                    return None
+                return None if math.isnan(result := SIGNS[sign](float(a), float(b))) else result
+            case c.Compare(left, sign, right):
+                return self.compare(left, sign, right)
+            case c.In(operand, options, negated):
+                found = either([self.compare(operand, "=", option) for option in options])
+                return opposite(found) if negated else found
+            case c.IsMissing(operand, negated):
+                is_input = isinstance(operand, c.Name) and operand.name in self.inputs
+                return (
+                    (self.row.get(operand.name) if is_input else self.value(operand)) is None
+                ) != negated
+            case c.Not(operand):
+                return opposite(self.value(operand))
+            case c.Or(parts):
+                return either([self.value(part) for part in parts])
+            case c.And(parts):
+                return opposite(either([opposite(self.value(part)) for part in parts]))
+
+    def first_match(self, rules):
+        return next((i for i, rule in enumerate(rules) if self.value(rule.condition)), len(rules))
+
+
+def comparable(value):
+    if isinstance(value, date):
+        return (
+            value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+        )
+    return value if isinstance(value, str) else float(value)
+
+
+def opposite(truth):
+    return None if truth is None else not truth
+
+
+def either(truths):
+    return True if True in truths else None if None in truths else False
+
+
+def decide(model, row):
+    """(value, rule name, shares, reason) for a row of Python values."""
+    reader, body = Reader(model, row), model.body
+    number = reader.first_match(model.overrides)
+    if number < len(model.overrides):
+        rule = model.overrides[number]
+        name, outcome = rule.name or f"override {number + 1}", rule.outcome
+    elif isinstance(body, Ensemble):
+        return combine(reader, body, model.target.classes)
+    elif (number := reader.first_match(body.rules)) < len(body.rules):
+        name, outcome = body.rules[number].name or str(number + 1), body.rules[number].outcome
+    else:
+        name, outcome = "else", body.otherwise.outcome
+    return outcome.value, name, outcome.shares, outcome.reason
+
+
+def combine(reader, ensemble, classes):
+    keys = classes or (None,)
+    scores = dict(zip(keys, ensemble.start or [0.0] * len(keys), strict=True))
+    total = 0.0
+    for member in ensemble.members:
+        outcome = member.body.outcomes[reader.first_match(member.body.rules)]
+        total += member.weight
+        if not classes or member.for_class is not None:
+            scores[member.for_class] += member.weight * outcome.value
+        elif ensemble.combine == "mean" and outcome.shares:
+            for label, share in zip(classes, outcome.shares, strict=True):
+                scores[label] += member.weight * share
+        else:
+            scores[outcome.value] += member.weight
+    if not classes:
+        score = scores[None] / total if ensemble.combine == "mean" else scores[None]
+        return math.exp(min(score, 700)) if ensemble.link else score, None, None, None
+    winner = max(classes, key=scores.get)
+    if ensemble.combine != "sum":
+        return winner, None, tuple(score / total for score in scores.values()), None
+    odds = [math.exp(score - scores[winner]) for score in scores.values()]
+    return winner, None, tuple(odd / sum(odds) for odd in odds) if ensemble.link else None, None

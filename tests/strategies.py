@@ -1,0 +1,219 @@
+"""Random rule files, and rows on and beside their boundaries.
+
+A model is drawn from one seeded generator, which is far quicker than composing strategies.
+"""
+
+import itertools
+import math
+import random
+from datetime import date, datetime, timedelta
+
+import pandas as pd
+from hypothesis import strategies as st
+
+from rulebook.ir import conditions as c
+from rulebook.ir.model import Let, Model
+from rulebook.ir.rules import Combine, Else, Ensemble, Link, Member, Outcome, Rule, RuleList
+from rulebook.ir.schema import Input, Kind, Target, TargetKind
+from rulebook.ir.source import Comments
+
+NAMES = ["x", "weight", "plan=gold", "and", "3rd visit", "order", 'pipe 2"', "年龄", "fee %", "a`b"]
+LABELS = ["a", "baker's", "nuts, salted", "R&D <new>", "end\\", "a|b", "{{ x }}", "é", "NA", 'q"']
+VALUES = {
+    Kind.NUMBER: [-2.5, 0, 2e-9, 0.1, 1, 1.0000000000000002, 30, 605.975797],
+    Kind.BOOLEAN: [False, True],
+    Kind.DATE: [date(1969, 12, 31), date(2024, 2, 29), date(2024, 3, 1)],
+    Kind.TIMESTAMP: [datetime(2024, 3, 1), datetime(2024, 3, 1, 9, 30, 0, 250000)],
+}
+SIGNS = ["<", "<=", ">", ">=", "=", "!="]
+
+
+def models(computed=True, kinds=tuple(Kind)):
+    """Single lists. `computed=False` leaves out arithmetic and input-to-input comparisons."""
+    return st.integers(0, 2**32).map(lambda seed: Maker(seed, computed, kinds).model(False))
+
+
+def ensembles(computed=True, kinds=tuple(Kind)):
+    return st.integers(0, 2**32).map(lambda seed: Maker(seed, computed, kinds).model(True))
+
+
+class Maker:
+    def __init__(self, seed, computed=True, kinds=tuple(Kind)):
+        self.random = random.Random(seed)
+        self.pick, self.computed = self.random.choice, computed
+        likely = [*kinds, *[k for k in kinds if k in (Kind.NUMBER, Kind.LABELS)] * 2]
+        names = self.random.sample(NAMES, self.random.randint(1, 4))
+        self.inputs = [self.input(name, self.pick(likely)) for name in names]
+        self.lets, self.named = [], []
+        self.classes = self.pick([("bad", "good"), ("a|b", "baker's", "c"), (10, 2, 1), (), ()])
+
+    def chance(self, share):
+        return self.random.random() < share
+
+    def comments(self):
+        return Comments((" why", "") * self.chance(0.1), " note" if self.chance(0.1) else None)
+
+    def input(self, name, kind):
+        labels = spellings = ()
+        if kind.has_labels:
+            labels = tuple(self.random.sample(LABELS if self.chance(0.8) else [1, 2, 7, 10], 3))
+            if self.chance(0.3):
+                spellings = (("Alias" if isinstance(labels[0], str) else 99, labels[0]),)
+        missing_as = self.pick(labels or VALUES[kind]) if self.chance(0.4) else None
+        other_as = self.pick(labels) if labels and self.chance(0.4) else None
+        return Input(name, kind, labels, spellings, missing_as, other_as, self.comments())
+
+    def number(self):
+        numbers = [c.Name(i.name) for i in self.inputs if i.kind is Kind.NUMBER]
+        right = self.pick([*numbers, c.Constant(self.pick([2, 0.5, -3]))])
+        return c.Arithmetic(self.pick(numbers), self.pick("+-*/"), right)
+
+    def comparison(self):
+        declared = self.pick(self.inputs)
+        name, values = c.Name(declared.name), declared.labels or VALUES[declared.kind]
+        sign = self.pick(SIGNS[4:] if declared.kind in (Kind.LABELS, Kind.BOOLEAN) else SIGNS)
+        if self.named and self.chance(0.2):
+            return self.pick(self.named)
+        if self.computed and self.chance(0.15):
+            alike = [
+                i
+                for i in self.inputs
+                if i.kind is declared.kind
+                and type((i.labels or [0])[0]) is type((declared.labels or [0])[0])
+            ]
+            if declared.kind is not Kind.NUMBER or self.chance(0.5):
+                return c.Compare(
+                    name,
+                    self.pick(SIGNS[4:]) if declared.labels else sign,
+                    c.Name(self.pick(alike).name),
+                )
+            name = self.number()
+        if self.chance(0.15):
+            return c.IsMissing(name, self.chance(0.5))
+        if self.chance(0.4 if declared.labels else 0.1):
+            return c.In(
+                name, tuple(map(c.Constant, self.random.sample(values, 2))), self.chance(0.5)
+            )
+        sides = [name, c.Constant(self.pick(values))][:: -1 if self.chance(0.1) else 1]
+        return c.Compare(sides[0], sign, sides[1])
+
+    def condition(self, depth=2):
+        if depth == 0 or self.chance(0.3):
+            return self.comparison()
+        if self.chance(0.15):
+            return c.Not(self.condition(depth - 1))
+        parts = tuple(self.condition(depth - 1) for _ in range(self.random.randint(2, 3)))
+        return c.And(parts) if self.chance(0.65) else c.Or(parts)
+
+    def add_lets(self):
+        numbers = [declared.name for declared in self.inputs if declared.kind is Kind.NUMBER]
+        for index in range(self.pick([0, 0, 1, 3])):
+            name = use = c.Name(f"let{index}")
+            if not numbers or self.chance(0.5):
+                expression = self.condition(1)
+            elif self.computed and self.chance(0.6):
+                expression, use = self.number(), c.Compare(name, self.pick(SIGNS), c.Constant(1))
+            else:
+                expression, use = c.Constant(30), c.Compare(c.Name(numbers[0]), "<=", name)
+            self.lets.append(Let(name.name, expression, self.comments()))
+            self.named.append(use)
+
+    def outcome(self, classes, reasons):
+        reason = self.pick(LABELS) if reasons and self.chance(0.2) else None
+        if not classes:
+            return Outcome(self.pick([-0.18, 0.0, 0.1, 0.62, 3.0]), None, reason)
+        shares = self.pick([(0.25, 0.75), (0.9, 0.1), (0.0, 1.0), None])
+        return Outcome(self.pick(classes), shares and shares + (0.0,) * (len(classes) - 2), reason)
+
+    def rules(self, count, prefix, classes, reasons=True):
+        names = [f"{prefix}{i}" if self.chance(0.7) else None for i in range(count)]
+        return tuple(
+            Rule(n, self.condition(), self.outcome(classes, reasons), self.comments())
+            for n in names
+        )
+
+    def rule_list(self, classes, reasons=True):
+        rules = self.rules(self.random.randint(0, 6), "r", classes, reasons)
+        return RuleList(rules, Else(self.outcome(classes, reasons), self.comments()))
+
+    def ensemble(self):
+        classes = self.classes
+        combine = self.pick(list(Combine) if classes else [Combine.MEAN, Combine.SUM])
+        members = []
+        for index in range(self.random.randint(1, 4)):
+            scored = (
+                self.pick(classes)
+                if classes and combine is Combine.SUM and self.chance(0.8)
+                else None
+            )
+            body = self.rule_list(classes if scored is None else (), reasons=False)
+            members.append(Member(f"t{index}", body, self.pick([1.0, 1.0, 0.1]), scored))
+        if combine is not Combine.SUM:
+            return Ensemble(combine, tuple(members))
+        link = {0: Link.EXP, 2: Link.LOGISTIC, 3: Link.SOFTMAX}[len(classes)]
+        start = (-0.9, 0.0, 0.3)[: len(classes) or 1] if self.chance(0.5) else None
+        return Ensemble(combine, tuple(members), start, link if self.chance(0.7) else None)
+
+    def model(self, is_ensemble):
+        self.add_lets()
+        target = Target("y", TargetKind.CLASS if self.classes else TargetKind.NUMBER, self.classes)
+        overrides = self.rules(self.pick([0, 0, 1, 2]), "o", self.classes)
+        body = self.ensemble() if is_ensemble else self.rule_list(self.classes)
+        return Model(target, tuple(self.inputs), body, tuple(self.lets), overrides)
+
+
+def boundary_values(declared, constants):
+    """A blank, and each label with an unlisted one, or each constant with its neighbours."""
+    if declared.labels:
+        unlisted = "unseen" if isinstance(declared.labels[0], str) else 1000
+        return [None, *declared.labels, *dict(declared.spellings), unlisted]
+    if declared.kind is Kind.BOOLEAN:
+        return [None, False, True]
+    if declared.kind is Kind.NUMBER:
+        numbers = sorted({0.0, *(float(v) for v in constants if isinstance(v, int | float))})
+        return [
+            None,
+            *(math.nextafter(v, end) for v in numbers for end in (-math.inf, v, math.inf)),
+        ]
+    is_date = declared.kind is Kind.DATE
+    step = timedelta(days=1) if is_date else timedelta(milliseconds=1)
+    moments = sorted(
+        {v for v in constants if isinstance(v, date) and isinstance(v, datetime) != is_date}
+    )
+    return [None, *(v + k * step for v in moments or VALUES[declared.kind] for k in (-1, 0, 1))]
+
+
+def boundary_rows(*models, most=300):
+    """Every combination of boundary values, or a seeded sample of `most` if there are more."""
+    values = {}
+    for model in models:
+        rules = [*model.overrides, *(rule for listed in model.lists for rule in listed.rules)]
+        shared, constants = [], {}
+        for let in model.lets:
+            shared += (n.value for n in c.walk(let.expression) if isinstance(n, c.Constant))
+        for node in (node for rule in rules for node in c.walk(rule.condition)):
+            if isinstance(node, c.Compare | c.In):
+                found = [n.value for n in c.walk(node) if isinstance(n, c.Constant)]
+                for name in c.names_in(node):
+                    constants.setdefault(name, []).extend(found)
+        for declared in model.inputs:
+            found = boundary_values(declared, shared + constants.get(declared.name, []))
+            values.setdefault(declared.name, {}).update(dict.fromkeys(found))
+    options = [list(found) for found in values.values()]
+    if math.prod(map(len, options)) <= most:
+        rows = itertools.product(*options)
+    else:
+        pick = random.Random(0).choice
+        rows = ([pick(column) for column in options] for _ in range(most))
+    return [dict(zip(values, row, strict=True)) for row in rows]
+
+
+def frame_of(model, rows):
+    """The rows as a DataFrame, each column in the dtype of its declared kind."""
+    dtypes = {Kind.NUMBER: "float64", Kind.BOOLEAN: "boolean", Kind.TIMESTAMP: "datetime64[us]"}
+    return pd.DataFrame(
+        {
+            i.name: pd.Series([row[i.name] for row in rows], dtype=dtypes.get(i.kind, object))
+            for i in model.inputs
+        }
+    )
