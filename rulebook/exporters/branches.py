@@ -1,0 +1,100 @@
+"""A plan as branches of code, nested no deeper than the target language allows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rulebook.ir.guards import Guard, all_of, complement
+from rulebook.ir.model import Model
+from rulebook.ir.rules import Rule, RuleList
+from rulebook.logic.plan import Cases, Plan, flat_plan, plan_rules
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The first guard that matches leads on. A string is the code of a result."""
+
+    cases: list[tuple[Guard, Choice | str]]
+    otherwise: str
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class _Fork:
+    guard: Guard
+    then: _Fork | str
+    rest: _Fork | str
+    depth: int  # of the nesting as it stands
+    least_depth: int  # if each fork may swap its sides
+
+
+class Brancher:
+    """Lays out the lists of one model. With `flat`, each rule is one case, as written."""
+
+    def __init__(self, model: Model, most_depth: int, flat: bool = False) -> None:
+        self._model, self._most_depth, self._flat = model, most_depth, flat
+
+    def plan(self, rules: Sequence[Rule]) -> Plan:
+        return (flat_plan if self._flat else plan_rules)(rules, self._model.meaning)
+
+    def branches(self, plan: Plan, results: Sequence[str]) -> Choice | str:
+        """`results` has the code for each rule of the plan, then for none."""
+        return _nested(self._forks(plan, results), self._most_depth)
+
+    def deciding(self, results: Sequence[str]) -> Choice | str:
+        """The overrides, then a single list; `results` follows `Model.rule_names`.
+
+        For an ensemble, one more result stands for the rows that no override takes.
+        """
+        overrides, body = self._model.overrides, self._model.body
+        rules = body.rules if isinstance(body, RuleList) else ()
+        rest = self._forks(self.plan(rules), results[len(overrides) :])
+        whole = self._forks(self.plan(overrides), [*results[: len(overrides)], rest])
+        return _nested(whole, self._most_depth)
+
+    def _forks(self, plan: Plan, results: Sequence[_Fork | str]) -> _Fork | str:
+        if isinstance(plan, int):
+            return results[plan]
+        nodes = [plan]
+        for node in nodes:
+            children = (*(child for _, child in node.cases), node.otherwise)
+            nodes += (child for child in children if isinstance(child, Cases))
+        built: dict[Plan, _Fork | str] = dict(enumerate(results))
+        for node in reversed(nodes):
+            rest = built[node.otherwise]
+            for guard, child in reversed(node.cases):
+                if self._flat or built[child] != rest:
+                    rest = _fork(guard, built[child], rest)
+            built[node] = rest
+        return built[plan]
+
+
+def _depths(node: _Fork | str) -> tuple[int, int]:
+    return (0, 0) if isinstance(node, str) else (node.depth, node.least_depth)
+
+
+def _fork(guard: Guard, then: _Fork | str, rest: _Fork | str) -> _Fork:
+    (then_depth, then_least), (rest_depth, rest_least) = _depths(then), _depths(rest)
+    least = max(then_least, rest_least) + (then_least == rest_least)
+    return _Fork(guard, then, rest, max(then_depth + 1, rest_depth), least)
+
+
+def _nested(node: _Fork | str, room: int) -> Choice | str:
+    """One side of each fork continues the list of cases, and only the other nests.
+
+    Short of room, the lighter side nests, so recursion stops at `room` plus the logarithm of the
+    number of leaves. What still does not fit is spliced in, with its path joined by `and`.
+    """
+    cases: list[tuple[Guard, Choice | str]] = []
+    while isinstance(node, _Fork):
+        guard, then, rest = node.guard, node.then, node.rest
+        depth, least_depth = _depths(then)
+        if depth >= room and least_depth > _depths(rest)[1]:
+            guard, then, rest = complement(guard), rest, then
+        inner = _nested(then, max(room - 1, 1))
+        if room == 1 and isinstance(inner, Choice):
+            cases += ((all_of([guard, below]), result) for below, result in inner.cases)
+            inner = inner.otherwise
+        cases.append((guard, inner))
+        node = rest
+    return Choice(cases, node) if cases else node

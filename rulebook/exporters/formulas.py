@@ -1,0 +1,150 @@
+"""Guards and arithmetic as code: what the SQL and the Python export have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import StrEnum
+from typing import NamedTuple
+
+from rulebook.ir import conditions as written
+from rulebook.ir.guards import AllOf, Atom, Calculation, Guard, Variable
+from rulebook.ir.meaning import kind_of
+from rulebook.ir.phrasing import phrase
+from rulebook.ir.schema import Input, Kind, Value
+
+_MOST_JOINED = 100  # engines parse a run of ANDs into a tree of that depth
+_STRENGTH = {"+": 1, "-": 1, "*": 2, "/": 2}
+_INDIVISIBLE = 3
+
+
+class Storage(StrEnum):
+    """How the values of an input are held in a database or in Python."""
+
+    NUMBER = "number"
+    WHOLE = "whole"  # labels that a double cannot tell apart
+    TEXT = "text"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+
+
+def storage_of(declared: Input) -> Storage:
+    if not declared.labels:
+        return Storage(declared.kind.value)
+    kind = kind_of(declared.labels[0])
+    if kind is Kind.NUMBER and any(_is_huge(label) for label in declared.codes):
+        return Storage.WHOLE
+    return Storage.TEXT if kind is Kind.LABELS else Storage(kind.value)
+
+
+def _is_huge(label: Value) -> bool:
+    return isinstance(label, int) and abs(label) >= 2**53
+
+
+def stand_in_for_missing(declared: Input) -> Value | None:
+    """`missing as` in the input's own type: a timestamp's may be written as a date."""
+    given = declared.missing_as
+    return None if given is None else declared.value_at(declared.position(given))
+
+
+class _Clause(NamedTuple):
+    text: str
+    joined_by: str = ""
+
+
+class FormulaWriter(ABC):
+    """Writes conditions without `not`, so that an unknown comparison is as good as a false one."""
+
+    AND: str
+    OR: str
+    ALWAYS: str
+    NEVER: str
+
+    def __init__(self) -> None:
+        self._atoms: dict[Atom, _Clause] = {}
+        self._calculations: dict[Variable, tuple[str, int]] = {}
+
+    @abstractmethod
+    def seen(self, variable: Variable) -> str:
+        """The variable as comparisons see it, through its stand-ins."""
+
+    @abstractmethod
+    def comparison(self, variable: Variable, operator: str, value: Value) -> str: ...
+
+    @abstractmethod
+    def membership(self, variable: Variable, values: Sequence[Value], negated: bool) -> str: ...
+
+    @abstractmethod
+    def missing_test(self, variable: Variable, negated: bool) -> str: ...
+
+    @abstractmethod
+    def double(self, number: float) -> str: ...
+
+    @abstractmethod
+    def divisor(self, text: str) -> str:
+        """A number that is missing where it would be 0."""
+
+    def condition(self, guard: Guard) -> str:
+        return self._guard(guard).text
+
+    def arithmetic(self, variable: Variable) -> str:
+        """A calculation, with its unnamed parts spelled out. Ask for the parts first."""
+        source = variable.derivation
+        assert isinstance(source, Calculation)
+        strength = _STRENGTH[source.operator]
+        left = self._operand(source.left, strength)
+        if source.operator == "/" and isinstance(source.right, Variable):
+            right = self.divisor(self._operand(source.right, 0))
+        else:
+            right = self._operand(source.right, strength + 1)  # doubles do not associate
+        self._calculations[variable] = f"{left} {source.operator} {right}", strength
+        return self._calculations[variable][0]
+
+    def _operand(self, operand: Variable | float, least_strength: int) -> str:
+        if not isinstance(operand, Variable):
+            return self.double(operand)
+        text, strength = (
+            (self.seen(operand), _INDIVISIBLE) if operand.name else self._calculations[operand]
+        )
+        return text if strength >= least_strength else f"({text})"
+
+    def _guard(self, guard: Guard) -> _Clause:
+        if not isinstance(guard, Atom):
+            word = self.AND if isinstance(guard, AllOf) else self.OR
+            return self._join(word, [self._guard(part) for part in guard.parts])
+        if guard not in self._atoms:
+            declared = guard.variable.declared
+            if declared.kind is Kind.ORDERED:  # the target knows no order of labels
+                declared = replace(declared, kind=Kind.LABELS)
+            phrased = written.conjunction(phrase(declared, guard.values))
+            self._atoms[guard] = self._phrased(guard.variable, phrased)
+        return self._atoms[guard]
+
+    def _phrased(self, variable: Variable, part: written.Expression) -> _Clause:
+        if isinstance(part, written.And | written.Or):
+            word = self.AND if isinstance(part, written.And) else self.OR
+            return self._join(word, [self._phrased(variable, inner) for inner in part.parts])
+        if isinstance(part, written.IsMissing):
+            return _Clause(self.missing_test(variable, part.negated))
+        values = [node.value for node in written.walk(part) if isinstance(node, written.Constant)]
+        if isinstance(part, written.Compare):
+            return _Clause(self.comparison(variable, part.operator, values[0]))
+        if isinstance(part, written.In):
+            return _Clause(self.membership(variable, values, part.negated))
+        return _Clause(self.ALWAYS if values[0] else self.NEVER)
+
+    def _join(self, word: str, clauses: list[_Clause]) -> _Clause:
+        if not clauses:
+            return _Clause(self.ALWAYS if word == self.AND else self.NEVER)
+        if len(clauses) == 1:
+            return clauses[0]
+        texts = [text if inner in ("", word) else f"({text})" for text, inner in clauses]
+        while len(texts) > _MOST_JOINED:
+            texts = [f"({f' {word} '.join(run)})" for run in batched(texts, _MOST_JOINED)]
+        return _Clause(f" {word} ".join(texts), word)
+
+
+def batched(texts: Sequence[str], size: int) -> list[Sequence[str]]:
+    return [texts[start : start + size] for start in range(0, len(texts), size)]

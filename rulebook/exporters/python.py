@@ -1,0 +1,238 @@
+"""A model as a Python module that needs only the standard library."""
+
+from __future__ import annotations
+
+import builtins
+import keyword
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from rulebook.exporters.branches import Brancher, Choice
+from rulebook.exporters.formulas import FormulaWriter, Storage, stand_in_for_missing, storage_of
+from rulebook.exporters.layout import Namer, hang, listing, render, safe_comment
+from rulebook.exporters.outputs import (
+    member_additions,
+    predictions_by_rule,
+    starting_scores,
+    typed_classes,
+)
+from rulebook.ir.guards import Calculation, Comparison, Variable, atoms_in
+from rulebook.ir.model import Model
+from rulebook.ir.rules import MAX_EXPONENT, Ensemble, Member
+from rulebook.ir.schema import Kind, Value
+from rulebook.language.identity import fingerprint
+from rulebook.memory import bulk_allocation
+
+_MOST_DEPTH = 40  # Python takes 100 levels of indentation
+_RESERVED = (
+    *keyword.kwlist, *dir(builtins), "row", "scores", "math", "date", "datetime", "nan", "rule",
+    "score", "amount_added",
+)  # fmt: skip
+# The type that needs no conversion, and the template's function for any other.
+_READERS = {
+    Storage.NUMBER: ("float", "_number"),
+    Storage.WHOLE: ("int", "_whole"),
+    Storage.TEXT: ("str", "_text"),
+    Storage.BOOLEAN: ("bool", "_boolean"),
+    Storage.DATE: ("date", "_date"),
+    Storage.TIMESTAMP: ("datetime", "_timestamp"),
+}
+
+
+@bulk_allocation()
+def to_python(model: Model) -> str:
+    """`predict(row)` gives the prediction; `decide(row)` adds the rule, probabilities and reason."""
+    writer, brancher = _PythonWriter(model.used_variables), Brancher(model, _MOST_DEPTH)
+    ensemble = model.body if isinstance(model.body, Ensemble) else None
+    results = [f"{i}  # {safe_comment(name)}" for i, name in enumerate(model.rule_names)]
+    branches = brancher.deciding([*results, "None"] if ensemble else results)
+    deciding = writer.function("override", branches)
+    members = [_member(model, one, writer, brancher) for one in ensemble.members] if ensemble else []
+    classes, outcomes = typed_classes(model), model.outcomes
+    return render(
+        "python/ensemble.py.jinja" if ensemble else "python/list.py.jinja",
+        target=safe_comment(model.target.name),
+        fingerprint=fingerprint(model),
+        answer_type=type(classes[0]).__name__ if classes else "float",
+        inputs=[_literal(declared.name) for declared in model.used_inputs],
+        classes=[_literal(label) for label in classes],
+        outcomes=[
+            [_literal(part) for part in (prediction, name, outcome.shares, outcome.reason)]
+            for prediction, name, outcome in zip(
+                predictions_by_rule(model), model.rule_names, outcomes, strict=True
+            )
+        ],
+        readers={storage_of(declared).value for declared in model.used_inputs},
+        reading=writer.reading(),
+        tables=writer.tables,
+        deciding=deciding,
+        ensemble=ensemble,
+        members=members,
+        start=starting_scores(model) if ensemble else None,
+        max_exponent=MAX_EXPONENT,
+    )
+
+
+class _Function(NamedTuple):
+    name: str
+    parameters: dict[str, str]  # with their types
+    body: str
+
+
+def _member(
+    model: Model, member: Member, writer: _PythonWriter, brancher: Brancher
+) -> tuple[_Function, int | None]:
+    """A function for what the member adds, and its score if it always adds to the same one."""
+    additions = member_additions(model, member)
+    first, *others = sorted({score for added in additions for score in added})
+    results = [
+        _literal(tuple(added.items()) if others else added.get(first, 0.0)) for added in additions
+    ]
+    branches = brancher.branches(brancher.plan(member.body.rules), results)
+    return writer.function(f"member {member.name}", branches), None if others else first
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_literal, value))}{',' * (len(value) == 1)})"
+    if isinstance(value, date):
+        return repr(value).removeprefix("datetime.")
+    if isinstance(value, str):
+        text = repr(str(value))
+        return text if '"' in value or "'" in value else f'"{text[1:-1]}"'
+    if isinstance(value, float):
+        return repr(float(value)).replace("inf", "math.inf")
+    return repr(value)
+
+
+class _PythonWriter(FormulaWriter):
+    """A missing number is NaN, which fails every comparison but `!=`. Other kinds use None."""
+
+    AND, OR, ALWAYS, NEVER = "and", "or", "True", "False"
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        super().__init__()
+        self._variables = variables
+        self._namer, self._globals = Namer(_RESERVED), Namer((), "_")
+        self._names = {v: self._namer.fresh(v.name or "value") for v in variables}
+        self._was_missing: dict[Variable, str] = {}
+        self._assigned = {variable for variable in variables if variable.name}
+        self._derivations = {v: self._derivation(v) for v in variables if v.derivation}
+        self.tables: dict[str, str] = {}
+
+    def function(self, name: str, branches: Choice | str) -> _Function:
+        lines: list[str] = []
+        tested: set[Variable] = set()
+        self._write_branches(branches, "", lines, tested)
+        parameters = {}
+        for variable in sorted(tested, key=lambda one: one.index):
+            parameters[self.seen(variable)] = _annotation(variable)
+            if variable in self._was_missing:
+                parameters[self._was_missing[variable]] = "bool"
+        return _Function(self._globals.fresh(name), parameters, "\n".join(lines))
+
+    def reading(self) -> str:
+        """The statements that give each variable its value. Ask once all functions are written."""
+        blocks = []
+        for variable in self._variables:
+            if variable.derivation is None:
+                blocks.append(self._read(variable))
+            elif variable in self._assigned:
+                blocks.append(f"{self._names[variable]} = {self._derivations[variable]}")
+        return "\n".join(blocks)
+
+    def seen(self, variable: Variable) -> str:
+        self._assigned.add(variable)
+        return self._names[variable]
+
+    def comparison(self, variable: Variable, operator: str, value: Value) -> str:
+        name = self.seen(variable)
+        if operator == "=":
+            return f"{name} {'is' if isinstance(value, bool) else '=='} {_literal(value)}"
+        if operator != "!=" and variable.kind is Kind.NUMBER:
+            return f"{name} {operator} {_literal(value)}"
+        return self._if_present(variable, f"{name} {operator} {_literal(value)}")
+
+    def membership(self, variable: Variable, values: Sequence[Value], negated: bool) -> str:
+        items = listing([_literal(value) for value in values], 4)
+        if negated:
+            return self._if_present(variable, f"{self.seen(variable)} not in {{{items}}}")
+        return f"{self.seen(variable)} in {{{items}}}"
+
+    def missing_test(self, variable: Variable, negated: bool) -> str:
+        if variable.declared.missing_as is None:
+            return self._is_missing(variable, self.seen(variable), negated)
+        if variable not in self._was_missing:
+            self._was_missing[variable] = self._namer.fresh(variable.name, "_missing")
+        return "not " * negated + self._was_missing[variable]
+
+    def double(self, number: float) -> str:
+        return _literal(float(number))
+
+    def divisor(self, text: str) -> str:
+        return f"({text} or nan)"
+
+    @staticmethod
+    def _is_missing(variable: Variable, name: str, negated: bool = False) -> str:
+        if storage_of(variable.declared) is Storage.NUMBER:
+            return "not " * negated + f"math.isnan({name})"
+        return f"{name} is not None" if negated else f"{name} is None"
+
+    def _if_present(self, variable: Variable, test: str) -> str:
+        if variable.declared.missing_as is not None:
+            return test
+        return f"({self._is_missing(variable, self.seen(variable), negated=True)} and {test})"
+
+    def _write_branches(
+        self, node: Choice | str, indent: str, lines: list[str], tested: set[Variable]
+    ) -> None:
+        if isinstance(node, Choice):
+            for guard, then in node.cases:
+                lines.append(f"{indent}if {hang(self.condition(guard), len(indent))}:")
+                tested.update(part.variable for part in atoms_in(guard))
+                self._write_branches(then, indent + "    ", lines, tested)
+            node = node.otherwise
+        lines.append(f"{indent}return {node}")
+
+    def _derivation(self, variable: Variable) -> str:
+        source = variable.derivation
+        assert source is not None
+        if isinstance(source, Calculation):
+            return self.arithmetic(variable)
+        if isinstance(source, Comparison):
+            sides = source.left, source.right
+            unknown = " or ".join(self._is_missing(side, self.seen(side)) for side in sides)
+            sign = "==" if source.operator == "=" else source.operator
+            return f"None if {unknown} else {self.seen(sides[0])} {sign} {self.seen(sides[1])}"
+        holds, fails = self.condition(source.holds), self.condition(source.fails)
+        return f"(\n    True if {holds}\n    else False if {fails}\n    else None\n)"
+
+    def _read(self, variable: Variable) -> str:
+        declared, name, key = variable.declared, self._names[variable], _literal(variable.name)
+        storage = storage_of(declared)
+        ready, convert = _READERS[storage]
+        is_raw = f"type({name}) is not {ready}"
+        if storage is Storage.TIMESTAMP:
+            is_raw += f" or {name}.tzinfo"
+        lines = [f"{name} = row[{key}]", f"if {is_raw}:", f"    {name} = {convert}({name}, {key})"]
+        missing, stand_in = self._is_missing(variable, name), stand_in_for_missing(declared)
+        if variable in self._was_missing:
+            lines.append(f"{self._was_missing[variable]} = {missing}")
+        if stand_in is not None:
+            lines += (f"if {missing}:", f"    {name} = {_literal(stand_in)}")
+        if declared.other_as is not None or declared.spellings:
+            table = self._globals.fresh(variable.name, "_labels").upper()
+            pairs = [*zip(declared.labels, declared.labels, strict=True), *declared.spellings]
+            self.tables[table] = listing([f"{_literal(a)}: {_literal(b)}" for a, b in pairs], 4)
+            other = name if declared.other_as is None else _literal(declared.other_as)
+            present = self._is_missing(variable, name, negated=True)
+            lead = "else:" if stand_in is not None else f"if {present}:"
+            lines += (lead, f"    {name} = {table}.get({name}, {other})")
+        return "\n".join(lines)
+
+
+def _annotation(variable: Variable) -> str:
+    ready, _ = _READERS[storage_of(variable.declared)]
+    is_present = ready == "float" or variable.declared.missing_as is not None
+    return ready if is_present else f"{ready} | None"

@@ -1,0 +1,150 @@
+"""From guarded inputs to the outputs: the deciding rule, an ensemble's sums, and look-ups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rulebook.errors import RulebookError
+from rulebook.exporters.branches import Brancher
+from rulebook.exporters.formulas import Storage, batched
+from rulebook.exporters.layout import listing, safe_comment
+from rulebook.exporters.outputs import (
+    PREDICTION,
+    Output,
+    member_additions,
+    starting_scores,
+    typed_classes,
+)
+from rulebook.exporters.sql_literals import literal
+from rulebook.exporters.sql_steps import SqlWriter, cases
+from rulebook.ir.model import Model, probability_name
+from rulebook.ir.rules import MAX_EXPONENT, Combine, Ensemble, Link
+from rulebook.ir.schema import Label
+
+_MOST_LISTED = 24  # past this many values, a look-up is an index into an array
+_MOST_ARGUMENTS = 100  # SQLite's functions take 127
+_MOST_INLINE_TERMS = 450  # the shallowest engine parses a sum of 496
+
+
+class OutputWriter:
+    """Adds the steps that decide a row, and writes the outputs in terms of them."""
+
+    def __init__(self, model: Model, writer: SqlWriter, flat: bool) -> None:
+        self._model, self._writer, self._dialect = model, writer, writer.dialect
+        self._brancher = Brancher(model, writer.dialect.most_depth, flat)
+        self._level = writer.first_free_level
+
+    def rule_number(self) -> str:
+        """The position of the deciding rule from 1, or 0 where an ensemble decides."""
+        model = self._model
+        results = [
+            f"{number}  -- {safe_comment(name)}: {safe_comment(outcome.value)}"
+            for number, (name, outcome) in enumerate(
+                zip(model.rule_names, model.outcomes, strict=True), 1
+            )
+        ]
+        branches = self._brancher.deciding([*results, "0"] if self._is_ensemble else results)
+        return branches.split()[0] if isinstance(branches, str) else self._writer.case(branches)
+
+    def direct(self, output: Output, otherwise: str) -> str:
+        """One output as a CASE whose branches hold the values themselves."""
+        results = [literal(value, self._dialect) for value in output.values]
+        branches = self._brancher.deciding([*results, otherwise] if self._is_ensemble else results)
+        return self._writer.case(branches)
+
+    def look_up(self, number: str, values: Sequence[Label | None], otherwise: str | None) -> str:
+        """The value at a position from 1. `otherwise` is for position 0, if that can occur."""
+        texts = [literal(value, self._dialect) for value in values]
+        if otherwise is None:
+            if len(set(texts)) == 1 and values[0] is not None:
+                return texts[0]
+            if self._dialect.element and len(texts) - texts.count("NULL") > _MOST_LISTED:
+                return self._dialect.element.format(listing(texts, 2), number)
+        whens = [f"WHEN {i} THEN {text}" for i, text in enumerate(texts, 1) if text != otherwise]
+        if otherwise is None:
+            whens = [when for when, text in zip(whens, texts, strict=True) if text != "NULL"]
+        return cases(whens, otherwise or "NULL", number)
+
+    def combined(self) -> dict[str, tuple[str, Storage]]:
+        """An ensemble's own answers by output. For classes, the prediction is a position from 1."""
+        ensemble, classes = self._model.body, self._model.target.classes
+        assert isinstance(ensemble, Ensemble)
+        scores, total = self._scores(ensemble), self._writer.double(ensemble.total_weight)
+        if not classes:
+            number = f"{scores[0]} / {total}" if ensemble.combine is Combine.MEAN else scores[0]
+            return {PREDICTION: (self._exp(number) if ensemble.link else number, Storage.NUMBER)}
+        (best,) = self._stage({"best score": self._greatest(scores)})
+        whens = [f"WHEN {score} THEN {i}" for i, score in enumerate(scores[:-1], 1)]
+        answers = {PREDICTION: (cases(whens, str(len(scores)), best), Storage.WHOLE)}
+        if ensemble.link in (Link.LOGISTIC, Link.SOFTMAX):
+            odds = [self._exp(f"{score} - {best}", may_be_large=False) for score in scores]
+            scores = self._stage({f"odds {c}": text for c, text in zip(classes, odds, strict=True)})
+            (total,) = self._stage({"total odds": " + ".join(scores)})
+        elif ensemble.combine is Combine.SUM:
+            return answers
+        for label, score in zip(classes, scores, strict=True):
+            answers[probability_name(label)] = f"{score} / {total}", Storage.NUMBER
+        return answers
+
+    def class_at(self, position: str) -> str:
+        return self.look_up(position, typed_classes(self._model), None)
+
+    def last_step(self, name: str, text: str, storage: Storage) -> str:
+        return self._writer.define(name, text, storage, self._level)
+
+    @property
+    def _is_ensemble(self) -> bool:
+        return isinstance(self._model.body, Ensemble)
+
+    def _stage(self, numbers: dict[str, str]) -> list[str]:
+        steps = [self.last_step(name, text, Storage.NUMBER) for name, text in numbers.items()]
+        self._level += 1
+        return steps
+
+    def _scores(self, ensemble: Ensemble) -> list[str]:
+        """Running sums, carried through stages: brackets would change the order of addition."""
+        terms = self._terms(ensemble)
+        longest = max(map(len, terms))
+        if self._writer.inline and longest > _MOST_INLINE_TERMS:
+            raise RulebookError(
+                f"A sum of {longest:,} members is too long for one expression. Export a SELECT."
+            )
+        size = _MOST_INLINE_TERMS if self._writer.inline else self._dialect.most_terms
+        scores = [self._writer.double(start) for start in starting_scores(self._model)]
+        names = [f"score {label}" for label in self._model.target.classes] or ["score"]
+        for start in range(0, max(longest, 1), size):
+            for i, name in enumerate(names):
+                if (added := terms[i][start : start + size]) or not start:
+                    running = "\n+ ".join([scores[i], *added])
+                    scores[i] = self.last_step(name, running, Storage.NUMBER)
+            self._level += 1
+        return scores
+
+    def _terms(self, ensemble: Ensemble) -> list[list[str]]:
+        """For each score, what each member adds to it."""
+        terms: list[list[str]] = [[] for _ in starting_scores(self._model)]
+        double = self._writer.double
+        for member in ensemble.members:
+            plan = self._brancher.plan(member.body.rules)
+            additions = member_additions(self._model, member)
+            for score in sorted({score for added in additions for score in added}):
+                results = [double(added.get(score, 0.0)) for added in additions]
+                term = self._writer.case(self._brancher.branches(plan, results))
+                terms[score].append(term.replace("\n", f"  -- {safe_comment(member.name)}\n", 1))
+        return terms
+
+    def _greatest(self, numbers: Sequence[str]) -> str:
+        while len(numbers) > 1:
+            numbers = [
+                self._dialect.greatest.format(", ".join(run)) if len(run) > 1 else run[0]
+                for run in batched(numbers, _MOST_ARGUMENTS)
+            ]
+        return numbers[0]
+
+    def _exp(self, power: str, may_be_large: bool = True) -> str:
+        """Some engines fail where `exp` overflows or underflows."""
+        limit = self._writer.double(MAX_EXPONENT)
+        power = self._dialect.greatest.format(f"{power}, -{limit}")
+        if may_be_large:
+            power = self._dialect.least.format(f"{power}, {limit}")
+        return f"EXP({power})"
