@@ -126,7 +126,7 @@ class _Option:
             metavar=about.get("metavar"),
             show_default=str(default) if has_default else False,
         )
-        annotation = Annotated[self._type() | None, option]  # type: ignore[misc,valid-type]
+        annotation = Annotated[self._type() | None, option]  # type: ignore[valid-type]
         return inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
         )

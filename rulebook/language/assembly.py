@@ -26,6 +26,7 @@ Part = TypeVar("Part")
 
 _ONCE = ("RULEBOOK", "PREDICT", "FITTED", "RULES", "COMBINE")
 _IN_BODY = ("MEMBER", "RULE", "IF", "ELSE")
+_MENDED = ("slip", "syntax")  # errors that leave a statement standing only once mended
 _UNREAD = Outcome(0)  # holds the place of an outcome whose error has been reported
 
 
@@ -67,6 +68,27 @@ class Assembly:
         model = Model(targets[0], inputs, body, lets, overrides, tests, fitted)
         self._check_names(model)
         return model
+
+    def sound_part(self, model: Model) -> Model:
+        """The model less its faulty statements, and less the claims that those could upset."""
+        if self._is_whole and all(found.code in _MENDED for found in self._errors):
+            return model
+
+        def sound(rules: Iterable[Rule]) -> tuple[Rule, ...]:
+            return tuple(rule for rule in rules if self._scope.is_sound(rule.condition))
+
+        def sound_list(listed: RuleList) -> RuleList:
+            return RuleList(sound(listed.rules), listed.otherwise)
+
+        body = model.body
+        if isinstance(body, RuleList):
+            body = sound_list(body)
+        else:
+            members = tuple(replace(m, body=sound_list(m.body)) for m in body.members)
+            body = replace(body, members=members)
+        unusable = self._scope.broken.union(self._scope.inputs)
+        lets = tuple(let for let in model.lets if let.name not in unusable)
+        return replace(model, body=body, lets=lets, overrides=sound(model.overrides), tests=())
 
     def _report(self, code: str, message: str, span: Span | None, fix: str) -> None:
         self._errors.append(error(code, message, span, fix))

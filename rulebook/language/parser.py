@@ -22,10 +22,14 @@ _HEADER = f"rulebook {FORMAT_VERSION}"
 
 
 class Reading(NamedTuple):
-    """`model` is None exactly when there are diagnostics."""
+    """`model` is None exactly when there are diagnostics.
+
+    `draft` is then what can still be reasoned about, so that one run finds errors of logic too.
+    """
 
     model: Model | None
     diagnostics: list[Diagnostic]
+    draft: Model | None = None
 
 
 def read_rules(text: str) -> Reading:
@@ -44,7 +48,8 @@ def read_rules(text: str) -> Reading:
         if first.keyword != "RULEBOOK":
             errors.append(_no_header(first.span))
         errors += filter(None, map(_check_nesting, statements))
-        model = Assembly(statements, errors).model()
+        assembly = Assembly(statements, errors)
+        model = assembly.model()
     if model is not None and not errors:
         closing = tuple(reader.closing_comments)
         return Reading(replace(model, comments=first.comments, closing_comments=closing), [])
@@ -52,7 +57,7 @@ def read_rules(text: str) -> Reading:
     if len(errors) >= MAX_ERRORS:
         message = f"Reading stopped after {MAX_ERRORS} errors."
         errors[MAX_ERRORS:] = [error("limit", message, None, "Fix these and check again.")]
-    return Reading(None, errors)
+    return Reading(None, errors, model and assembly.sound_part(model))
 
 
 def _refusal(first: Statement | None) -> Diagnostic | None:

@@ -45,6 +45,9 @@ class Scope:
             return self._describe(problem)
         return []
 
+    def is_sound(self, condition: Expression) -> bool:
+        return not written.names_in(condition) & self.broken and not self.check(condition)
+
     def _describe(
         self, problem: MeaningError | UnknownNameError | WrongValueError
     ) -> list[Diagnostic]:

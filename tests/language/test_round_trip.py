@@ -39,7 +39,7 @@ PIECES = [
 @given(models() | ensembles())
 def test_printed_text_parses_back_to_the_same_model(model):
     text = print_model(model)
-    again, diagnostics = read_rules(text)
+    again, diagnostics, _ = read_rules(text)
     assert not diagnostics, render(diagnostics, text)
     assert again == model
     assert print_model(again) == text
@@ -72,7 +72,9 @@ def test_damaged_text_gives_a_model_or_diagnostics(model, seed):
         at = chance.randrange(len(words))
         words[at : at + chance.randint(0, 2)] = [chance.choice(chance.choice([PIECES, words]))]
     text = " ".join(words)
-    read, diagnostics = read_rules(text)
+    read, diagnostics, draft = read_rules(text)
+    if draft is not None:
+        assert {i.name for i in draft.used_inputs} <= {i.name for i in draft.inputs}
     if read is None:
         assert "line" in render(diagnostics, text)
         assert all(found.span and found.fix for found in diagnostics)
