@@ -1,0 +1,165 @@
+"""A model in Graphviz's DOT language: a tree with labelled edges, or a list as a ladder."""
+
+from __future__ import annotations
+
+import html
+import textwrap
+from collections.abc import Iterable, Sequence
+
+import graphviz
+
+from rulebook.exporters.colours import BLUE, GREY, INK, PALE, class_colour, tint
+from rulebook.ir.conditions import Expression, Name, Or, conjuncts
+from rulebook.ir.guards import Variable
+from rulebook.ir.model import Model
+from rulebook.ir.rules import Member, Outcome
+from rulebook.language.words import in_signs, literal, member_heading, stated_share
+from rulebook.logic.outline import Node, member_named, outline
+from rulebook.logic.wording import subject_of
+from rulebook.scoring.display import counted
+
+_FONT = "Helvetica,Arial,sans-serif"
+_MOST_LEAVES_ACROSS = 8  # a wider tree grows to the right, so that it fits a page
+_EDGE_WIDTH, _RUNG_WIDTH, _MOST_LINES = 26, 56, 12
+
+
+def to_dot(
+    model: Model,
+    max_depth: int | None = None,
+    member: str | None = None,
+    counts: Sequence[int] | None = None,
+) -> str:
+    """`counts` are the rows that each rule decides. Of an ensemble, one member is drawn."""
+    source: str = _Drawing(model, member_named(model, member), max_depth, counts).draw().source
+    return source
+
+
+class _Drawing:
+    def __init__(
+        self, model: Model, member: Member | None, depth: int | None, counts: Sequence[int] | None
+    ) -> None:
+        self._model, self._member, self._max_depth = model, member, depth
+        self._outline = outline(model, member)
+        self._counts = counts
+        self._rows = {} if counts is None else self._outline.rows(counts)
+        self._graph = graphviz.Digraph("rules")
+        numbers = [o.value for o in self._outline.outcomes if not isinstance(o.value, str)]
+        self._range = min(numbers, default=0), max(numbers, default=0)
+
+    def draw(self) -> graphviz.Digraph:
+        nodes = list(self._outline.root.walk(self._max_depth))
+        self._style(sum(node.parent is not None and node.parent.variable is not None
+                        and not node.shown(self._max_depth) for node in nodes))  # fmt: skip
+        for node in nodes:
+            if node.rule is not None:
+                self._leaf(node, node.rule)
+            elif not node.shown(self._max_depth):
+                self._folded(str(node.number), node)
+            elif node.variable is not None:
+                self._split(node, node.variable)
+            else:
+                self._ladder(node)
+        return self._graph
+
+    def _style(self, leaves: int) -> None:
+        sideways = leaves > _MOST_LEAVES_ACROSS
+        text = {"fontname": _FONT, "fontcolor": INK}
+        self._graph.attr(rankdir="LR" if sideways else "TB", bgcolor="white", pad="0.15", **text)
+        self._graph.attr(nodesep="0.12" if sideways else "0.3", ranksep="0.3", ordering="out")
+        if self._member is not None:
+            self._graph.attr(label=_label([member_heading(self._member)]), labelloc="t")
+        self._graph.attr("node", shape="box", style="rounded,filled", fontsize="12", **text)
+        self._graph.attr("node", color=GREY, fillcolor=PALE, margin="0.14,0.07")
+        self._graph.attr("edge", color=GREY, arrowsize="0.6", fontsize="11", **text)
+
+    def _split(self, node: Node, variable: Variable) -> None:
+        subject = subject_of(variable)
+        title = literal(subject.name) if isinstance(subject, Name) else in_signs(subject)
+        details = [*self._definition(variable), *self._support(self._rows.get(node))]
+        self._graph.node(str(node.number), _label(_wrapped(title, _EDGE_WIDTH), details, bold=True))
+        for child in node.children:
+            assert child.condition is not None
+            lines = _wrapped(in_signs(child.condition, subject=False), _EDGE_WIDTH)
+            label = _label(f" {line} " for line in lines)
+            self._graph.edge(str(node.number), str(child.number), label)
+
+    def _definition(self, variable: Variable) -> list[str]:
+        """What a let stands for; of a split with surrogates, only the first test."""
+        for let in self._model.lets:
+            if let.name == variable.name:
+                first, *others = (
+                    let.expression.parts if isinstance(let.expression, Or) else [let.expression]
+                )
+                return _wrapped(in_signs(first) + " or ..." * bool(others), _EDGE_WIDTH)
+        return []
+
+    def _ladder(self, node: Node) -> None:
+        rungs = [child for child in node.shown(self._max_depth) if child.condition is not None]
+        names = [str(node.number), *(f"if{rung.number}" for rung in rungs[1:])]
+        last = str(node.children[-1].number)
+        if node.hidden_rules(self._max_depth):
+            self._folded(last, node)
+        for rung, name, below in zip(rungs, names, [*names[1:], last], strict=True):
+            assert rung.condition is not None
+            self._graph.node(name, _question(rung.condition), group="rail", width="3.4")
+            with self._graph.subgraph() as level:
+                level.attr(rank="same")
+                level.edge(name, str(rung.number), " yes ", minlen="2")
+            self._graph.edge(name, below, " no", weight="10")
+
+    def _leaf(self, node: Node, rule: int) -> None:
+        outcome = self._outline.outcomes[rule]
+        share = stated_share(outcome, self._model.target)
+        title = _wrapped(literal(outcome.value), _EDGE_WIDTH)
+        details = [" · ".join(filter(None, [literal(self._outline.names[rule]), share]))]
+        label = _label(title, [*details, *self._support(self._rows.get(node))], bold=True)
+        colour, strength = self._colour(outcome)
+        self._graph.node(str(node.number), label, color=colour, fillcolor=tint(colour, strength))
+
+    def _folded(self, name: str, node: Node) -> None:
+        hidden = node.hidden_rules(self._max_depth)
+        rows = None if self._counts is None else sum(self._counts[rule] for rule in hidden)
+        label = _label([counted(len(hidden), "more rule")], self._support(rows))
+        self._graph.node(name, label, style="rounded,dashed")
+
+    def _support(self, rows: int | None) -> list[str]:
+        return [] if rows is None else [counted(rows, "row")]
+
+    def _colour(self, outcome: Outcome) -> tuple[str, float]:
+        """A class's own colour, or for a number a blue that deepens with it."""
+        classes = self._model.target.classes
+        if classes and (self._member is None or self._member.for_class is None):
+            return class_colour(classes.index(outcome.value)), 0.3
+        low, high = (end / 2 for end in self._range)  # halves keep the difference finite
+        return BLUE, 0.06 + 0.44 * ((float(outcome.value) / 2 - low) / (high - low or 1))
+
+
+def _question(condition: Expression) -> str:
+    parts = conjuncts(condition)
+    texts = (f"({in_signs(p)})" if isinstance(p, Or) and parts[1:] else in_signs(p) for p in parts)
+    joined = (f"{'and' if i else 'if'} {text}" for i, text in enumerate(texts))
+    return _label(line for text in joined for line in _wrapped(text, _RUNG_WIDTH))
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """Lines that break between the labels of a list, and inside one only if it is very long."""
+    lines: list[str] = []
+    for piece in text.replace('", "', '",\n"').replace(" or missing", "\nor missing").split("\n"):
+        if lines and len(lines[-1]) + len(piece) < width:
+            lines[-1] += " " + piece
+        else:
+            lines += textwrap.wrap(piece, 2 * width, break_on_hyphens=False)
+    return lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "..."]
+
+
+def _label(lines: Iterable[str], details: Sequence[str] = (), bold: bool = False) -> str:
+    """An HTML-like label, in which users' text stays text."""
+    marked = [f"<b>{line}</b>" if bold else line for line in map(_escaped, lines)]
+    marked += (f'<font point-size="10">{_escaped(line)}</font>' for line in details)
+    cells = "".join(f"<tr><td>{line}</td></tr>" for line in marked)
+    return f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>'
+
+
+def _escaped(text: str) -> str:
+    # Graphviz reads `\N` and the like even here, and `\\` as one backslash.
+    return html.escape(text, quote=False).replace("\\", "\\\\")

@@ -1,0 +1,192 @@
+"""A model as numbered nodes to draw: the tree that its rules came from, or a ladder of rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rulebook.errors import RulebookError, did_you_mean
+from rulebook.ir.conditions import Expression
+from rulebook.ir.guards import Atom, Variable
+from rulebook.ir.model import ELSE, Model
+from rulebook.ir.rules import Ensemble, Member, Outcome, Rule, RuleList
+from rulebook.ir.schema import Kind
+from rulebook.ir.valuesets import EVERYTHING, ValueSet
+from rulebook.logic.plan import Cases, Plan, plan_rules
+from rulebook.logic.wording import condition_of
+
+
+@dataclass(eq=False)
+class Node:
+    """A split on `variable`, a leaf with a `rule`, or else a ladder.
+
+    The children of a split exclude each other. Those of a ladder are tried in turn, and the last
+    has no condition.
+    """
+
+    parent: Node | None = None
+    condition: Expression | None = None
+    depth: int = 0  # splits or rungs above it; overrides do not count
+    variable: Variable | None = None
+    rule: int | None = None  # an index into `Outline.names`
+    children: list[Node] = field(default_factory=list)
+    number: int = 0
+
+    def add(self, condition: Expression | None, steps: int = 1, rule: int | None = None) -> Node:
+        self.children.append(child := Node(self, condition, self.depth + steps, rule=rule))
+        return child
+
+    def walk(self, max_depth: int | None = None) -> Iterator[Node]:
+        """This node and those below it, depth first."""
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += reversed(node.shown(max_depth))
+
+    def shown(self, max_depth: int | None) -> list[Node]:
+        return [child for child in self.children if max_depth is None or child.depth <= max_depth]
+
+    def hidden_rules(self, max_depth: int | None) -> list[int]:
+        """The rules under the children that lie too deep to be shown."""
+        hidden = self.children[len(self.shown(max_depth)) :]
+        return [node.rule for child in hidden for node in child.walk() if node.rule is not None]
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    root: Node
+    names: Sequence[str]
+    outcomes: Sequence[Outcome]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return list(self.root.walk())
+
+    def rows(self, counts: Sequence[int]) -> dict[Node, int]:
+        """The rows that reach each node, from those that each rule decides."""
+        rows: dict[Node, int] = {}
+        for node in reversed(self.nodes):
+            below = sum(rows[child] for child in node.children)
+            rows[node] = below if node.rule is None else counts[node.rule]
+        return rows
+
+    def path_to(self, wanted: str | int) -> list[Node]:
+        """From the root to a node, given by its number or by the name of its rule."""
+        known = {self.names[node.rule]: node for node in self.nodes if node.rule is not None}
+        known |= {str(node.number): node for node in self.nodes}
+        if str(wanted) not in known:
+            raise RulebookError(
+                f"There is no node `{wanted}`. Give a rule's name, or a node's number "
+                f"from 1 to {len(self.nodes)} as the text tree shows it."
+            )
+        path = [known[str(wanted)]]
+        while (parent := path[-1].parent) is not None:
+            path.append(parent)
+        return path[::-1]
+
+
+def outline(model: Model, member: Member | None = None) -> Outline:
+    """The overrides and the one list of a model, or one member of an ensemble."""
+    listed = member.body if member else model.body
+    assert isinstance(listed, RuleList)
+    overrides = () if member else model.overrides
+    root = Node()
+    for number, override in enumerate(overrides):
+        root.add(override.condition, 0, number)
+    plan = plan_rules(listed.rules, model.meaning) if member or listed.partition else None
+    if plan is None or not _is_tree(plan):
+        _add_ladder(root, listed.rules, len(overrides))
+    else:
+        _add_tree(root.add(None, 0) if overrides else root, plan, len(overrides))
+    for number, node in enumerate(root.walk(), 1):
+        node.number = number
+    if member is None:
+        return Outline(root, model.rule_names, model.outcomes)
+    names = [rule.name or str(i) for i, rule in enumerate(listed.rules, 1)]
+    return Outline(root, [*names, ELSE], listed.outcomes)
+
+
+def member_named(model: Model, name: str | None) -> Member | None:
+    """A member of an ensemble, by default its first; None for a single list."""
+    if not isinstance(model.body, Ensemble):
+        if name is not None:
+            raise RulebookError("This rule file is one list and has no members. Drop --member.")
+        return None
+    members = {member.name: member for member in model.body.members}
+    first = next(iter(members))
+    if name is not None and name not in members:
+        raise RulebookError(
+            f"There is no member `{name}`. Try `{did_you_mean(name, members) or first}`."
+        )
+    return members[name or first]
+
+
+def _is_tree(plan: Plan) -> bool:
+    """Whether each case tests one variable and no rule is reached in two ways."""
+    parts = [plan]
+    for part in parts:
+        if isinstance(part, Cases):
+            if not all(isinstance(guard, Atom) for guard, _ in part.cases):
+                return False
+            parts += [*(then for _, then in part.cases), part.otherwise]
+    return len(set(parts)) == len(parts)
+
+
+def _add_ladder(node: Node, rules: Sequence[Rule], first_rule: int) -> None:
+    if not rules and not node.children:
+        node.rule = first_rule
+        return
+    for rung, rule in enumerate(rules):
+        node.add(rule.condition, rung + 1, first_rule + rung)
+    node.add(None, len(rules), first_rule + len(rules))
+
+
+def _add_tree(root: Node, plan: Plan, first_rule: int) -> None:
+    pending: list[tuple[Node, Plan, dict[Variable, ValueSet]]] = [(root, plan, {})]
+    while pending:
+        node, plan, region = pending.pop()
+        if isinstance(plan, int):
+            node.rule = first_rule + plan
+            continue
+        node.variable = variable = _first_test(plan).variable
+        reaching = region.get(variable, EVERYTHING)
+        for values, then in _branches(plan, reaching):
+            child = node.add(condition_of(Atom(variable, _as_shown(variable, values, reaching))))
+            pending.append((child, then, region | {variable: values & reaching}))
+
+
+def _first_test(plan: Cases) -> Atom:
+    test = plan.cases[0][0]
+    assert isinstance(test, Atom)
+    return test
+
+
+def _branches(plan: Cases, reaching: ValueSet) -> list[tuple[ValueSet, Plan]]:
+    """The two sides of the first test; further tests of the same labels join it as one split."""
+    variable = _first_test(plan).variable
+    branches: list[tuple[ValueSet, Plan]] = []
+    pending: list[tuple[ValueSet, Plan]] = [(EVERYTHING, plan)]
+    while pending:
+        values, then = pending.pop()
+        if isinstance(then, Cases) and (
+            then is plan
+            or (variable.kind is Kind.LABELS and _first_test(then).variable is variable)
+        ):
+            inside = _first_test(then).values
+            rest = Cases(then.cases[1:], then.otherwise) if then.cases[1:] else then.otherwise
+            pending += [(values - inside, rest), (values & inside, then.cases[0][1])]
+        elif not (values & reaching).is_empty:
+            branches.append((values, then))
+    return branches
+
+
+def _as_shown(variable: Variable, values: ValueSet, reaching: ValueSet) -> ValueSet:
+    """A branch's values, with no mention of labels or blanks that cannot get this far."""
+    declared = variable.declared
+    if declared.kind is Kind.LABELS:
+        values &= reaching
+    if reaching.missing:
+        return values
+    stand_in = declared.missing_as
+    return values.with_missing(stand_in is not None and values.holds(declared.position(stand_in)))

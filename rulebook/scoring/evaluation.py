@@ -1,0 +1,245 @@
+"""How well a model does on a table. `evaluate` and the report both show this one result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulebook.errors import RulebookError
+from rulebook.ir.model import Model
+from rulebook.ir.rules import Ensemble
+from rulebook.ir.schema import Label
+from rulebook.language.words import literal
+from rulebook.logic.outline import member_named
+from rulebook.scoring import metrics_classes as classes
+from rulebook.scoring.display import Grid, amount, counted, decimals, percent
+from rulebook.scoring.metrics_classes import ClassScore, Metrics
+from rulebook.scoring.metrics_numbers import number_metrics
+from rulebook.scoring.metrics_rules import RuleTable, counted_rules, rule_table
+from rulebook.scoring.predict import Scores, predictor_of
+from rulebook.scoring.totals import (
+    ClassTotals,
+    Totals,
+    n_slots,
+    read_answered,
+    row_totals,
+)
+from rulebook.tables.columns import Table
+from rulebook.tables.options import ReadOptions
+from rulebook.tables.typed import conform
+
+_LISTED_RULES = 50
+_WIDEST_MATRIX = 25
+_LISTED_CONFUSIONS = 25
+
+
+class Metric(NamedTuple):
+    title: str
+    show: Callable[[float | None], str]
+    meaning: str
+    higher_is_better: bool = True
+
+
+METRICS = {
+    "accuracy": Metric("Accuracy", percent, "share of rows decided rightly"),
+    "balanced_accuracy": Metric("Balanced accuracy", percent, "mean recall over the classes"),
+    "macro_f1": Metric("Macro F1", decimals, "mean F1 over the classes"),
+    "kappa": Metric("Kappa", decimals, "agreement beyond chance; 1 is perfect"),
+    "auc": Metric("AUC", decimals, "ranking of a class against the rest; 0.5 is chance"),
+    "ks": Metric("KS", decimals, "widest gap between true and false positive rates"),
+    "log_loss": Metric("Log loss", decimals, "error of the probabilities; lower is better", False),
+    "brier": Metric("Brier score", decimals, "their squared error; lower is better", False),
+    "calibration_error": Metric(
+        "Calibration error", decimals, "mean gap between stated and observed shares", False
+    ),
+    "rmse": Metric("RMSE", amount, "root of the mean squared error", False),
+    "mae": Metric("MAE", amount, "mean absolute error", False),
+    "r2": Metric("R²", decimals, "share of the variance explained"),
+    "bias": Metric("Bias", amount, "mean of predicted minus actual; 0 is best"),
+    "concordance": Metric("Concordance", decimals, "Harrell's C; 0.5 is chance"),
+    "deviance": Metric("Mean deviance", amount, "Poisson deviance; lower is better", False),
+    "deviance_explained": Metric("Deviance explained", decimals, "share of the baseline's removed"),
+    "actual_to_expected": Metric("Actual / expected", decimals, "events; 1 is best"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """A model's figures on one table. `evaluation["accuracy"]` is one of the `metrics`.
+
+    `baseline` holds the same metrics for giving every row the table's commonest class or average.
+    """
+
+    totals: Totals
+    rules: RuleTable
+    rows: int
+    rows_without_target: int
+    metrics: Metrics
+    baseline: Metrics
+    rows_without_shares: int = 0  # of those with a target; left out of AUC, KS and the like
+    classes: Sequence[ClassScore] = ()
+    confusion: list[list[int]] = field(default_factory=list)  # true class down, predicted across
+    notes: tuple[str, ...] = ()  # on how the table was read
+
+    def __getitem__(self, metric: str) -> float | None:
+        return self.metrics[metric]
+
+    @property
+    def labels(self) -> list[Label]:
+        return [score.label for score in self.classes]
+
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences on rows that some figures leave out or count in a special way."""
+        caveats = []
+        if self.rows_without_target:
+            rows = counted(self.rows_without_target, "row")
+            caveats.append(f"No usable target in {rows}: counted in support only.")
+        if self.rows_without_shares:
+            rows = counted(self.rows_without_shares, "row")
+            caveats.append(
+                f"No probabilities for {rows}: left out of AUC, KS, log loss and calibration."
+            )
+        if strangers := self.classes[len(self.rules.model.target.classes) :]:
+            rows = counted(sum(score.rows for score in strangers), "row")
+            names = ", ".join(literal(score.label) for score in strangers[:5])
+            caveats.append(
+                f"A class that the rules do not list ({names}) in {rows}: counted wrong."
+            )
+        return caveats
+
+    def as_json(self) -> dict[str, Any]:
+        about_classes = {
+            "rows_without_shares": self.rows_without_shares,
+            "classes": [asdict(score) for score in self.classes],
+            "confusion": {"labels": self.labels, "rows": self.confusion},
+        }
+        return {
+            "target": self.rules.model.target.name,
+            "rows": self.rows,
+            "rows_without_target": self.rows_without_target,
+            "metrics": _finite(self.metrics),
+            "baseline": _finite(self.baseline),
+            **(about_classes if self.classes else {}),
+            "rules": [rule.as_json() for rule in self.rules],
+        }
+
+    def __repr__(self) -> str:
+        target = literal(self.rules.model.target.name)
+        parts: list[object] = [
+            "\n".join([f"{target} on {counted(self.rows, 'row')}", *self.caveats])
+        ]
+        if self.metrics:
+            parts.append(metrics_grid({"Rules": self.metrics, "Baseline": self.baseline}))
+        if self.classes:
+            parts += [confusion_grid(self), classes_grid(self)]
+        return "\n\n".join(map(str, [*parts, self.rules.text(_LISTED_RULES)])).rstrip()
+
+
+def evaluate_model(model: Model, data: Any, reading: ReadOptions | None = None) -> Evaluation:
+    """Score a table that holds the true answers, and measure the result."""
+    table = read_answered(model, data, reading)
+    return evaluate_scores(model, table, predictor_of(model).score(table))
+
+
+def evaluate_scores(model: Model, table: Table, scores: Scores) -> Evaluation:
+    evaluation = evaluate_totals(model, row_totals(model, table, scores), table.notes)
+    if evaluation.rows == evaluation.rows_without_target:
+        raise RulebookError(
+            f"No row has a value in `{model.target.name}`, so there is nothing to measure. "
+            "Give a table with the true answers, or use `predict`."
+        )
+    return evaluation
+
+
+def evaluate_totals(model: Model, totals: Totals, notes: tuple[str, ...] = ()) -> Evaluation:
+    rules = rule_table(model, totals)
+    if not isinstance(totals, ClassTotals):
+        rows, known = int(totals.rows.sum()), int(totals.known.sum())
+        metrics, baseline = number_metrics(model.target.kind, totals)
+        return Evaluation(totals, rules, rows, rows - known, metrics, baseline, notes=notes)
+    scores, trivial = classes.class_scores(totals), classes.trivial_totals(totals)
+    rows, known = int(totals.count.sum()), sum(score.rows for score in scores)
+    return Evaluation(
+        totals,
+        rules,
+        rows,
+        rows - known,
+        classes.class_metrics(totals, scores),
+        classes.class_metrics(trivial, classes.class_scores(trivial)),
+        known - int(classes.with_shares(trivial).count.sum()),
+        scores,
+        classes.confusion_matrix(totals).tolist(),
+        notes,
+    )
+
+
+def measure_rules(model: Model, data: Any, reading: ReadOptions | None = None) -> RuleTable:
+    """Each rule's support and, if the table holds the target, how right the rule is."""
+    table = read_answered(model, data, reading)
+    return rule_table(model, row_totals(model, table, predictor_of(model).score(table)))
+
+
+def rule_rows(
+    model: Model, data: Any, reading: ReadOptions | None = None, member: str | None = None
+) -> list[int]:
+    """How many rows each rule decides. In an ensemble: each rule of a member, by default the first."""
+    table, chosen = conform(data, model.used_inputs, reading), member_named(model, member)
+    if chosen is None:
+        return np.bincount(predictor_of(model).score(table).rule, minlength=n_slots(model)).tolist()
+    assert isinstance(model.body, Ensemble)
+    alone = replace(model, body=replace(model.body, members=(chosen,)), overrides=())
+    reached = predictor_of(alone).member_rules(table)[:, 0]
+    return np.bincount(reached, minlength=len(chosen.body.rules) + 1).tolist()
+
+
+def metrics_grid(columns: dict[str, Metrics]) -> Grid:
+    """A column for each set of metrics, with what each line means."""
+    rows = [
+        [metric.title, *(metric.show(one.get(key)) for one in columns.values()), metric.meaning]
+        for key, metric in METRICS.items()
+        if any(key in one for one in columns.values())
+    ]
+    return Grid(["Measure", *columns, "Meaning"], rows, f"l{'r' * len(columns)}l")
+
+
+def confusion_grid(evaluation: Evaluation) -> Grid:
+    """The matrix, with numbered classes if they are many; past a page's width, its worst cells."""
+    names, matrix = list(map(literal, evaluation.labels)), evaluation.confusion
+    if len(names) > _WIDEST_MATRIX:
+        cells = [
+            (n, i, j) for i, row in enumerate(matrix) for j, n in enumerate(row) if n and i != j
+        ]
+        worst = sorted(cells, key=lambda cell: -cell[0])[:_LISTED_CONFUSIONS]
+        rows = [[names[i], names[j], f"{n:,}"] for n, i, j in worst]
+        return Grid(["Actual", "Most often mistaken for", "Rows"], rows, "llr")
+    across, blank = names, "0"
+    if sum(map(len, names)) > 60:
+        across, blank = [str(i) for i in range(1, len(names) + 1)], "·"
+        names = [f"({i}) {name}" for i, name in enumerate(names, 1)]
+    counts = ([f"{n:,}" if n else blank for n in row] for row in matrix)
+    rows = [[name, *row] for name, row in zip(names, counts, strict=True)]
+    return Grid(["Actual ↓ predicted →", *across], rows, "l" + "r" * len(across))
+
+
+def classes_grid(evaluation: Evaluation) -> Grid:
+    rows = [
+        [
+            literal(score.label),
+            *(f"{n:,}" for n in (score.rows, score.predicted)),
+            *map(percent, (score.precision, score.recall)),
+            *map(decimals, (score.f1, score.auc, score.ks)),
+        ]
+        for score in evaluation.classes
+    ]
+    header = ["Class", "Rows", "Predicted", "Precision", "Recall", "F1", "AUC", "KS"]
+    return Grid(header, rows, "lrrrrrrr")
+
+
+def _finite(metrics: Metrics) -> Metrics:
+    """JSON has no infinity."""
+    return {k: v if v is not None and math.isfinite(v) else None for k, v in metrics.items()}
