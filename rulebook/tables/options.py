@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import codecs
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from rulebook.errors import RulebookError
+from rulebook.errors import RulebookError, did_you_mean
 
 FORMATS = ("csv", "parquet", "excel", "jsonl")
 _CHOICES = {"file_format": FORMATS, "decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd")}
@@ -31,6 +32,7 @@ class ReadOptions:
     date_order: str | None = _option(None, "dmy, mdy or ymd, for dates such as 01/02/2024.")
     na_values: tuple[str, ...] = _option((), "More texts that mean a missing value.")
     units: tuple[str, ...] = _option((), "Texts to ignore beside numbers, such as kg or %.")
+    number_duplicates: bool = _option(False, "Add its position to a column name that repeats.")
     keep_spellings: bool = _option(False, "Learn labels that differ only in case as different.")
     allow_near_labels: bool = _option(
         False, "Score a label that nearly matches a listed one as unlisted, and do not stop."
@@ -64,3 +66,14 @@ class ReadOptions:
 
 
 DEFAULTS = ReadOptions()
+
+
+def reading_options(given: Mapping[str, Any]) -> ReadOptions:
+    """The options from keyword arguments, with a clear error for an unknown one."""
+    known = [option.name for option in fields(ReadOptions)]
+    for name in given:
+        if name not in known:
+            near = did_you_mean(name, known)
+            advice = f"Did you mean `{near}`?" if near else f"The options are {', '.join(known)}."
+            raise RulebookError(f"`{name}` is not an option for reading a table. {advice}")
+    return ReadOptions(**given) if given else DEFAULTS

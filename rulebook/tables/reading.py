@@ -1,9 +1,59 @@
 """Any supported file as a DataFrame."""
 
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-def read_table(path: Any, **options: Any) -> Any:
+import numpy as np
+import pyarrow as pa
+
+from rulebook.files import PathLike
+from rulebook.tables.arrays import Arrow, Encoded, encode, is_text, to_arrow
+from rulebook.tables.inference import interpret, label_texts
+from rulebook.tables.options import reading_options
+from rulebook.tables.positions import kind_held, positions_of
+from rulebook.tables.sources import source_of
+from rulebook.tables.spelling import find_names
+
+if TYPE_CHECKING:
     import pandas as pd
 
-    return pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip")
+
+def read_table(path: PathLike, *, categorical: Iterable[str] = (), **options: Any) -> pd.DataFrame:
+    """A CSV, Parquet, Excel or JSON Lines file, typed as `fit` would type it.
+
+    `options` are those of `ReadOptions`. Columns named in `categorical` are known to hold labels.
+    """
+    import pandas as pd
+
+    source = source_of(path, reading_options(options))
+    origin = source.origin
+    wanted = [categorical] if isinstance(categorical, str) else categorical
+    labelled = set(find_names(wanted, source.names, origin.title).values())
+
+    def typed(name: str) -> Any:
+        cells = source.cells(name)
+        if isinstance(cells, Encoded):
+            return source.arrow.column(source.names.index(name)).to_pandas()
+        if not isinstance(cells, np.ndarray) and is_text(cells):
+            cells = interpret(cells, name, origin, exact=True, as_labels=name in labelled)
+            if (kind := kind_held(cells)) and kind.has_labels:
+                cells = label_texts(encode(cells), name, origin)
+        return cells if isinstance(cells, np.ndarray) else _for_pandas(to_arrow(cells))
+
+    columns = dict(zip(source.names, source.each(typed, source.names), strict=True))
+    return pd.DataFrame(columns, index=pd.RangeIndex(source.n_rows), copy=False)
+
+
+def _for_pandas(array: Arrow) -> Any:
+    """The usual pandas type, unless that would lose digits or the kind."""
+    import pandas as pd
+
+    special: dict[pa.DataType, Any] = {pa.date32(): pd.ArrowDtype(pa.date32())}
+    if array.null_count:
+        special[pa.bool_()] = pd.BooleanDtype()
+        if array.type == pa.int64() and (np.abs(positions_of(array)) >= 2**53).any():
+            special[pa.int64()] = pd.Int64Dtype()
+    column = array.to_pandas(types_mapper=special.get)
+    return column.copy() if isinstance(column.dtype, np.dtype) else column  # Arrow's is read-only

@@ -2,102 +2,168 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xxhash
 
 from rulebook.errors import RulebookError
-from rulebook.ir.schema import Input, Kind
+from rulebook.ir.schema import Input, Kind, Target, TargetKind
+from rulebook.tables.arrays import encode
 from rulebook.tables.columns import Column, Table
-from rulebook.tables.options import ReadOptions
-from rulebook.tables.reading import read_table
+from rulebook.tables.conforming import conform_column
+from rulebook.tables.frames import memory_source
+from rulebook.tables.learning import NO_WISH, Wish, learn_column
+from rulebook.tables.options import DEFAULTS, ReadOptions
+from rulebook.tables.source import Origin, Source
+from rulebook.tables.sources import source_of
+from rulebook.tables.spelling import find_names, shown
+from rulebook.threads import in_parallel, thread_count
 
-
-def _frame(data: Any) -> Any:
-    if isinstance(data, str | os.PathLike):
-        return read_table(data)
-    if isinstance(data, np.ndarray):
-        return pd.DataFrame(data, columns=[f"x{i}" for i in range(data.shape[1])])
-    return data.to_pandas() if hasattr(data, "to_pandas") else pd.DataFrame(data)
-
-
-def _conformed(series: Any, declared: Input) -> Column:
-    if declared.kind.has_labels:
-        codes, found = pd.factorize(series)
-        unlisted = [label for label in found.tolist() if label not in declared.codes]
-        known = {label: declared.other_code + i for i, label in enumerate(unlisted)}
-        known |= declared.codes
-        lookup = np.array([known[label] for label in found.tolist()] + [-1], np.int32)
-        return Column(declared, lookup[codes], tuple(unlisted))
-    if declared.kind in (Kind.DATE, Kind.TIMESTAMP):
-        values = [np.nan if pd.isna(value) else declared.position(value) for value in series]
-        return Column(declared, np.array(values, float))
-    return Column(declared, series.to_numpy(np.float64, na_value=np.nan))
+MAX_CLASSES = 1_000
+_HASH_ROWS = 1 << 13  # so that the columns of a row-major array are gathered from the cache
 
 
 def typed_table(
     data: Any,
     *,
     categorical: Iterable[str] = (),
-    ordered: Iterable[str] = (),
+    ordered: Iterable[str] | Mapping[str, Sequence[Any]] = (),
     exclude: Iterable[str] = (),
     keep: Iterable[str] = (),
     reading: ReadOptions | None = None,
 ) -> Table:
-    if isinstance(data, Table):
-        return data
-    frame, columns = _frame(data), {}
-    for name in (*categorical, *ordered, *exclude, *keep):
-        if name not in frame:
-            raise RulebookError(f"There is no column `{name}`.")
-    for name, series in frame.items():
-        if name in exclude and name not in keep:
-            continue
-        if name in categorical or name in ordered or series.dtype.kind == "O":
-            labels = tuple(sorted(series.dropna().drop_duplicates().tolist()))
-            declared = Input(name, Kind.ORDERED if name in ordered else Kind.LABELS, labels)
-        else:
-            kinds = {"b": Kind.BOOLEAN, "M": Kind.TIMESTAMP}
-            declared = Input(name, kinds.get(series.dtype.kind, Kind.NUMBER))
-        columns[name] = _conformed(series, declared)
-    return Table(columns, len(frame))
+    """Infer each column's kind. Columns in `keep` are never left out, and go by the name given.
 
+    `ordered` may give a column's order, as a mapping or as in `size=low<mid<high`.
+    """
+    source = source_of(data, reading)
+    kept = {found: name for name, found in _found(keep, source).items()}
+    wishes = {name: Wish(keep=True) for name in kept}
+    for name in _found(categorical, source).values():
+        wishes[name] = replace(wishes.get(name, NO_WISH), categorical=True)
+    orders = _orders(ordered, source)
+    for given, name in _found(orders, source).items():
+        wishes[name] = replace(wishes.get(name, NO_WISH), order=orders[given])
+    excluded = set(_found(exclude, source).values()) - set(kept)
 
-def as_labels(column: Column) -> Column:
-    """A column of numbers or booleans as labels; whole numbers become integers."""
-    if column.declared.kind.has_labels:
-        return column
-    series = pd.Series(column.values)
-    whole = "Int64" if (series.dropna() % 1 == 0).all() else float
-    series = series.astype("boolean" if column.declared.kind is Kind.BOOLEAN else whole)
-    labels = tuple(sorted(series.dropna().drop_duplicates().tolist()))
-    return _conformed(series, Input(column.declared.name, Kind.LABELS, labels))
+    def learn(name: str) -> Column | str:
+        if (
+            isinstance(data, Table)
+            and not wishes.get(name, NO_WISH).labels
+            and name == kept.get(name, name)
+        ):
+            return data.columns[name]
+        wish = wishes.get(name, NO_WISH)
+        return learn_column(source.cells(name), kept.get(name, name), source.origin, wish)
+
+    names = [name for name in source.names if name not in excluded]
+    learned = dict(zip(names, source.each(learn, names), strict=True))
+    columns = {one.declared.name: one for one in learned.values() if isinstance(one, Column)}
+    left_out = {name: reason for name, reason in learned.items() if isinstance(reason, str)}
+    return Table(columns, source.n_rows, left_out, source.origin.notes)
 
 
 def conform(
-    data: Any, inputs: Sequence[Input], reading: ReadOptions | None = None, *, target: Any = None
+    data: Any,
+    inputs: Sequence[Input],
+    reading: ReadOptions | None = None,
+    *,
+    target: Target | None = None,
+    optional: Iterable[str] = (),
 ) -> Table:
-    inputs = [*inputs, *([target.as_input()] if target else [])]
-    if isinstance(data, Table):
-        data = {
-            name: np.array([*c.declared.labels, *c.unlisted, None], object)[c.values]
-            if c.declared.kind.has_labels
-            else c.values
-            for name, c in data.columns.items()
-        }
-    frame = _frame(data)
-    for declared in inputs:
-        if declared.name not in frame:
-            raise RulebookError(f"There is no column `{declared.name}`.")
-    return Table({one.name: _conformed(frame[one.name], one) for one in inputs}, len(frame))
+    """Read just these inputs by their declared kinds, and the true answers if `target` is given.
+
+    Names in `optional` are absent from the result if the table lacks them.
+    """
+    source = source_of(data, reading)
+    wanted = {declared.name: declared for declared in inputs}
+    if target is not None:
+        wanted[target.name] = target.as_input()
+    found = find_names(wanted, source.names, source.origin.title, set(optional))
+    given = {column: wanted[name] for name, column in found.items()}
+    typed = data.columns if isinstance(data, Table) else {}
+
+    def read(name: str) -> Column:
+        declared = given[name]
+        if name in typed and _same_positions(typed[name], declared):
+            return replace(typed[name], declared=declared)
+        is_target = target is not None and declared.name == target.name
+        if target is not None and is_target and target.kind is TargetKind.HAZARD:
+            events = conform_column(source.cells(name), Input(name, Kind.BOOLEAN), source.origin)
+            return replace(events, declared=declared)
+        return conform_column(source.cells(name), declared, source.origin, is_target)
+
+    columns = dict(zip(found, source.each(read, list(given)), strict=True))
+    return Table(columns, source.n_rows, notes=source.origin.notes)
+
+
+def as_labels(column: Column) -> Column:
+    """A column as the classes to predict. Whole numbers become integers."""
+    name = column.declared.name
+    if not column.declared.kind.has_labels:
+        source = memory_source(Table({name: column}, len(column.values)), Origin(DEFAULTS))
+        encoded = encode(source.cells(name))
+        _check_classes(name, len(encoded.values))
+        learned = learn_column(encoded, name, source.origin, Wish(categorical=True))
+        assert isinstance(learned, Column)
+        if not learned.declared.labels:
+            return Column(Input(name, Kind.LABELS), np.full(len(column.values), -1, np.int32))
+        column = learned
+    _check_classes(name, len(column.declared.labels))
+    return column
 
 
 def table_hash(table: Table) -> str:
-    digest = xxhash.xxh3_64()
-    for column in table.columns.values():
-        digest.update(np.ascontiguousarray(column.values))
+    """A digest of the names, kinds and values, whatever the order of the columns."""
+    columns = [table.columns[name] for name in sorted(table.columns)]
+    starts = range(0, table.n_rows, _HASH_ROWS)
+    threads = thread_count() if len(starts) > 8 else 1
+
+    def block_digests(share: int) -> list[bytes]:
+        mine = starts[len(starts) * share // threads : len(starts) * (share + 1) // threads]
+        return [
+            xxhash.xxh3_64_digest(np.ascontiguousarray(column.values[start : start + _HASH_ROWS]))
+            for start in mine
+            for column in columns
+        ]
+
+    declared = [(c.declared.name, str(c.declared.kind), c.declared.labels) for c in columns]
+    digest = xxhash.xxh3_64(ascii(declared).encode())
+    for digests in in_parallel(block_digests, range(threads), threads):
+        digest.update(b"".join(digests))
     return digest.hexdigest()
+
+
+def _found(names: Iterable[str], source: Source) -> dict[str, str]:
+    wanted = [names] if isinstance(names, str) else [str(name) for name in names]
+    return find_names(wanted, source.names, source.origin.title) if wanted else {}
+
+
+def _orders(
+    ordered: Iterable[str] | Mapping[str, Sequence[Any]], source: Source
+) -> dict[str, Sequence[Any]]:
+    if isinstance(ordered, Mapping):
+        return {str(name): list(order) for name, order in ordered.items()}
+    orders: dict[str, Sequence[Any]] = {}
+    for item in [ordered] if isinstance(ordered, str) else map(str, ordered):
+        name, _, order = (item, "", "") if item in source.names else item.partition("=")
+        orders[name] = [label.strip() for label in order.split("<")] if order else ()
+    return orders
+
+
+def _same_positions(column: Column, declared: Input) -> bool:
+    had = column.declared
+    return (had.kind, had.labels) == (declared.kind, declared.labels) and not any(
+        label in declared.codes for label in column.unlisted
+    )
+
+
+def _check_classes(name: str, count: int) -> None:
+    if count > MAX_CLASSES:
+        raise RulebookError(
+            f"Column {shown(name)} has {count:,} different classes, and the limit is "
+            f"{MAX_CLASSES:,}. Group them, or pass --task regression if it holds quantities."
+        )

@@ -1,0 +1,201 @@
+"""What a column of text holds: numbers, dates, booleans or labels."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rulebook.ir.schema import Label
+from rulebook.language.printer import print_value
+from rulebook.tables.arrays import (
+    Arrow,
+    Cells,
+    Encoded,
+    among,
+    encode,
+    from_numpy,
+    from_texts,
+    holds_any,
+    matching,
+    to_mask,
+    to_numpy,
+    with_nulls,
+)
+from rulebook.tables.dates import read_dates
+from rulebook.tables.labels import BOOLEAN_SPELLINGS, BOOLEANS, stand_in
+from rulebook.tables.moments import readings_of
+from rulebook.tables.numbers import NOTATIONS, Numbers, Written, plain_numbers, without_markers
+from rulebook.tables.source import CellError, Origin, on_distinct
+from rulebook.tables.spelling import MISSING_MARKERS, shown, tidy
+
+FEW = 20  # up to this many different numbers may well be codes
+_SAMPLE = 50
+_INT64_DIGITS = 18
+_STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,4}\d")
+_WITH_UNIT = re.compile(rf"(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?([^\d\s.,+-]\D{{0,11}})")
+
+
+def interpret(text: Arrow, name: str, origin: Origin, *, exact: bool, as_labels: bool) -> Cells:
+    """The column in its own type, or still text if it holds labels.
+
+    `exact` keeps whole numbers as integers. With `as_labels`, only plain numbers are converted.
+    """
+    if text.null_count == len(text):
+        return np.full(len(text), np.nan)
+    looks_numeric = holds_any(text[: _SAMPLE * 20], b"0123456789")
+    numbers = plain_numbers(text, name, origin) if looks_numeric else None
+    if numbers is not None:
+        if _are_codes(numbers, text, name, origin, as_labels):
+            return text
+        return numbers.exact() if exact or as_labels else numbers.values
+    encoded = encode(text)
+    step = max(1, len(encoded.values) // _SAMPLE)
+    sample = [str(encoded.values[i]).strip() for i in range(0, len(encoded.values), step)]
+    sample = [cell for cell in sample if cell.lower() not in MISSING_MARKERS]
+    if as_labels or not sample:
+        return encoded
+    if origin.is_sheet and all(cell.lower() in BOOLEANS for cell in sample):
+        words = pc.ascii_lower(without_markers(encoded.values, origin))
+        if among(words, list(BOOLEANS)).sum() == len(words) - words.null_count:
+            return read_booleans(text, origin)
+    if 2 * sum(bool(readings_of(cell, None)) for cell in sample) > len(sample):
+        return _dates(text, name, origin)
+    units = origin.reading.units
+    if any(_STARTS_LIKE_A_NUMBER.match(cell) or cell.startswith(units) for cell in sample):
+        with on_distinct(encoded):
+            numbers = _written_numbers(encoded, name, origin)
+    if numbers is None:
+        return encoded
+    return encoded.spread(numbers.exact() if exact else numbers.values)
+
+
+def read_booleans(text: Arrow, origin: Origin) -> Arrow:
+    """A column that must hold booleans."""
+    encoded = encode(text)
+    words = without_markers(encoded.values, origin).to_pylist()
+    for code, word in enumerate(words):
+        if word is not None and word.lower() not in BOOLEAN_SPELLINGS:
+            raise CellError(
+                encoded.first_row(code),
+                f"{shown(word)} is neither true nor false. Correct it, or pass --na-values if it "
+                "means missing.",
+            )
+    truths = np.array(
+        [word is not None and BOOLEAN_SPELLINGS[word.lower()] for word in words], bool
+    )
+    return encoded.spread(from_numpy(truths, np.array([word is None for word in words], bool)))
+
+
+def _dates(text: Arrow, name: str, origin: Origin) -> Arrow:
+    try:
+        return read_dates(text, name, origin)
+    except CellError as error:
+        advice = "If the column holds labels, pass it to --categorical."
+        raise CellError(error.index, f"{error.problem} {advice}") from None
+
+
+def _are_codes(numbers: Numbers, text: Arrow, name: str, origin: Origin, as_labels: bool) -> bool:
+    """Whether cells that all read as numbers are labels after all."""
+    if numbers.plain.null_count == len(text):
+        return True  # `NA` or `None` with no number beside it
+    if not origin.is_sheet and numbers.plain.null_count == text.null_count:
+        # Whoever made this frame chose text, and its database column will be text as well.
+        if len(pc.unique(text)) <= FEW or as_labels:
+            return True
+        if not numbers.has_fractions:
+            advice = "Convert it to numbers if it holds quantities."
+            origin.note(
+                "text", f"its numbers are stored as text, so they are labels. {advice}", name
+            )
+            return True
+    return _written_like_codes(numbers.plain, as_labels)
+
+
+def _written_like_codes(plain: Arrow, as_labels: bool = False) -> bool:
+    """Whole numbers too long for any quantity, or padded with zeros that a number would lose."""
+    if holds_any(plain, b".,"):
+        return False
+    lengths = to_numpy(pc.binary_length(plain).cast(pa.int32()), np.int32)
+    if lengths.max() > _INT64_DIGITS + 1 and not holds_any(plain, b"eE"):
+        return True
+    if not (to_mask(pc.starts_with(plain, "0")) & (lengths > 1)).any():
+        return False
+    one_width = lengths[lengths > 0].min() == lengths.max()
+    return bool(as_labels or one_width or len(pc.unique(plain)) <= FEW)
+
+
+def _written_numbers(encoded: Encoded, name: str, origin: Origin) -> Numbers | None:
+    written = Written(encoded.values, origin)
+    numeric = with_nulls(written.bare, written.stray)
+    if _written_like_codes(numeric):
+        return None
+    if not written.stray.any():
+        return written.numbers(name)
+    index = int(written.stray.argmax())
+    cell = shown(encoded.values[index])
+    if unit := _common_unit(written):
+        raise CellError(
+            index,
+            f"{cell} is a number with a unit. Pass --units {shown(unit)} to read the number alone, "
+            "or name the column in --categorical if it holds labels.",
+        )
+    if _mostly_numbers(written, encoded.counts(), holds_any(numeric, b".,")):
+        raise CellError(
+            index,
+            f"{cell} is not a number, though most of the column is numeric. Correct it, pass it to "
+            "--na-values if it means missing, or name the column in --categorical or --exclude.",
+        )
+    return None
+
+
+def _mostly_numbers(written: Written, counts: NDArray[np.intp], has_fractions: bool) -> bool:
+    """Doors of 2, 3, 4 and `5more` are labels; many amounts and one `unknown` are not."""
+    numbers, strays = written.numeric.sum(), written.stray.sum()
+    if numbers > FEW // 2 and numbers >= 4 * strays:
+        return True
+    numeric_rows, stray_rows = counts[written.numeric].sum(), counts[written.stray].sum()
+    if numeric_rows <= stray_rows:
+        return False
+    return bool(has_fractions or stray_rows == 1 or numeric_rows >= 4 * stray_rows)
+
+
+def _common_unit(written: Written) -> str | None:
+    """The text after the number in every stray cell, if those are too varied to be labels."""
+    strays = written.bare.filter(from_numpy(written.stray))
+    first = _WITH_UNIT.fullmatch(strays[0].as_py())
+    if first is None or not (len(strays) > FEW // 2 or holds_any(strays, b".,")):
+        return None
+    alike = matching(strays, rf"^(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?\Q{first[1]}\E$")
+    return first[1] if alike.all() else None
+
+
+def label_texts(encoded: Encoded, name: str, origin: Origin) -> Encoded:
+    """A text column's labels. In a sheet they are tidied, and blank ones are missing."""
+    found, absent = encoded.values, [*origin.reading.na_values]
+    texts = pc.utf8_trim_whitespace(found)
+    if origin.is_sheet:
+        absent.append("")
+        if not to_mask(pc.string_is_ascii(texts)).all():
+            texts = from_texts([tidy(text) for text in texts.to_pylist()]).cast(found.type)
+    kept = with_nulls(texts if origin.is_sheet else found, among(texts, absent))
+    if kept.equals(found):
+        return encoded
+    changed = to_mask(pc.not_equal(kept, found))
+    if changed.any():
+        index = int(changed.argmax())
+        note_tidied(found[index].as_py(), kept[index].as_py(), name, origin)
+    merged = encode(kept)
+    return Encoded(merged.values, encoded.recoded(merged.codes.tolist()), encoded.ordered)
+
+
+def note_tidied(found: str, label: Label, name: str, origin: Origin) -> None:
+    origin.note(
+        "tidied",
+        f"stray spaces or separate accents were tidied, as in {print_value(found)}. SQL matches "
+        f"labels exactly, so if your database holds them untidied, {stand_in(found, label, name)}.",
+        name,
+    )

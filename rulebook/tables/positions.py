@@ -1,0 +1,54 @@
+"""Typed cells as positions (see `Input`)."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rulebook.ir.schema import Kind
+from rulebook.tables.arrays import Arrow, Cells, Encoded, is_text, to_mask, to_numpy
+
+MICROSECONDS_A_DAY = 86_400_000_000
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def kind_held(cells: Cells) -> Kind | None:
+    """None for what no rule can compare, such as lists."""
+    if isinstance(cells, np.ndarray):
+        return Kind.BOOLEAN if cells.dtype == bool else Kind.NUMBER
+    if isinstance(cells, Encoded):
+        return kind_held(cells.values) and (Kind.ORDERED if cells.ordered else Kind.LABELS)
+    held = cells.type
+    if is_text(cells):
+        return Kind.LABELS
+    if pa.types.is_floating(held) or pa.types.is_integer(held) or pa.types.is_duration(held):
+        return Kind.NUMBER
+    if pa.types.is_boolean(held):
+        return Kind.BOOLEAN
+    if pa.types.is_timestamp(held):
+        return Kind.TIMESTAMP
+    return Kind.DATE if pa.types.is_date(held) else None
+
+
+def positions_of(cells: Cells) -> NDArray[np.float64]:
+    """Numbers, booleans, dates or timestamps as doubles. A duration counts seconds."""
+    if isinstance(cells, np.ndarray):
+        return cells.astype(np.float64, copy=False)
+    held = cells.type
+    if pa.types.is_date(held):
+        cells = cells.cast(pa.date32()).cast(pa.int32())
+    elif pa.types.is_duration(held):
+        return positions_of(cells.cast(pa.int64())) / _TICKS_A_SECOND[held.unit]
+    elif pa.types.is_timestamp(held):  # Arrow stores zoned times in UTC
+        return _microseconds(cells, _TICKS_A_SECOND[held.unit])
+    return to_numpy(cells.cast(pa.float64(), safe=False), np.float64, np.nan)
+
+
+def _microseconds(moments: Arrow, ticks_a_second: int) -> NDArray[np.float64]:
+    ticks = to_numpy(moments, np.int64)
+    positions = (ticks // max(1, ticks_a_second // 10**6)) * float(max(1, 10**6 // ticks_a_second))
+    if moments.null_count:
+        positions[to_mask(pc.is_null(moments))] = np.nan
+    return positions
