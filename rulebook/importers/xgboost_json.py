@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.errors import RulebookError
 from rulebook.importers.features import Recoding
 from rulebook.importers.source import (
     Categories,
@@ -137,6 +138,11 @@ def _recodings(
         if kind == "i":
             recodings[feature] = Recoding.by_position([False, True])
     names = learner.get("feature_names")
+    if names and "cats" not in forest and (unlabelled := sorted(used.keys() - given.keys())):
+        raise _labels_needed(
+            ", ".join(names[feature] for feature in unlabelled),
+            "before version 3.1, XGBoost stores only their codes",
+        )
     for feature, stored in enumerate(forest.get("cats", {}).get("enc", ())):
         if stored["values"] and feature not in given:
             labels = _labels(stored, names[feature] if names else feature)
@@ -144,15 +150,16 @@ def _recodings(
     return recodings
 
 
+def _labels_needed(columns: object, why: str) -> RulebookError:
+    advice = "Give them, in the order of the pandas categories, with the option categories"
+    return refusal(f"the labels of {columns}", f"{why}. {advice}")
+
+
 def _labels(stored: Any, column: object) -> list[Any]:
     if "offsets" not in stored:
         return list(stored["values"])
     if not all(0 <= byte < 128 for byte in stored["values"]):
         # XGBoost counts characters but stores bytes, which cuts such labels short.
-        raise refusal(
-            f"the labels of the column {column}",
-            "XGBoost does not keep labels outside ASCII intact. Give the column's labels, in the "
-            "order of its pandas categories, with the option categories",
-        )
+        raise _labels_needed(column, "XGBoost does not keep labels outside ASCII intact")
     text = bytes(stored["values"]).decode()
     return [text[first:end] for first, end in pairwise(stored["offsets"])]

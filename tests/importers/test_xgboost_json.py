@@ -71,7 +71,7 @@ def test_thresholds(low, high):
 def test_labels_outside_ascii_must_be_given():
     frame = pd.DataFrame({"city": pd.Categorical(["éa", "b"] * 20, ["éa", "b"])})
     source = unfitted(2).fit(frame, [0, 1] * 20)
-    with pytest.raises(RulebookError, match="column city"):
+    with pytest.raises(RulebookError, match="labels of city"):
         import_model(source)
     model = import_model(source, categories={"city": ["éa", "b"]})
     assert predictions(model, city=["b", "éa"]) == [1, 0]
@@ -83,9 +83,17 @@ def test_a_file_that_holds_only_codes(tmp_path):
     document = json.loads(source.get_booster().save_raw("json"))
     del document["learner"]["gradient_booster"]["model"]["cats"]
     (tmp_path / "old.json").write_text(json.dumps(document))
-    codes = {name: frame[name].cat.codes.replace(-1, np.nan) for name in ("colour", "depot")}
-    decided = predictions(import_model(tmp_path / "old.json"), **frame.assign(**codes))
-    assert decided == source.predict(frame).tolist()
+    with pytest.raises(RulebookError, match="labels of colour, depot"):
+        import_model(tmp_path / "old.json")
+    labels = {name: frame[name].cat.categories for name in ("colour", "depot")}
+    assert_agrees(source, frame, import_model(tmp_path / "old.json", categories=labels))
+
+
+def test_codes_in_an_array_are_the_labels():
+    codes = np.array([[5], [0], [9], [2]] * 20, float)
+    source = unfitted(2, feature_types=["c"]).fit(codes, [0, 0, 1, 1] * 20)
+    values = np.array([0, 2, 5, 9, 4, 40, -1, np.nan])
+    assert predictions(import_model(source), x0=values) == source.predict(values[:, None]).tolist()
 
 
 @pytest.mark.parametrize(
