@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rulebook.ir.guards import Guard
+from rulebook.ir.model import ELSE
 from rulebook.ir.rules import Rule
 from rulebook.language.printer import print_expression, print_name
 from rulebook.logic.wording import condition_of
@@ -25,6 +26,13 @@ def located(rule: Rule, line: int | None = None) -> str:
     if line is None:
         return title(rule)
     return f"line {line}" if rule.name is None else f"{title(rule)} (line {line})"
+
+
+def rule_title(name: str) -> str:
+    """One of `Model.rule_names` in a sentence."""
+    if name.isdecimal():
+        return f"rule {name}"
+    return name if name == ELSE or name.startswith("override ") else print_name(name)
 
 
 def shown(guard: Guard) -> str:

@@ -23,11 +23,11 @@ _FEW_BLOCKS = 200
 _MOST_EXAMPLES = 40  # of gaps, and of overlaps; many show the same edit
 
 
-def partition_findings(model: Model) -> list[Diagnostic]:
+def partition_findings(model: Model) -> tuple[Diagnostic, ...]:
     """An error for each gap and overlap, or a warning if the claim can be neither held nor broken."""
     listed = model.body
     if not isinstance(listed, RuleList) or listed.partition is None:
-        return []
+        return ()
     guards = [model.meaning.guard(rule.condition) for rule in listed.rules]
     budget = Budget()
     rows: list[Row | None] = []
@@ -39,12 +39,12 @@ def partition_findings(model: Model) -> list[Diagnostic]:
     except OutOfBudgetError:
         rows.append(None)
     if found := [row for row in rows if row is not None]:
-        return _explained(model, listed, guards, found)
+        return tuple(_explained(model, listed, guards, found))
     if not rows:
-        return []
+        return ()
     message = "It is unknown whether exactly one rule matches each row; the first match decides."
     fix = "Drop this line, or compare each computed value by one `let` name throughout."
-    return [Diagnostic(Severity.WARNING, "unknown", message, listed.partition.span, fix)]
+    return (Diagnostic(Severity.WARNING, "unknown", message, listed.partition.span, fix),)
 
 
 def _blocks(model: Model, listed: RuleList, guards: list[Guard], budget: Budget) -> list[Block]:

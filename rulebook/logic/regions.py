@@ -95,14 +95,14 @@ class Regions:
 
     def other_decision(self, region: Guard, decision: Label) -> Answer:
         """A row that matches `region` and is given something other than `decision`."""
+        return first_row(self.other_parts(region, decision))
+
+    def other_parts(self, region: Guard, decision: Label) -> Iterator[Region]:
+        """All such rows, by the rule that decides them. May raise `OutOfBudgetError`."""
         self._budget.next_question(len(self.guards))
-        try:
-            index = self._index
-            start = Region(index, self._budget).require(region)
-            others = self._deciding & ~self._terms_giving(decision)
-        except OutOfBudgetError:
-            return UNKNOWN
-        return first_row(part for _, part in start.first_matches(index.everything, others))
+        start = Region(self._index, self._budget).require(region)
+        others = self._deciding & ~self._terms_giving(decision)
+        yield from (part for _, part in start.first_matches(self._index.everything, others))
 
     def _passing(self, earlier: range, rule: int) -> Region:
         self._budget.next_question()

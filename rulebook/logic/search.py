@@ -79,6 +79,11 @@ class Region:
         """What was required beyond the box."""
         return [guard for guard, _ in self._pending]
 
+    @property
+    def threats(self) -> int:
+        """The forbidden terms that may match some row of the box."""
+        return self.touched & self.forbidden
+
     def require(self, guard: Guard, causes: int = 0) -> Region:
         if isinstance(guard, Atom):
             self._narrow(guard.variable, guard.values, causes)
@@ -101,7 +106,7 @@ class Region:
     def settle(self) -> bool:
         """Follow all that is forced. False means that no row is left."""
         while self._conflict is None:
-            forced = self.touched & self.forbidden
+            forced = self.threats
             for plane in self._open_tests[1:]:
                 forced &= ~plane
             if forced:
@@ -240,7 +245,7 @@ class Region:
         """A test to try first: part of an `or`, or a way out of the nearest forbidden term."""
         if self._pending:
             return next(atoms_in(self._pending[-1][0]))
-        nearest = threats = self.touched & self.forbidden
+        nearest = threats = self.threats
         if not threats:
             return None
         for plane in reversed(self._open_tests):

@@ -19,7 +19,8 @@ from rulebook.ir.phrasing import phrase
 from rulebook.ir.schema import Kind
 from rulebook.ir.valuesets import ValueSet
 
-_OPPOSITE = {"<": ">=", "<=": ">", "=": "!="}
+
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 
 def condition_of(guard: Guard) -> Expression:
@@ -48,11 +49,11 @@ def _phrase_atom(variable: Variable, values: ValueSet) -> list[Expression]:
     subject = subject_of(variable)
     if variable.derivation is None or variable.kind is not Kind.BOOLEAN or not values.cuts:
         return phrase(variable.declared, values, subject)
-    test = subject if values.holds(1.0) else _negated(subject)
+    test = subject if values.holds(1.0) else negated(subject)
     return [disjunction([test, IsMissing(subject)]) if values.missing else test]
 
 
-def _negated(condition: Expression) -> Expression:
-    if isinstance(condition, Compare) and condition.operator in _OPPOSITE:
-        return Compare(condition.left, _OPPOSITE[condition.operator], condition.right)
+def negated(condition: Expression) -> Expression:
+    if isinstance(condition, Compare):
+        return Compare(condition.left, OPPOSITE[condition.operator], condition.right)
     return Not(condition)

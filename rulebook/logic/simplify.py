@@ -1,0 +1,134 @@
+"""The shortest list that can be found and proven to mean the same."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from rulebook.ir.meaning import Meaning
+from rulebook.ir.model import Model
+from rulebook.ir.rules import Combine, Ensemble, Outcome, RuleList
+from rulebook.ir.schema import Label
+from rulebook.logic.budget import Budget
+from rulebook.logic.comparison import Listing, proven_alike
+from rulebook.logic.splits import without_idle_splits
+from rulebook.logic.phrasebook import Phrasebook
+from rulebook.logic.plan import plan_rules
+from rulebook.logic.rebuilding import rebuilt_list, with_tests_updated
+from rulebook.logic.reorder import best_order
+from rulebook.logic.results import member_results, result_of
+from rulebook.logic.search import possible_values
+from rulebook.logic.trimming import TRUE, Entry, Trimmer, size_of
+from rulebook.memory import bulk_allocation
+from rulebook.progress import progress
+
+_SHORT_LIST = 100  # worth simplifying both as written and reordered
+
+
+@dataclass(frozen=True, repr=False)
+class Simplification:
+    before: Model
+    after: Model
+    decisions_only: bool
+    is_complete: bool  # false if the work limit held anything back
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        kept = "decision and reason" if self.decisions_only else "decision, probability and reason"
+        lines = [
+            f"Rules: {self.before.n_rules:,} -> {self.after.n_rules:,}. "
+            f"Conditions: {self.before.n_conditions:,} -> {self.after.n_conditions:,}.",
+            f"Proven: every {kept} is the same for every possible row.",
+        ]
+        if not self.is_complete:
+            lines.append("The work limit was reached, so the rules are less simplified than usual.")
+        if self.before.has_probabilities and not self.after.has_probabilities:
+            lines.append(
+                "The shares are dropped. To measure them again, give --data or use `refit`."
+            )
+        return "\n".join([*lines, *self.notes])
+
+
+def simplify_model(model: Model, decisions: bool = False) -> Model:
+    return simplification(model, decisions).after
+
+
+def simplification(model: Model, decisions: bool = False) -> Simplification:
+    """With `decisions`, rules that differ only in their shares may merge, and shares are dropped.
+
+    Overrides stay as written and play no part, so removing one later uncovers the same rules.
+    An ensemble's decisions rest on its members' numbers, so these are always kept.
+    """
+    simplifier, classes, body = _Simplifier(model.meaning), model.target.classes, model.body
+    decisions = decisions and isinstance(body, RuleList)
+    with bulk_allocation():
+        if isinstance(body, Ensemble):
+            after = replace(model, body=simplifier.ensemble(body, classes))
+        else:
+            body = _without_shares(body) if decisions else body
+            results = [result_of(outcome, classes) for outcome in body.outcomes]
+            body, origins = simplifier.rule_list(body, results, set(model.rule_names))
+            after = with_tests_updated(model, replace(model, body=body), origins)
+    return Simplification(model, without_idle_splits(after), decisions, simplifier.is_complete)
+
+
+def _without_shares(listed: RuleList) -> RuleList:
+    def plain(outcome: Outcome) -> Outcome:
+        return replace(outcome, shares=None)
+
+    rules = tuple(replace(rule, outcome=plain(rule.outcome)) for rule in listed.rules)
+    otherwise = replace(listed.otherwise, outcome=plain(listed.otherwise.outcome))
+    return replace(listed, rules=rules, otherwise=otherwise)
+
+
+class _Simplifier:
+    def __init__(self, meaning: Meaning) -> None:
+        self._meaning = meaning
+        self._budget, self._proof_budget = Budget(), Budget()
+        self._possible = cache(lambda variable: possible_values(variable, self._budget))
+        self.is_complete = True
+
+    def ensemble(self, ensemble: Ensemble, classes: Sequence[Label]) -> Ensemble:
+        members = []
+        with progress("Simplifying members", len(ensemble.members)) as advance:
+            for member in ensemble.members:
+                body = member.body
+                if ensemble.combine is not Combine.MEAN:  # only a mean reads its members' shares
+                    body = _without_shares(body)
+                reasons = (outcome.reason for outcome in body.outcomes)
+                results = list(zip(member_results(ensemble, member, classes), reasons, strict=True))
+                taken = {rule.name for rule in body.rules if rule.name}
+                members.append(replace(member, body=self.rule_list(body, results, taken)[0]))
+                advance()
+        return replace(ensemble, members=tuple(members))
+
+    def rule_list(
+        self, listed: RuleList, results: Sequence[Hashable], taken_names: set[str]
+    ) -> tuple[RuleList, list[int]]:
+        """The shorter list, and for each of its rules and its else, the one that it stems from."""
+        conditions = [*(rule.condition for rule in listed.rules), TRUE]
+        guards = map(self._meaning.guard, conditions)
+        written = list(map(Entry, conditions, guards, results, range(len(conditions))))
+        phrasebook = Phrasebook(self._meaning, conditions[:-1])
+        plan = plan_rules(listed.rules, self._meaning)
+        reordered = [
+            Entry(phrasebook.condition(guard, conditions[origin]), guard, results[origin], origin)
+            for guard, origin in best_order(plan, results, self._possible)
+        ]
+        starts = [written, reordered]
+        if listed.partition or len(written) > _SHORT_LIST or size_of(reordered) >= size_of(written):
+            starts = [min(starts, key=size_of)]
+        trimmer = Trimmer(self._meaning, phrasebook, self._budget)
+        first, *others = map(trimmer.trimmed, starts)
+        # A person's order gives way only to one that is shorter in conditions and no longer in rules.
+        entries = min([first, *(o for o in others if len(o) <= len(first))], key=size_of)
+        is_proven = proven_alike(self._listing(written), self._listing(entries), self._proof_budget)
+        self.is_complete &= is_proven and not trimmer.gave_up
+        entries = entries if is_proven else written
+        return rebuilt_list(listed, entries, taken_names), [entry.origin for entry in entries]
+
+    def _listing(self, entries: list[Entry]) -> Listing:
+        """From the conditions as they will be printed, so that the proof covers the wording too."""
+        guards = [self._meaning.guard(entry.condition) for entry in entries[:-1]]
+        return Listing(guards, [entry.result for entry in entries])

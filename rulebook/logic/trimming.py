@@ -1,0 +1,212 @@
+"""Passes that shorten a first-match list without changing the result of any row.
+
+Each pass indexes the list as it finds it. That stays sound while the pass edits, because no
+result ever changes, and the rules down to any point never match fewer rows than they did.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from rulebook.ir.conditions import (
+    And,
+    Constant,
+    Expression,
+    Not,
+    Or,
+    conjunction,
+    conjuncts,
+    count_conditions,
+    disjunction,
+)
+from rulebook.ir.guards import ALWAYS, NEVER, Atom, Guard, Variable, all_of, atom, complement
+from rulebook.ir.meaning import Meaning
+from rulebook.logic.boxes import box_of
+from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.index import TermIndex, members
+from rulebook.logic.phrasebook import Phrasebook
+from rulebook.logic.search import Region
+
+TRUE = Constant(True)
+_MOST_ROUNDS = 4
+_MOST_VARIANTS = 60  # of one part of a condition
+_MOST_PARTNERS = 6
+
+
+class Entry(NamedTuple):
+    """A rule being simplified, or the else. `origin` is its number in the list as it was given."""
+
+    condition: Expression
+    guard: Guard
+    result: Hashable
+    origin: int
+
+
+def size_of(entries: Sequence[Entry]) -> tuple[int, int]:
+    return sum(count_conditions(entry.condition) for entry in entries), len(entries)
+
+
+class Trimmer:
+    """`gave_up` counts the edits that were passed over because they were too hard to prove."""
+
+    def __init__(self, meaning: Meaning, phrasebook: Phrasebook, budget: Budget) -> None:
+        self._meaning, self._phrasebook, self._budget = meaning, phrasebook, budget
+        self.gave_up = 0
+
+    def trimmed(self, entries: list[Entry]) -> list[Entry]:
+        """The last entry matches every row, before and after."""
+        try:
+            self._load(entries)
+            self._drop_rules()
+            for _ in range(_MOST_ROUNDS):
+                self._load([self._shortened(i) for i in range(len(self._entries))])
+                count = len(self._entries)
+                self._merge_rules()
+                self._drop_rules()
+                if len(self._entries) == count:
+                    break
+        except OutOfBudgetError:
+            self.gave_up += 1
+        return self._entries
+
+    def _load(self, entries: list[Entry]) -> None:
+        last = next(i for i, entry in enumerate(entries) if entry.guard == ALWAYS)
+        self._entries = entries[: last + 1]
+        self._index = TermIndex(entry.guard for entry in self._entries)
+        self._present = self._index.everything
+        self._giving: dict[Hashable, int] = defaultdict(int)
+        for number, entry in enumerate(self._entries):
+            self._giving[entry.result] |= self._index.of(number)
+
+    def _all_give(self, number: int, guard: Guard, result: Hashable) -> bool:
+        """Whether the guard's rows that get as far as this entry would get the result without it."""
+        index = self._index
+        later = index.between(number + 1, len(self._entries)) & self._present
+        self._budget.next_question()
+        try:
+            region = Region(index, self._budget).require(guard)
+            region.forbid(index.between(0, number) & self._present)
+            if result is _NO_ROW:
+                return region.is_empty()
+            others = region.first_matches(later, later & ~self._giving[result])
+            return all(part.is_empty() for _, part in others)
+        except OutOfBudgetError:
+            self.gave_up += 1
+            return False
+
+    def _drop_rules(self) -> None:
+        """First those that no row reaches, then those whose rows would fare the same further on."""
+        entries = self._entries
+        rules, dropped = range(len(entries) - 1), set()
+        for number in rules:
+            if self._all_give(number, entries[number].guard, _NO_ROW):
+                self._present &= ~self._index.of(number)
+                dropped.add(number)
+        for number in reversed(rules):
+            _, guard, result, _ = entries[number]
+            if number not in dropped and self._all_give(number, guard, result):
+                self._present &= ~self._index.of(number)
+                dropped.add(number)
+        if dropped:
+            self._load([entry for number, entry in enumerate(entries) if number not in dropped])
+
+    def _shortened(self, number: int) -> Entry:
+        entry = self._entries[number]
+        parts = list(_flat_parts(entry.condition))
+        guards = [self._meaning.guard(part) for part in parts]
+        for position in range(len(parts)):
+            others = all_of(guards[:position] + guards[position + 1 :])
+            while shorter := self._shorter(number, others, parts[position], guards[position]):
+                parts[position], guards[position] = shorter
+        condition = self._gathered([part for part in parts if part != TRUE])
+        return entry._replace(condition=condition, guard=all_of(guards))
+
+    def _shorter(
+        self, number: int, others: Guard, part: Expression, guard: Guard
+    ) -> tuple[Expression, Guard] | None:
+        """A smaller part that loses no row, and gains only rows that had the same result."""
+        result = self._entries[number].result
+        for variant in islice(_variants(part), _MOST_VARIANTS):
+            new = self._meaning.guard(variant)
+            lost, gained = all_of([guard, complement(new)]), all_of([new, complement(guard)])
+            if (lost == NEVER or self._all_give(number, all_of([others, lost]), _NO_ROW)) and (
+                gained == NEVER or self._all_give(number, all_of([others, gained]), result)
+            ):
+                return variant, new
+        return None
+
+    def _gathered(self, parts: list[Expression]) -> Expression:
+        """The parts joined, those on one variable restated as one set if that is shorter."""
+        groups: dict[Variable | int, list[Expression]] = defaultdict(list)
+        for position, part in enumerate(parts):
+            guard = self._meaning.guard(part)
+            groups[guard.variable if isinstance(guard, Atom) else position].append(part)
+        for key, group in groups.items():
+            written = conjunction(group)
+            if isinstance(key, Variable) and count_conditions(written) > 1:
+                restated = self._phrasebook.condition(self._meaning.guard(written), written)
+                if count_conditions(restated) < count_conditions(written):
+                    at = parts.index(group[0])
+                    parts = [*parts[:at], restated, *(p for p in parts[at:] if p not in group)]
+        return conjunction([inner for part in parts for inner in conjuncts(part)])
+
+    def _merge_rules(self) -> None:
+        """Widen a rule to take in a later one of the same result, which is then never reached."""
+        entries, taken = list(self._entries), 0
+        for number, entry in enumerate(entries[:-1]):
+            box = box_of(entry.guard)
+            if not box or taken & self._index.of(number):
+                continue
+            partners = self._index.between(number + 1, len(entries)) & ~taken
+            partners &= self._giving[entry.result]
+            for variable in box:
+                partners &= self._index.axes[variable].testing
+            for term in islice(members(partners), _MOST_PARTNERS):
+                if wider := self._around(number, entries[number], self._index.owners[term]):
+                    entries[number] = wider
+                    taken |= 1 << term
+        if taken:
+            self._load(entries)
+
+    def _around(self, number: int, entry: Entry, partner: int) -> Entry | None:
+        other = self._entries[partner]
+        box, other_box = box_of(entry.guard), box_of(other.guard)
+        if box is None or other_box is None:
+            return None
+        guard = all_of(atom(variable, box[variable] | other_box[variable]) for variable in box)
+        if not self._all_give(number, all_of([guard, complement(entry.guard)]), entry.result):
+            return None
+        both = And((entry.condition, other.condition))
+        wider = entry._replace(condition=self._phrasebook.condition(guard, both), guard=guard)
+        return wider if size_of([wider])[0] < size_of([entry, other])[0] else None
+
+
+_NO_ROW = object()  # the result that only an empty region has
+
+
+def _flat_parts(condition: Expression) -> Iterator[Expression]:
+    for part in conjuncts(condition):
+        yield from _flat_parts(part) if isinstance(part, And) else (part,)
+
+
+def _variants(part: Expression) -> Iterator[Expression]:
+    if part != TRUE:
+        yield TRUE
+        yield from _without_one(part)
+
+
+def _without_one(condition: Expression) -> Iterator[Expression]:
+    """The condition less one part of an `and` or an `or`, at any depth."""
+    if isinstance(condition, Not):
+        if isinstance(condition.operand, Not):
+            yield condition.operand.operand
+        yield from map(Not, _without_one(condition.operand))
+    elif isinstance(condition, And | Or):
+        join, parts = conjunction if isinstance(condition, And) else disjunction, condition.parts
+        for i in reversed(range(len(parts))):
+            yield join(parts[:i] + parts[i + 1 :])
+        for i, part in enumerate(parts):
+            yield from (join((*parts[:i], less, *parts[i + 1 :])) for less in _without_one(part))
