@@ -75,11 +75,12 @@ class Dialect:
     exclude: str = "EXCEPT"
     lateral: str = "CROSS JOIN LATERAL"
     fence: str = ""  # ends a subquery that the planner must not merge into its reader
-    values: str = "SELECT * FROM (VALUES\n{rows}\n) AS p ({names})"
+    rows: Literal["named", "bare", "union", "function", "array"] = "named"  # written inline
     most_depth: int = 16
     most_terms: int = 100
     most_stages: int = 200
     most_bytes: int | None = None
+    script_bytes: int = 900_000  # what a verification query may take with default settings
     advice: str = ""
 
     def reader(self, storage: Storage) -> str:
@@ -169,7 +170,7 @@ SQLITE = Dialect(
     greatest="max({0})",
     least="min({0})",
     fence="LIMIT -1 OFFSET 0",
-    values="SELECT {numbered} FROM (VALUES\n{rows}\n)",
+    rows="bare",
     most_depth=9,  # the parser's stack holds 18 levels, and the user's own query needs some
 )
 
@@ -227,9 +228,10 @@ MYSQL = Dialect(
     non_finite=None,
     without_nan="{0}",
     overflow_fails=True,
-    values="{selects}",
+    rows="union",
     most_terms=300,
     most_stages=59,  # a query joins 61 tables at most
+    advice="TIMESTAMP columns are read in the time zone of the session, which should be UTC.",
 )
 
 SPARK = Dialect(
@@ -288,7 +290,8 @@ CLICKHOUSE = Dialect(
     years=(1900, 2299),
     without_nan="if(isNaN({0}), NULL, {0})",
     element="[{0}][{1}]",
-    values="SELECT {lettered} FROM values(\n{rows}\n)",
+    rows="function",
+    script_bytes=250_000,
     advice="Past 256 KiB, raise max_query_size, max_ast_elements and max_expanded_ast_elements.",
 )  # fmt: skip
 
@@ -310,7 +313,7 @@ BIGQUERY = Dialect(
     non_finite="CAST('{0}' AS FLOAT64)",
     without_nan="IF(IS_NAN({0}), NULL, {0})",
     overflow_fails=True,
-    values="SELECT * FROM UNNEST(ARRAY<STRUCT<{typed}>>[\n{rows}\n])",
+    rows="array",
     most_bytes=1_024_000,
 )
 

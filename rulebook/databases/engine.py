@@ -1,0 +1,95 @@
+"""What we ask of a database. Nothing here writes to a table that outlives the connection."""
+
+from __future__ import annotations
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+from rulebook.errors import RulebookError
+from rulebook.exporters.dialects import Dialect
+from rulebook.exporters.formulas import Storage
+from rulebook.exporters.sql_names import quoted, with_line_breaks
+
+Record = Sequence[Any]
+Schema = Mapping[str, Storage]
+
+SCRATCH = "rb_probes"
+_ARROW_TYPES = {
+    Storage.NUMBER: pa.float64(), Storage.WHOLE: pa.int64(), Storage.TEXT: pa.string(),
+    Storage.BOOLEAN: pa.bool_(), Storage.DATE: pa.date32(), Storage.TIMESTAMP: pa.timestamp("us"),
+}  # fmt: skip
+
+
+class Engine(ABC):
+    """An open connection. Its methods raise the driver's errors, which `connect` translates."""
+
+    dialect: Dialect
+
+    def __init__(self, connection: Any) -> None:
+        self.connection = connection
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """The product and its version."""
+
+    @abstractmethod
+    def column_types(self, table: str) -> dict[str, str]:
+        """The engine's word for the type of each column of a quoted table."""
+
+    @abstractmethod
+    def random_order(self, seed: int) -> str:
+        """A sort key that shuffles the next query's rows, the same way for the same seed."""
+
+    @abstractmethod
+    def _insert(self, schema: Schema, records: Sequence[Record]) -> None:
+        """Fills the scratch table through the driver, so that no literal of ours is involved."""
+
+    def fetch(self, query: str) -> list[Record]:
+        cursor = self.connection.cursor()
+        cursor.execute(with_line_breaks(query))
+        return list(cursor.fetchall()) if cursor.description else []
+
+    def quoted(self, name: str) -> str:
+        return quoted(name, self.dialect)
+
+    @contextmanager
+    def scratch_table(self, schema: Schema, records: Sequence[Record]) -> Iterator[str]:
+        """The name of a temporary table of these rows."""
+        types = self.dialect.types
+        columns = ", ".join(f"{self.quoted(name)} {types[kept]}" for name, kept in schema.items())
+        self.fetch(f"CREATE TEMPORARY TABLE {SCRATCH} ({columns})")
+        self._insert(schema, records)
+        yield SCRATCH
+        self._drop_scratch()
+
+    def _drop_scratch(self) -> None:
+        self.fetch(f"DROP TABLE {SCRATCH}")
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+def driver(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise RulebookError(
+            f"This database needs the driver {module.partition('.')[0]}, which is not installed."
+            f' In a clone of rulebook, run: pip install ".[{extra}]"'
+        ) from None
+
+
+def arrow_table(schema: Schema, records: Sequence[Record]) -> pa.Table:
+    columns = list(zip(*records, strict=True)) or [()] * len(schema)
+    types = (_ARROW_TYPES[storage] for storage in schema.values())
+    return pa.table(list(map(pa.array, columns, types)), names=list(schema))
+
+
+def arrow_records(table: pa.Table) -> list[Record]:
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))

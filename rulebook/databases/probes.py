@@ -1,0 +1,277 @@
+"""Rows made to expose a wrong export: one for each rule, varied where exports go wrong."""
+
+from __future__ import annotations
+
+import math
+import random
+import struct
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from rulebook.exporters.dialects import Dialect
+from rulebook.exporters.formulas import Storage, storage_of
+from rulebook.ir.evaluation import Row, positions_of
+from rulebook.ir.guards import (
+    ALWAYS,
+    AnyOf,
+    Atom,
+    Calculation,
+    Comparison,
+    Guard,
+    NamedCondition,
+    Variable,
+    atoms_in,
+    with_sources,
+)
+from rulebook.ir.model import Model
+from rulebook.ir.rules import RuleList
+from rulebook.ir.schema import Input, Kind, Value
+from rulebook.ir.valuesets import ValueSet, after, before
+from rulebook.logic.regions import Regions, row_matching
+
+_REPEATS = 3000  # variations of a threshold or input that has been probed under another rule
+_MEMBER_RULES = 3000  # an ensemble's members are probed until they have this many rules
+_MIXTURES = 300
+_LABELS_REPEATED = 4
+_FAR = (1e3, -1e3, 1e-3, 1e9, -1e9, 1e-9, 0.0)
+_TAME = (1e-150, 1e150)  # no operation on two such numbers overflows or underflows
+
+
+class ProbeKind(StrEnum):
+    RULE = "reaches a rule"
+    THRESHOLD = "on or beside a threshold"
+    BLANK = "blank"
+    NAN = "NaN"
+    INFINITE = "infinite"
+    LISTED = "listed label"
+    UNSEEN = "unseen label"
+    ODD = "odd label"
+    MIXED = "mixed"
+
+
+class Probe(NamedTuple):
+    kind: ProbeKind
+    row: Row
+
+
+@dataclass
+class Probes:
+    rows: list[Probe] = field(default_factory=list)
+    n_lists: int = 0  # that the probes aim at
+    n_rules: int = 0  # of those lists, less rules that no row can reach
+    n_reached: int = 0
+
+
+def make_probes(model: Model) -> Probes:
+    """The same probes for the same rules."""
+    return _Prober(model).probes()
+
+
+def engine_takes(model: Model, dialect: Dialect, row: Row) -> bool:
+    """False if the engine cannot store the row, or may raise an error on its arithmetic."""
+    if not all(map(dialect.holds, row.values())):
+        return False
+    if not dialect.overflow_fails or not (computed := model.view(_in_calculations)):
+        return True
+    sizes = map(abs, positions_of(computed, row).values())
+    return not any(0 < size < _TAME[0] or size > _TAME[1] for size in sizes)
+
+
+def _in_calculations(model: Model) -> list[Variable]:
+    return with_sources(v for v in model.used_variables if isinstance(v.derivation, Calculation))
+
+
+class _Scene(NamedTuple):
+    """A row for which a guard matters, and the rule whose guard that is."""
+
+    row: Row
+    guard: Guard
+    regions: Regions | None = None  # given where an earlier rule could take a varied row
+    rule: int = 0
+
+
+class _Prober:
+    def __init__(self, model: Model) -> None:
+        self._model, self._random = model, random.Random(0)
+        self._plain = {declared.name: _plain_value(declared) for declared in model.used_inputs}
+        self._found = Probes()
+        self._rows: set[tuple[Value | None, ...]] = set()
+        self._varied: set[tuple[Variable, float | None]] = set()
+
+    def probes(self) -> Probes:
+        scenes = list(self._rule_scenes())
+        for scene in scenes:
+            self._add(ProbeKind.RULE, scene.row)
+        scenes += self._definition_scenes(scenes)
+        for scene in scenes:
+            self._vary(scene, _REPEATS / len(scenes))
+        self._add(ProbeKind.BLANK, dict.fromkeys(self._plain))
+        made = [probe.row for probe in self._found.rows]
+        for _ in range(_MIXTURES):
+            self._add(ProbeKind.MIXED, {n: self._random.choice(made)[n] for n in self._plain})
+        return self._found
+
+    def _add(self, kind: ProbeKind, row: Row) -> None:
+        whole = {name: row.get(name, plain) for name, plain in self._plain.items()}
+        if (key := tuple(whole.values())) not in self._rows:
+            self._rows.add(key)
+            self._found.rows.append(Probe(kind, whole))
+
+    def _rule_scenes(self) -> Iterator[_Scene]:
+        model, found = self._model, self._found
+        is_list = isinstance(model.body, RuleList)
+        for listed in self._random.sample(model.lists, len(model.lists)):
+            if found.n_rules > _MEMBER_RULES:
+                return
+            regions = Regions(model, listed)
+            found.n_lists += 1
+            may_shadow = bool(model.overrides) or (is_list and listed.partition is None)
+            first = len(model.overrides) if found.n_rules else 0
+            for rule, guard in list(enumerate([*regions.guards, ALWAYS]))[first:]:
+                answer = regions.reaching(rule)
+                found.n_rules += answer.possible is not False
+                if answer.row is not None:
+                    found.n_reached += 1
+                    row = {**self._plain, **answer.row}
+                    yield _Scene(row, guard, regions if may_shadow else None, rule)
+
+    def _definition_scenes(self, scenes: list[_Scene]) -> list[_Scene]:
+        """Each way in which a named condition holds or fails, on a row whose rule uses it."""
+        rows: dict[Variable, Row] = {}
+        for scene in scenes:
+            fresh = (part.variable for part in atoms_in(scene.guard) if part.variable not in rows)
+            for variable in with_sources(fresh):
+                rows.setdefault(variable, scene.row)
+        return [
+            _Scene({**row, **way_row}, way)
+            for variable, row in rows.items()
+            if isinstance(source := variable.derivation, NamedCondition)
+            for side in (source.holds, source.fails)
+            for way in (side.parts if isinstance(side, AnyOf) else (side,))
+            if (way_row := row_matching(way).row) is not None
+        ]
+
+    def _vary(self, scene: _Scene, quota: float) -> None:
+        """Tries each threshold and input once for sure, and again as far as the quota goes."""
+        spots: dict[tuple[Variable, float | None], Atom] = {}
+        for part in atoms_in(scene.guard):
+            variable = part.variable
+            if isinstance(variable.derivation, NamedCondition):
+                continue
+            if variable.kind in (Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP):
+                spots |= {(variable, cut): part for cut in part.values.cuts}
+            spots |= {(source, None): part for source in with_sources([variable])}
+        for (variable, cut), part in spots.items():
+            is_new = (variable, cut) not in self._varied
+            if is_new or self._random.random() * len(spots) < quota:
+                self._varied.add((variable, cut))
+                if cut is not None:
+                    self._straddle(scene, part, cut)
+                elif isinstance(variable.derivation, Comparison):
+                    self._equalize(scene.row, variable.derivation)
+                elif variable.derivation is None:
+                    for kind, value in self._special_values(variable.declared, scene.row, is_new):
+                        self._add(kind, {**scene.row, variable.name: value})
+
+    def _straddle(self, scene: _Scene, part: Atom, cut: float) -> None:
+        variable, row, kind = part.variable, scene.row, part.variable.kind
+        if scene.regions is not None:
+            inside = cut if part.values.holds(cut) else after(cut, kind)
+            edge = Atom(variable, ValueSet(False, (before(inside, kind), inside)))
+            row = {**row, **(scene.regions.reaching(scene.rule, edge).row or {})}
+        if variable.derivation is None:
+            self._around(row, variable.declared, cut)
+            return
+        self._add(ProbeKind.THRESHOLD, row)
+        variables = with_sources([variable])
+        for source in variables:
+            if source.derivation is None:
+                crossing = _crossing(variables, row, source.name, cut)
+                if crossing is not None:
+                    self._around(row, source.declared, crossing)
+
+    def _around(self, row: Row, declared: Input, position: float) -> None:
+        above = after(position, declared.kind)
+        for near in (before(position, declared.kind), position, above, after(above, declared.kind)):
+            self._add(ProbeKind.THRESHOLD, {**row, declared.name: declared.value_at(near)})
+
+    def _equalize(self, row: Row, comparison: Comparison) -> None:
+        """Brings one side of a comparison of two variables to the other."""
+        sides = comparison.left, comparison.right
+        positions = positions_of(with_sources(sides), row)
+        for moved, other in (sides, sides[::-1]):
+            if moved.derivation is not None or math.isnan(positions[other]):
+                continue
+            if moved.declared.labels or moved.kind is Kind.BOOLEAN:
+                value = other.declared.value_at(positions[other])
+                self._add(ProbeKind.THRESHOLD, {**row, moved.name: value})
+            else:
+                self._around(row, moved.declared, positions[other])
+
+    def _special_values(
+        self, declared: Input, row: Row, every_label: bool
+    ) -> Iterator[tuple[ProbeKind, Value | None]]:
+        yield ProbeKind.BLANK, None
+        storage = storage_of(declared)
+        if storage is Storage.NUMBER:
+            yield ProbeKind.NAN, math.nan
+        if declared.kind is Kind.NUMBER:
+            yield from ((ProbeKind.INFINITE, math.inf), (ProbeKind.INFINITE, -math.inf))
+            yield ProbeKind.THRESHOLD, 0.0  # as a divisor
+        if storage is Storage.BOOLEAN:
+            yield from ((ProbeKind.LISTED, False), (ProbeKind.LISTED, True))
+        elif declared.labels:
+            yield ProbeKind.UNSEEN, declared.value_at(declared.other_code)
+            labels = list(declared.codes)
+            if not every_label and len(labels) > _LABELS_REPEATED:
+                labels = self._random.sample(labels, _LABELS_REPEATED)
+            yield from ((ProbeKind.LISTED, label) for label in labels)
+            for label in (row[declared.name], self._random.choice(labels)):
+                yield from ((ProbeKind.ODD, odd) for odd in _odd_spellings(label, storage))
+
+
+def _plain_value(declared: Input) -> Value:
+    return declared.labels[0] if declared.labels else declared.value_at(1.0)
+
+
+def _odd_spellings(label: Value | None, storage: Storage) -> list[Value]:
+    """Labels that a collation, a cast or an escape could take for this one."""
+    if storage is Storage.WHOLE and isinstance(label, int):
+        return [label + 1, label - 1]
+    if not isinstance(label, str):
+        return []
+    unaccented = "".join(c for c in unicodedata.normalize("NFD", label) if c.isascii())
+    accented = unicodedata.normalize("NFC", f"{label[:1]}\u0301{label[1:]}")
+    return [label.swapcase(), f"{label} ", f"0{label}", accented, unaccented, f"{label}'\\", ""]
+
+
+def _crossing(variables: list[Variable], row: Row, name: str, cut: float) -> float | None:
+    """A value of one input at which the last variable passes the cut, found by bisection."""
+
+    def side(rank: int) -> bool | None:
+        position = positions_of(variables, {**row, name: _number_at(rank)})[variables[-1]]
+        return None if math.isnan(position) else position <= cut
+
+    given = row[name]
+    near = _rank_of(given if isinstance(given, float) else 1.0)
+    start = side(near)
+    far = next((r for r in map(_rank_of, _FAR) if side(r) not in (start, None)), None)
+    if start is None or far is None:
+        return None
+    while abs(far - near) > 1:
+        middle = (near + far) // 2
+        near, far = (middle, far) if side(middle) == start else (near, middle)
+    return _number_at(min(near, far))
+
+
+def _rank_of(number: float) -> int:
+    """Doubles counted from zero, so that neighbours differ by one."""
+    rank: int = struct.unpack("q", struct.pack("d", abs(number)))[0]
+    return -rank if number < 0 else rank
+
+
+def _number_at(rank: int) -> float:
+    return math.copysign(struct.unpack("d", struct.pack("q", abs(rank)))[0], rank)

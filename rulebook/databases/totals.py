@@ -1,0 +1,107 @@
+"""Scores a table inside its database, and fetches only totals."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pyarrow as pa
+
+from rulebook.databases.columns import (
+    TableColumn,
+    fetched_array,
+    find_column,
+    match_columns,
+    plain,
+    refuse_wrong_types,
+)
+from rulebook.databases.answers import rows_of
+from rulebook.databases.connecting import connect
+from rulebook.databases.engine import Engine
+from rulebook.errors import RulebookError
+from rulebook.exporters.formulas import Storage
+from rulebook.exporters.outputs import PREDICTION, RULE
+from rulebook.exporters.sql import Query
+from rulebook.exporters.sql_names import table_reference
+from rulebook.ir.model import Model
+from rulebook.ir.schema import TargetKind
+from rulebook.scoring.totals import Totals, class_totals, number_totals
+from rulebook.tables.typed import conform
+
+_MOST_GROUPS = 1_000_000
+
+
+def engine_totals(
+    model: Model, url: str, table: str, columns: Mapping[str, str] | None = None
+) -> Totals:
+    """Rows per rule, and the confusion matrix or the sums of errors."""
+    with connect(url) as engine:
+        source, where = table_reference(table, engine.dialect), f"Table {table}"
+        types = engine.column_types(source)
+        query = Query(model, engine.dialect, columns or {})
+        refuse_wrong_types(query, match_columns(query, types, where))
+        # The table may hold earlier predictions under the usual names.
+        names = {output: f"rb_output_{i}" for i, output in enumerate(query.output_names)}
+        scored = f"(\n{replace(query, names=names).select(source)}) AS s"
+        rule, prediction = (f"s.{engine.quoted(names[output])}" for output in (RULE, PREDICTION))
+        target = find_column(model.target.name, types, engine.dialect, where)
+        if model.target.kind is TargetKind.CLASS:
+            return _class_totals(engine, model, scored, rule, prediction, target)
+        is_rate = model.target.kind is TargetKind.RATE and model.target.exposure is not None
+        extent = str(model.target.exposure)
+        exposure = find_column(extent, types, engine.dialect, where) if is_rate else None
+        return _number_totals(engine, model, scored, rule, prediction, target, exposure)
+
+
+def _class_totals(
+    engine: Engine, model: Model, scored: str, rule: str, prediction: str, target: TableColumn
+) -> Totals:
+    exact = engine.dialect.reader(Storage.TEXT).format  # GROUP BY may ignore case
+    said = exact(prediction) if isinstance(model.target.classes[0], str) else prediction
+    groups = engine.fetch(
+        f"SELECT g.a, g.b, g.c, COUNT(*) FROM (SELECT {exact(rule)} AS a, {said} AS b,"
+        f" {target.exact(engine.dialect, 's')} AS c FROM {scored}) AS g"
+        f" GROUP BY g.a, g.b, g.c LIMIT {_MOST_GROUPS + 1}"
+    )
+    if len(groups) > _MOST_GROUPS:
+        raise RulebookError(f"Column `{target.name}` holds too many values to be the classes.")
+    if not groups:
+        return class_totals(model, [])
+    name = model.target.name
+    found = pa.table({name: fetched_array([group[2] for group in groups])})
+    actual = (row[name] for row in rows_of(conform(found, [], target=model.target)))
+    return class_totals(
+        model,
+        [(plain(g[0]), plain(g[1]), true, g[3]) for g, true in zip(groups, actual, strict=True)],
+    )
+
+
+def _number_totals(
+    engine: Engine,
+    model: Model,
+    scored: str,
+    rule: str,
+    prediction: str,
+    target: TableColumn,
+    exposure: TableColumn | None,
+) -> Totals:
+    def number(column: TableColumn) -> str:
+        if not column.holds_numbers:
+            raise RulebookError(f"Column `{column.name}` is {column.type}, not a number.")
+        return engine.dialect.reader(Storage.NUMBER).format(f"s.{engine.quoted(column.name)}")
+
+    # A relative hazard is measured on rows in order of time, so only its counts come from here.
+    known = "1 = 0" if model.target.kind is TargetKind.HAZARD else "g.y IS NOT NULL AND g.x > 0"
+    actual = "0" if model.target.kind is TargetKind.HAZARD else number(target)
+    error = "(g.y - g.p * g.x)"
+    amounts = ("1", "g.y", "g.p * g.x", "g.x", f"{error} * {error}", f"ABS{error}", "g.y * g.y")
+    sums = ", ".join(
+        f"SUM(CASE WHEN {known} THEN {amount} END) AS s{i}" for i, amount in enumerate(amounts)
+    )
+    groups = engine.fetch(
+        f"SELECT g.a, COUNT(*), {sums} FROM (SELECT"
+        f" {engine.dialect.reader(Storage.TEXT).format(rule)} AS a, {prediction} AS p,"
+        f" {actual} AS y, {number(exposure) if exposure else 1} AS x FROM {scored}) AS g"
+        " GROUP BY g.a"
+    )
+    return number_totals(model, [list(map(plain, group)) for group in groups])

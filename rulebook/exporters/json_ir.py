@@ -1,0 +1,113 @@
+"""A model as JSON, with conditions as they are written. docs/exporting.md describes the fields."""
+
+from __future__ import annotations
+
+import json
+from datetime import date, datetime
+from typing import Any
+
+from rulebook.ir import conditions as c
+from rulebook.ir.model import FORMAT_VERSION, Example, Model
+from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
+from rulebook.ir.schema import Input, Value
+from rulebook.language.identity import fingerprint
+from rulebook.memory import bulk_allocation
+
+Json = dict[str, Any]
+
+
+@bulk_allocation()
+def to_json(model: Model) -> str:
+    target, body, n_overrides = model.target, model.body, len(model.overrides)
+    document = {
+        "rulebook": FORMAT_VERSION,
+        "fingerprint": fingerprint(model),
+        "target": {
+            "name": target.name,
+            "kind": target.kind,
+            "classes": target.classes,
+            "exposure": target.exposure,
+        },
+        "inputs": [_input(declared) for declared in model.inputs],
+        "lets": [{"name": let.name, "value": _expression(let.expression)} for let in model.lets],
+        "overrides": list(map(_rule, model.rule_names, model.overrides)),
+        **(
+            _rule_list(body, model.rule_names[n_overrides:])
+            if isinstance(body, RuleList)
+            else {"ensemble": _ensemble(body)}
+        ),
+        "tests": [_example(example) for example in model.tests],
+        "fitted": model.fitted
+        and {
+            "options": dict(model.fitted.options),
+            "data_hash": model.fitted.data_hash,
+            "fingerprint": model.fitted.fingerprint,
+        },
+    }
+    return json.dumps(document, indent=2, ensure_ascii=False, default=_moment) + "\n"
+
+
+def _moment(value: date) -> Json:
+    return {"timestamp" if isinstance(value, datetime) else "date": value.isoformat()}
+
+
+def _input(declared: Input) -> Json:
+    return {
+        "name": declared.name,
+        "kind": declared.kind,
+        "labels": declared.labels,
+        "spellings": [{"found": found, "as": label} for found, label in declared.spellings],
+        "missing_as": declared.missing_as,
+        "other_as": declared.other_as,
+    }
+
+
+def _outcome(outcome: Outcome) -> Json:
+    return {"then": outcome.value, "shares": outcome.shares, "reason": outcome.reason}
+
+
+def _rule(name: str | None, rule: Rule) -> Json:
+    return {"name": name, "if": _expression(rule.condition), **_outcome(rule.outcome)}
+
+
+def _rule_list(listed: RuleList, names: list[str] | list[str | None]) -> Json:
+    return {
+        "partition": listed.partition is not None,
+        "rules": list(map(_rule, names, listed.rules)),
+        "else": _outcome(listed.otherwise.outcome),
+    }
+
+
+def _ensemble(ensemble: Ensemble) -> Json:
+    members = [
+        {"name": member.name, "weight": member.weight, "for": member.for_class}
+        | _rule_list(member.body, [rule.name for rule in member.body.rules])
+        for member in ensemble.members
+    ]
+    return {
+        "combine": ensemble.combine,
+        "start": ensemble.start,
+        "link": ensemble.link,
+        "members": members,
+    }
+
+
+def _example(example: Example) -> Json:
+    row: dict[str, Value | None] = dict(example.row)
+    return {"name": example.name, "row": row, "gives": example.gives, "by": example.by}
+
+
+def _expression(node: c.Expression) -> Json:
+    if isinstance(node, c.Name):
+        return {"name": node.name}
+    if isinstance(node, c.Constant):
+        return {"value": node.value}
+    if isinstance(node, c.Compare | c.Arithmetic):
+        operator = node.operator
+    elif isinstance(node, c.In):
+        operator = "not in" if node.negated else "in"
+    elif isinstance(node, c.IsMissing):
+        operator = "is not missing" if node.negated else "is missing"
+    else:
+        operator = {c.And: "and", c.Or: "or", c.Not: "not", c.Minus: "negate"}[type(node)]
+    return {"op": operator, "args": [_expression(child) for child in c.children(node)]}
