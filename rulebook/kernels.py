@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 class _CompilingNotice(event.Listener):
     """Explains the wait, once. Kernels that load from the disk cache raise no event."""
@@ -35,12 +37,17 @@ event.register("numba:compile", _CompilingNotice())
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         with suppress(RuntimeError):  # no folder is writable, so each run compiles
             compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """A part of a kernel that allocates nothing: inlined, and free of reference counting."""
+    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
 
 
 def addresses(columns: Sequence[NDArray[Any]]) -> NDArray[np.int64]:
@@ -60,7 +67,18 @@ def _loader(item: Any) -> Any:
     return intrinsic(load)
 
 
+@intrinsic
+def bits_at(typing_context: Any, address: Any, offset: Any) -> Any:
+    """The 64 bits at `offset` bytes past an address. Keeping the two apart lets loops vectorise."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        byte, word = (context.get_value_type(t).as_pointer() for t in (numba.uint8, numba.uint64))
+        pointer = builder.gep(builder.inttoptr(arguments[0], byte), [arguments[1]])
+        return builder.load(builder.bitcast(pointer, word), align=1)
+
+    return numba.uint64(numba.int64, numba.int64), generate
+
+
 # In a kernel, `float_at(address + row * stride)` is a column's value.
 float_at = _loader(numba.float64)
-bits_at = _loader(numba.uint64)
 code_at = _loader(numba.int32)

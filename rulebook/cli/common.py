@@ -33,10 +33,9 @@ Command = Callable[..., None]
 
 
 def read_rule_text(path: Path) -> str:
-    from rulebook.files import read_text
-    from rulebook.language.parser import MAX_FILE_BYTES
+    from rulebook.language import storage
 
-    return read_text(path, MAX_FILE_BYTES)
+    return storage.read_rule_text(path)
 
 
 def load_model(path: Path) -> Model:
@@ -52,6 +51,16 @@ def emit(text: str, output: Path | None = None) -> None:
         sys.stdout.write(text)
     else:
         write_text(output, text)
+
+
+def emit_model(model: Model, output: Path | None) -> None:
+    from rulebook.language.printer import print_model
+    from rulebook.language.storage import save_model
+
+    if output is None or str(output) == "-":
+        emit(print_model(model))
+    else:
+        save_model(model, output)
 
 
 def emit_json(result: Any, output: Path | None = None) -> None:

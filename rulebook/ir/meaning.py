@@ -33,7 +33,7 @@ OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
     "=": operator.eq, "!=": operator.ne,
 }  # fmt: skip
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _OPERANDS = (written.Name, written.Constant, written.Arithmetic, written.Minus)
 
@@ -202,7 +202,7 @@ class Meaning:
 
     def _compare(self, condition: written.Compare, truth: bool) -> Guard:
         left, right = self._operand(condition.left), self._operand(condition.right)
-        comparison = condition.operator if truth else _OPPOSITE[condition.operator]
+        comparison = condition.operator if truth else OPPOSITE[condition.operator]
         if isinstance(left, Variable):
             if isinstance(right, Variable):
                 return self._between(left, comparison, right, condition)
@@ -255,7 +255,7 @@ class Meaning:
                 for rank in labels
             )
         truth = comparison in ("<", "<=", "=")
-        source = Comparison(left, comparison if truth else _OPPOSITE[comparison], right)
+        source = Comparison(left, comparison if truth else OPPOSITE[comparison], right)
         return self._against(self._derive(source, Kind.BOOLEAN), "=", truth, at)
 
 

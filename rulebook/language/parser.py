@@ -13,9 +13,9 @@ from rulebook.ir.source import Span
 from rulebook.language.assembly import Assembly
 from rulebook.language.diagnostics import Diagnostic, error, plain_lines
 from rulebook.language.statements import MAX_ERRORS, Statement, StatementReader
+from rulebook.language.storage import MAX_FILE_BYTES
 from rulebook.memory import bulk_allocation
 
-MAX_FILE_BYTES = 256 << 20
 MAX_NESTING = 150
 
 _HEADER = f"rulebook {FORMAT_VERSION}"

@@ -19,8 +19,8 @@ from rulebook.logic.plan import Cases, Plan, plan_rules
 class Steps:
     """One entry per step, in lists or arrays; a step chooses its side as in `FlatTree`.
 
-    `start`, `left` and `right` name a step, or as ~n the rule numbered n. Steps may be shared, so
-    a list that is no tree still takes one step per condition.
+    `start`, `left` and `right` name a later step, or as ~n the rule numbered n. Steps may be
+    shared, so a list that is no tree still takes one step per condition.
     """
 
     variables: Sequence[Variable | None] = field(default_factory=list)  # what `column` indexes
@@ -83,8 +83,18 @@ class _Builder:
             for guard, then in reversed(node.cases):
                 target = self._guard(guard, entry(then), target)
             entries[node] = target
-        self._steps.start = entry(plan)
-        return self._steps
+        return self._reversed(entry(plan))
+
+    def _reversed(self, start: int) -> Steps:
+        """Steps are made after those they lead to, and must come before them."""
+        steps, last = self._steps, len(self._steps.cut) - 1
+        for entries in (steps.column, steps.cut, steps.missing_left, steps.label_start):
+            entries.reverse()
+        steps.left, steps.right, (steps.start,) = (
+            [last - name if name >= 0 else name for name in reversed(names)]
+            for names in (steps.left, steps.right, [start])
+        )
+        return steps
 
     def _guard(self, guard: Guard, yes: int, no: int) -> int:
         if isinstance(guard, Atom):

@@ -1,29 +1,85 @@
-"""Scores as the output columns that `predict` and the SQL share."""
+"""Scores as the output columns that `predict` and the SQL share, in Arrow and in pandas."""
 
 from __future__ import annotations
 
-import numpy as np
-import pyarrow as pa
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.errors import RulebookError
 from rulebook.ir.model import Model, probability_name
 from rulebook.scoring.predict import Scores
+from rulebook.tables.arrays import Arrow, from_numpy, from_texts
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def output_columns(model: Model, scores: Scores) -> dict[str, pa.Array]:
+def output_columns(model: Model, scores: Scores) -> dict[str, Arrow]:
     """`prediction`, `rule` and, where they exist, `probability_<class>` and `reason`."""
-    rule = pa.array(scores.rule, mask=scores.rule < 0)
+    rule = from_numpy(scores.rule, scores.rule < 0)
+    prediction = _predictions(model, scores)
     columns = {
-        "prediction": predictions(model, scores),
-        "rule": pa.array(model.rule_names, pa.string()).take(rule),
+        "prediction": from_numpy(prediction) if isinstance(prediction, np.ndarray) else prediction,
+        "rule": model.view(_rule_names).take(rule),
     }
     if scores.probabilities is not None:
         for label, shares in zip(model.target.classes, scores.probabilities.T, strict=True):
-            columns[probability_name(label)] = pa.array(shares, mask=np.isnan(shares))
+            columns[probability_name(label)] = from_numpy(shares, np.isnan(shares))
     if model.has_reasons:
-        columns["reason"] = pa.array([o.reason for o in model.outcomes], pa.string()).take(rule)
+        columns["reason"] = from_texts([outcome.reason for outcome in model.outcomes]).take(rule)
     return columns
 
 
-def predictions(model: Model, scores: Scores) -> pa.Array:
-    decision = pa.array(scores.decision)
-    return pa.array(model.target.classes).take(decision) if model.target.classes else decision
+def prediction_series(model: Model, scores: Scores, data: Any) -> pd.Series:
+    return _series(_predictions(model, scores), "prediction", data)
+
+
+def probability_frame(model: Model, scores: Scores, data: Any) -> pd.DataFrame:
+    """A column per class; all missing if the rules give no shares."""
+    import pandas as pd
+
+    classes = list(model.target.classes)
+    if not classes:
+        raise RulebookError(
+            f"These rules predict a {model.target.kind}, which has no probabilities. Use `predict`."
+        )
+    shares = scores.probabilities
+    if shares is None:
+        shares = np.full((len(scores.rule), len(classes)), np.nan)
+    return pd.DataFrame(shares, _index_of(data), classes, copy=False)
+
+
+def output_frame(model: Model, scores: Scores, data: Any) -> pd.DataFrame:
+    import pandas as pd
+
+    columns = output_columns(model, scores)
+    return pd.concat([_series(values, name, data) for name, values in columns.items()], axis=1)
+
+
+def _series(values: NDArray[Any] | Arrow, name: str, data: Any) -> pd.Series:
+    import pandas as pd
+
+    column = values if isinstance(values, np.ndarray) else values.to_pandas().array
+    return pd.Series(column, _index_of(data), name=name, copy=False)
+
+
+def _index_of(data: Any) -> Any:
+    import pandas as pd
+
+    return data.index if isinstance(data, pd.DataFrame) else None
+
+
+def _rule_names(model: Model) -> Arrow:
+    return from_texts(model.rule_names)
+
+
+def _predictions(model: Model, scores: Scores) -> NDArray[Any] | Arrow:
+    classes: Sequence[Any] = model.target.classes
+    if not classes:
+        return scores.decision
+    if isinstance(classes[0], str):
+        return from_texts(classes).take(from_numpy(scores.decision))
+    return np.array(classes).take(scores.decision)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +17,15 @@ from rulebook.ir.schema import Kind
 from rulebook.kernels import addresses
 from rulebook.logic.steps import Steps, steps_of
 from rulebook.scoring.stepping import MISSING_KEY, NODE, number_keys, run_program
+from rulebook.scoring.sweeping import Sweep, as_sweep, run_sweep
 from rulebook.scoring.variables import column_positions
 from rulebook.tables.columns import Table
 from rulebook.threads import in_parallel, thread_count
 
 _CACHED_NODES = 30_000  # a program beyond this is read from memory for each block of rows
-_SMALL_BLOCK, _LARGE_BLOCK_KEYS = 256, 1 << 17
+_SMALL_BLOCK, _LARGE_BLOCK_KEYS = 512, 1 << 17
 _ROWS_PER_THREAD = 30_000  # for one list; fewer do not repay starting a thread
+_LEAST_SWEPT_ROWS = 256
 _DERIVED_CELLS = 1 << 22  # lets are computed for this many cells at a time
 
 
@@ -48,7 +51,8 @@ class Program:
         self._variables = sorted(filter(None, used), key=lambda variable: variable.index)
         self._derivations = with_sources(v for v in self._variables if v.derivation)
         self._other_codes = np.array([_last_code(v) for v in self._variables], np.int64)
-        n_nodes = self._n_leaves + sum(len(steps.cut) for steps in all_steps)
+        self._sizes = [len(steps.cut) for steps in all_steps]
+        n_nodes = self._n_leaves + sum(self._sizes)
         large_block = max(_SMALL_BLOCK, _LARGE_BLOCK_KEYS // max(8, len(self._variables)))
         self._block = _SMALL_BLOCK if n_nodes < _CACHED_NODES else large_block
         self._nodes = np.zeros(n_nodes, NODE)
@@ -74,34 +78,41 @@ class Program:
             first, n_labels = first + len(nodes), n_labels + len(steps.label_left)
         self._label_left = np.concatenate(tables)
 
+    @cached_property
+    def _sweep(self) -> Sweep | None:
+        inner, ends = self._nodes[self._n_leaves :], np.cumsum(self._sizes)
+        lists = np.column_stack([self.first_leaf, ends - self._sizes, ends, self._roots])
+        return as_sweep(inner, inner["keys_at"] // self._block, lists, self._n_leaves)
+
     def leaves(self, table: Table, n_jobs: int | None = None) -> NDArray[np.int32]:
         """The leaf that each row reaches, as lists x rows."""
         leaves = np.empty((len(self._roots), table.n_rows), np.int32)
-        self._run(table, _NO_AMOUNTS, leaves, _NO_SCORES, n_jobs)
+        self._run(run_program, (*self._packed, *_NO_AMOUNTS, leaves, _NO_SCORES), table, n_jobs)
         return leaves
 
     def add(
         self, table: Table, amounts: Amounts, scores: NDArray[np.float64], n_jobs: int | None
     ) -> None:
         """Add each list's amounts, in order, to `scores` (scores x rows)."""
-        self._run(table, amounts, _NO_LEAVES, scores, n_jobs)
+        if table.n_rows >= _LEAST_SWEPT_ROWS and self._sweep:
+            self._run(run_sweep, (self._sweep, *amounts, scores), table, n_jobs)
+        else:
+            self._run(run_program, (*self._packed, *amounts, _NO_LEAVES, scores), table, n_jobs)
+
+    @property
+    def _packed(self) -> tuple[Any, ...]:
+        return self._nodes, self._label_left, self._roots, self._n_leaves, self._block
 
     def _run(
-        self,
-        table: Table,
-        amounts: Amounts,
-        leaves: NDArray[np.int32],
-        scores: NDArray[np.float64],
-        n_jobs: int | None,
+        self, run: Callable[..., None], arguments: tuple[Any, ...], table: Table, n_jobs: int | None
     ) -> None:
         def run_rows(start: int) -> None:
             stop = min(start + chunk, table.n_rows)
             arrays = self._arrays(table, start, stop)
             columns = np.empty((len(arrays), 3), np.int64)
             columns[:, :2], columns[:, 2] = addresses(arrays), self._other_codes
-            columns[:, 0] -= start * columns[:, 1]  # the kernel counts rows from the table's top
-            program = self._nodes, self._label_left, self._roots, self._n_leaves, self._block
-            run_program(columns, *program, *amounts, leaves, scores, start, stop)
+            columns[:, 0] -= start * columns[:, 1]  # the kernels count rows from the table's top
+            run(columns, *arguments, start, stop)
 
         worth = table.n_rows * len(self._roots) // _ROWS_PER_THREAD
         threads = min(thread_count(n_jobs), worth) if worth > 1 else 1

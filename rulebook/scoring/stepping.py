@@ -9,11 +9,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba import uint32, uint64
-from numba.extending import register_jitable
+from numba import uint64
 from numpy.typing import NDArray
 
-from rulebook.kernels import bits_at, code_at, kernel
+from rulebook.kernels import bits_at, code_at, helper, kernel
 
 NODE = np.dtype(
     [
@@ -36,56 +35,72 @@ def number_keys(numbers: NDArray[np.float64]) -> NDArray[np.uint64]:
     return np.where(numbers < 0, _ZERO_KEY - magnitude, _ZERO_KEY + magnitude)
 
 
-@register_jitable(inline="always")
+@helper
 def _number_key(bits: Any) -> Any:
     magnitude = bits & _MAGNITUDE
     key = _ZERO_KEY - magnitude if bits >= _ZERO_KEY else _ZERO_KEY + magnitude
     return MISSING_KEY if magnitude > _INFINITY else key
 
 
-@register_jitable
-def _load_keys(keys: Any, at: Any, address: int, stride: int, other_code: int, count: int) -> None:
+@helper
+def load_keys(keys: Any, column: Any, first_row: int) -> None:
+    """`column` holds an address, a stride and `other_code`, which is -1 for numbers."""
+    address, stride, other_code = column[0] + first_row * column[1], column[1], column[2]
     if other_code >= 0:
-        for i in range(count):
-            keys[at + uint64(i)] = uint64(min(code_at(address + i * stride), other_code))
+        for i in range(len(keys)):
+            keys[i] = uint64(min(code_at(address + i * stride), other_code))
     elif stride == 8:  # a constant stride lets the compiler vectorise
-        for i in range(count):
-            keys[at + uint64(i)] = _number_key(bits_at(address + i * 8))
+        for i in range(len(keys)):
+            keys[i] = _number_key(bits_at(address, i * 8))
     else:
-        for i in range(count):
-            keys[at + uint64(i)] = _number_key(bits_at(address + i * stride))
+        for i in range(len(keys)):
+            keys[i] = _number_key(bits_at(address, i * stride))
 
 
-@register_jitable(inline="always")
-def _step(nodes: Any, at: Any, keys: Any, row: Any, label_left: Any, has_labels: bool) -> Any:
-    node = nodes[at]
-    key = keys[uint64(node.keys_at) + row]
-    goes_left = uint64(key - node.low < node.width)
-    if has_labels:
-        is_label = uint64((node.labels_at != 0) & (key != MISSING_KEY))
-        goes_left |= uint64(label_left[(uint64(node.labels_at) + key) * is_label])
-    return uint64(node.sides[goes_left])
+@helper
+def _two_steps(nodes: Any, label_left: Any, keys: Any, at: Any, row: Any) -> Any:
+    for _ in range(2):
+        node = nodes[at]
+        key = keys[uint64(node.keys_at) + row]
+        goes_left = uint64(key - node.low < node.width)
+        if len(label_left) > 1:
+            is_label = uint64((node.labels_at != 0) & (key != MISSING_KEY))
+            goes_left |= uint64(label_left[(uint64(node.labels_at) + key) * is_label])
+        at = uint64(node.sides[goes_left])
+    return at
 
 
-@register_jitable
+@helper
 def _descend(
-    nodes: Any, root: Any, n_leaves: Any, label_left: Any, keys: Any, work: Any, count: int
+    nodes: Any, label_left: Any, n_leaves: Any, keys: Any, reached: Any, rows: Any
 ) -> None:
-    """Leaves each row's leaf in work[0]. Rows drop out of work[1] as they arrive."""
-    has_labels = len(label_left) > 1
-    for i in range(count):
-        work[0, i] = root
-        work[1, i] = i
-    while count:
+    """Moves each row from its node in `reached` to its leaf. `rows` is scratch space."""
+    count = moving = uint64(len(reached))
+    while moving > count >> uint64(1):  # while most rows still move, stepping all is cheapest
         moving = uint64(0)
-        for i in range(count):
-            row = uint64(work[1, i])
-            at = _step(nodes, uint64(work[0, row]), keys, row, label_left, has_labels)
-            at = _step(nodes, at, keys, row, label_left, has_labels)
-            work[0, row] = uint32(at)
-            work[1, moving] = uint32(row)
+        for row in range(count):
+            reached[row] = at = _two_steps(nodes, label_left, keys, uint64(reached[row]), row)
             moving += uint64(at >= n_leaves)
-        count = int(moving)
+    if not moving:
+        return
+    moving = uint64(0)
+    for row in range(count):
+        rows[moving] = row
+        moving += uint64(reached[row] >= n_leaves)
+    while moving:
+        count, moving = moving, uint64(0)
+        for i in range(count):
+            rows[moving] = row = uint64(rows[i])
+            reached[row] = at = _two_steps(nodes, label_left, keys, uint64(reached[row]), row)
+            moving += uint64(at >= n_leaves)
+
+
+@helper
+def add_amounts(reached: Any, first_score: Any, amounts: Any, scores: Any, first_row: int) -> None:
+    for offset in range(amounts.shape[1]):
+        for i in range(len(reached)):
+            score = uint64(first_score[reached[i]]) + uint64(offset)
+            scores[score, uint64(first_row + i)] += amounts[reached[i], offset]
 
 
 @kernel
@@ -105,23 +120,20 @@ def run_program(
 ) -> None:
     """For rows start to stop, record each list's leaf and add its amounts to the scores.
 
-    `columns` holds address, stride and `other_code` (-1 for numbers). Leaves are the first nodes.
-    `leaves` (lists x rows) or `scores` (scores x rows) may have no rows, and is then left out.
+    Leaves are the first nodes. An empty `leaves` (lists x rows) or `amounts` skips that part.
     """
     keys = np.empty(max(1, len(columns)) * block, np.uint64)
-    work = np.empty((2, block), np.uint32)
+    work = np.empty(2 * block, np.uint32)
+    rows = work[block:]
     for first in range(start, stop, block):
         count = min(block, stop - first)
+        reached = work[:count]
         for c in range(len(columns)):
-            address = columns[c, 0] + first * columns[c, 1]
-            _load_keys(keys, uint64(c * block), address, columns[c, 1], columns[c, 2], count)
+            load_keys(keys[c * block : c * block + count], columns[c], first)
         for member in range(len(roots)):
-            _descend(nodes, roots[member], uint64(n_leaves), label_left, keys, work, count)
-            if leaves.shape[1]:
-                for i in range(count):
-                    leaves[member, uint64(first + i)] = work[0, i]
-            for offset in range(amounts.shape[1] if scores.shape[1] else 0):
-                for i in range(count):
-                    leaf = work[0, i]
-                    score = uint64(first_score[leaf]) + uint64(offset)
-                    scores[score, uint64(first + i)] += amounts[leaf, offset]
+            for i in range(count):
+                reached[i] = roots[member]
+            _descend(nodes, label_left, uint64(n_leaves), keys, reached, rows)
+            for i in range(count if leaves.shape[1] else 0):
+                leaves[member, uint64(first + i)] = reached[i]
+            add_amounts(reached, first_score, amounts, scores, first)

@@ -1,9 +1,13 @@
+import random
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from rulebook.language.parser import read_rules
 from rulebook.logic.single import RowScorer
 from rulebook.scoring.frames import output_columns
-from rulebook.scoring.predict import score_data
+from rulebook.scoring.predict import predictor_of, score_data
 from tests.oracle import decide
 from tests.strategies import boundary_rows, ensembles, frame_of, models
 
@@ -31,3 +35,26 @@ def test_tables_and_single_rows_agree_with_the_oracle(model):
             (outputs["prediction"][index], outputs["rule"][index], shares or None, reason), expected
         )
         assert_same(model.view(RowScorer).decide(row), expected)
+        assert_same(model.view(RowScorer).decide_plain(row) or expected, expected)
+
+
+@pytest.mark.parametrize("layout", ["C", "F"])
+def test_many_small_lists_add_up_as_the_oracle_does(layout):
+    chance = random.Random(1)
+    lines = ["rulebook 1 predict y: number input x0: number input x1: number combine sum"]
+    for member in range(150):  # enough distinct cuts of x0 to need several ladders
+        a, b, c, d = (round(chance.gauss(0, 1), 3) for _ in range(4))
+        lines.append(
+            f"member t{member}: if x0 <= {a} and (x1 < {b} or x1 is missing) then {c} "
+            f"if x0 > {c} and x0 <= {d} then {a} if x0 is missing then {d} else {b}"
+        )
+    model = read_rules("\n".join(lines)).model
+    rows = boundary_rows(model, most=300) + [
+        {"x0": None, "x1": None},
+        {"x0": -np.inf, "x1": np.inf},
+    ]
+    values = np.array(frame_of(model, rows), order=layout)
+    expected = [decide(model, row)[0] for row in rows]
+    assert score_data(model, values[:100]).decision.tolist() == expected[:100]
+    assert score_data(model, np.tile(values, (30, 1))).decision.tolist() == expected * 30
+    assert predictor_of(model)._body._sweep is not None

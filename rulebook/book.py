@@ -1,0 +1,276 @@
+"""`Rulebook`, the Python face of a rule file.
+
+Each method imports what it needs when called, so that reading and exporting rules stays light.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rulebook.files import PathLike
+from rulebook.ir.model import Model
+from rulebook.ir.schema import Label
+from rulebook.language.identity import fingerprint
+from rulebook.language.printer import print_model
+from rulebook.language.storage import save_model
+from rulebook.logic.single import Decision, RowScorer
+from rulebook.tables.options import ReadOptions, reading_options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rulebook.databases.verify import Verification
+    from rulebook.logic.findings import Findings
+    from rulebook.reports.report import Report
+    from rulebook.scoring.evaluation import Evaluation
+    from rulebook.scoring.explain import Explanations
+    from rulebook.scoring.predict import StandInCount
+
+Options = TypeVar("Options")
+
+
+@dataclass(frozen=True, repr=False)
+class Rulebook:
+    """An immutable rule file. Get one from `fit`, `distill`, `from_model`, `load` or `parse`.
+
+    `data` is always a pandas, Polars or Arrow table, an array, or the path of a file; its columns
+    are matched by name. `**reading` are the options of `read_table`.
+    """
+
+    model: Model
+    training: Any = field(default=None, compare=False)  # how it was learned; None once reloaded
+    text: str = field(default="", compare=False)  # what it was read from, for `check` to quote
+
+    def __str__(self) -> str:
+        return print_model(self.model)
+
+    def __repr__(self) -> str:
+        return f"<Rulebook for {self.target!r}, rules: {self.n_rules}>"
+
+    def _repr_html_(self) -> str:
+        from rulebook.reports.notebook import html_table
+
+        return html_table(self.model)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rulebook, (self.model, self.training, self.text)
+
+    def save(self, path: PathLike) -> None:
+        save_model(self.model, path)
+
+    @property
+    def target(self) -> str:
+        return self.model.target.name
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """Empty if the rules predict a number."""
+        return self.model.target.classes
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that scoring requires."""
+        return tuple(declared.name for declared in self.model.used_inputs)
+
+    @property
+    def n_rules(self) -> int:
+        """Overrides and rules; `else` is not one."""
+        return self.model.n_rules
+
+    @property
+    def n_conditions(self) -> int:
+        """Bounds, label sets and lone missing tests."""
+        return self.model.n_conditions
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the rules that layout, comments and tests do not change."""
+        return fingerprint(self.model)
+
+    def predict(self, data: Any, **reading: Any) -> Any:
+        """A Series on the data's index.
+
+        One row, given as a mapping, gives one value. A Spark DataFrame gives one with the outputs.
+        """
+        if _is_row(data):
+            return self.decide(data, **reading).value
+        if _is_spark(data):
+            return self.score(data)
+        from rulebook.scoring.frames import prediction_series
+        from rulebook.scoring.predict import score_data
+
+        scores = score_data(self.model, data, reading_options(reading))
+        return prediction_series(self.model, scores, data)
+
+    def predict_proba(self, data: Any, **reading: Any) -> pd.DataFrame:
+        """A column per class, missing on rows whose rule has no shares."""
+        from rulebook.scoring.frames import probability_frame
+        from rulebook.scoring.predict import score_data
+
+        scores = score_data(self.model, _as_table(data), reading_options(reading))
+        return probability_frame(self.model, scores, data)
+
+    def score(self, data: Any, **reading: Any) -> Any:
+        """A DataFrame of `prediction`, `rule` and any `probability_<class>` and `reason`."""
+        if _is_spark(data):
+            from rulebook.databases.spark import score_spark
+
+            return score_spark(self.model, data)
+        from rulebook.scoring.frames import output_frame
+        from rulebook.scoring.predict import score_data
+
+        scores = score_data(self.model, _as_table(data), reading_options(reading))
+        return output_frame(self.model, scores, data)
+
+    def decide(self, row: Mapping[str, Any], **reading: Any) -> Decision:
+        """The value, rule, shares and reason for one row."""
+        if not reading and (decision := self._row_scorer.decide_plain(row)):
+            return decision
+        from rulebook.tables.row import conform_row
+
+        conformed = conform_row(row, self.model.used_inputs, reading_options(reading))
+        return self._row_scorer.decide(conformed)
+
+    @cached_property
+    def _row_scorer(self) -> RowScorer:
+        return self.model.view(RowScorer)
+
+    def stand_ins(self, data: Any, **reading: Any) -> dict[str, StandInCount]:
+        """For each input, how many rows are read through `missing as` and through `other as`."""
+        from rulebook.scoring.predict import stand_in_counts
+        from rulebook.tables.typed import conform
+
+        table = conform(_as_table(data), self.model.used_inputs, reading_options(reading))
+        return stand_in_counts(self.model, table)
+
+    def explain(self, data: Any, fixed: Iterable[str] = (), **reading: Any) -> Explanations:
+        """Why each row got its decision. No suggested change touches the inputs in `fixed`."""
+        from rulebook.scoring.explain import explain_rows
+
+        return explain_rows(self.model, _as_table(data), fixed, reading_options(reading))
+
+    def evaluate(self, data: Any, **reading: Any) -> Evaluation:
+        """The rules measured on a table that holds the true answers."""
+        from rulebook.scoring.evaluation import evaluate_model
+
+        return evaluate_model(self.model, data, reading_options(reading))
+
+    def report(self, train: Any, test: Any = None, **options: Any) -> Report:
+        """The audit report: `str()` is its Markdown, and `.save(path)` writes .md or .html."""
+        from rulebook.reports.report import build_report
+
+        return build_report(self.model, train, test, **options)
+
+    def check(self, data: Any = None, **reading: Any) -> Findings:
+        """Findings of logic and failing tests; with `data`, also thin rules and stale shares."""
+        from rulebook.logic.check import check_model
+
+        findings = replace(check_model(self.model), text=self.text)
+        if data is None:
+            return findings
+        from rulebook.scoring.data_checks import data_findings
+
+        return findings.including(data_findings(self.model, data, reading_options(reading)))
+
+    def simplify(self, decisions: bool = False, data: Any = None, **reading: Any) -> Rulebook:
+        """Shorter rules, proven to give every possible row the same outputs.
+
+        With `decisions`, only decisions are kept; shares are measured on `data` or dropped.
+        """
+        from rulebook.logic.simplify import simplification
+
+        simplified = simplification(self.model, decisions)
+        if data is not None:
+            from rulebook.scoring.refit import with_measured_shares
+
+            simplified = with_measured_shares(simplified, data, reading_options(reading))
+        return Rulebook(simplified.after)
+
+    def refit(self, data: Any, sample_weight: str | None = None, **reading: Any) -> Rulebook:
+        """The same conditions, with shares and values measured on `data`."""
+        from rulebook.scoring.refit import refit
+
+        return Rulebook(refit(self.model, data, reading_options(reading), sample_weight).model)
+
+    def verify(
+        self, data: Any = None, db: str | None = None, table: str | None = None, **options: Any
+    ) -> Verification:
+        """Run the exported SQL and Python beside `predict`; `.ok` says whether all agree.
+
+        Options: `columns`, `names` and `flat` as for `to_sql`, `sample_rows`, and reading options.
+        """
+        from rulebook.databases.verify import verify_model
+
+        reading = take_options(options, ReadOptions)
+        return verify_model(self.model, data, db, table, reading, **options)
+
+    def to_sql(self, dialect: str = "duckdb", table: str | None = None, **options: Any) -> str:
+        """One SELECT. Options: `view`, `expression`, `columns`, `names`, `flat`."""
+        from rulebook.exporters.sql import to_sql
+
+        return to_sql(self.model, dialect, table, **options)
+
+    def to_python(self) -> str:
+        """A module that needs only the standard library, with `predict(row)` and `decide(row)`."""
+        from rulebook.exporters.python import to_python
+
+        return to_python(self.model)
+
+    def to_dbt(
+        self, name: str, table: str, dialect: str = "duckdb", **options: Any
+    ) -> dict[str, str]:
+        """A dbt model and its schema file, by file name. Options: `columns`, `names`, `flat`."""
+        from rulebook.exporters.dbt import to_dbt
+
+        return to_dbt(self.model, name, table, dialect, **options)
+
+    def to_json(self) -> str:
+        from rulebook.exporters.json_ir import to_json
+
+        return to_json(self.model)
+
+    def to_text(self, **options: Any) -> str:
+        """The indented tree. Options: `max_depth`, `member`, and `node` for the path to one."""
+        from rulebook.exporters.text import to_text
+
+        return to_text(self.model, **options)
+
+    def to_dot(self, **options: Any) -> str:
+        """The picture's Graphviz source. Options: `max_depth`, `member`."""
+        from rulebook.exporters.dot import to_dot
+
+        return to_dot(self.model, **options)
+
+    def to_svg(self, data: Any = None, **options: Any) -> str:
+        """The picture, with the rows of `data` counted. Options: `max_depth`, `member`."""
+        from rulebook.reports.pictures import tree_svg
+
+        reading = take_options(options, ReadOptions)
+        return tree_svg(self.model, data, reading=reading, **options)
+
+
+def take_options(given: dict[str, Any], group: type[Options]) -> Options:
+    """Move the keyword arguments that are fields of a dataclass out of `given` and into one."""
+    names = given.keys() & group.__dataclass_fields__.keys()  # type: ignore[attr-defined]
+    return group(**{name: given.pop(name) for name in names})
+
+
+def _is_row(data: Any) -> bool:
+    """A mapping of values, as opposed to a mapping of columns."""
+    if type(data) is not dict and not isinstance(data, Mapping):
+        return False
+    for value in data.values():
+        if type(value) is float or isinstance(value, str) or not hasattr(value, "__len__"):
+            return True
+    return not data
+
+
+def _as_table(data: Any) -> Any:
+    return {name: [value] for name, value in data.items()} if _is_row(data) else data
+
+
+def _is_spark(data: Any) -> bool:
+    return type(data).__module__.startswith("pyspark.sql.")
