@@ -1,0 +1,108 @@
+"""Why a node split as it did: the best split of each column on the rows that reach it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, overload
+
+import numpy as np
+
+from rulebook.language.printer import print_expression, print_name
+from rulebook.scoring.display import NOTHING, Grid, amount, counted
+from rulebook.trees.features import Features
+from rulebook.trees.flattening import flat_tree
+from rulebook.trees.grower import Grower
+from rulebook.trees.methods import growth_for
+from rulebook.trees.options import FitOptions
+from rulebook.trees.problem import Problem
+from rulebook.trees.records import CUT, EACH_LABEL, UNLIMITED, Rows
+from rulebook.trees.tasks import Sample
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column's best split. Without one that the limits allow, all but `column` are None."""
+
+    column: str
+    condition: str | None = None  # of the first branch
+    cut: float | None = None
+    gain: float | None = None  # the fall in impurity
+    score: float | None = None  # what the criterion compares: the gain, or the gain ratio
+
+
+@dataclass(frozen=True, repr=False)
+class Candidates(Sequence[Candidate]):
+    """The columns of one node, best first."""
+
+    node: int
+    path: tuple[str, ...]
+    rows: int
+    criterion: str
+    chosen: str | None  # the column that the node splits on; None at a leaf
+    candidates: tuple[Candidate, ...]
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    @overload
+    def __getitem__(self, index: int) -> Candidate: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Candidate]: ...
+    def __getitem__(self, index: Any) -> Any:
+        return self.candidates[index]
+
+    def __repr__(self) -> str:
+        where = " and ".join(self.path) or "the root"
+        outcome = f"It splits on {print_name(self.chosen)}." if self.chosen else "It is a leaf."
+        by_ratio = self.criterion == "gain_ratio"
+        rows = [
+            [
+                print_name(c.column),
+                amount(c.gain),
+                *[amount(c.score)] * by_ratio,
+                c.condition or NOTHING,
+            ]
+            for c in self.candidates
+        ]
+        header = ["Column", "Gain", *["Ratio"] * by_ratio, "Best split"]
+        title = (
+            f"Node {self.node} ({where}): {counted(self.rows, 'row')}, scored by {self.criterion}."
+        )
+        return f"{title} {outcome}\n{Grid(header, rows, 'lr' + 'r' * by_ratio + 'l')}"
+
+
+def best_splits(problem: Problem, options: FitOptions, rows: Rows) -> tuple[str, list[Candidate]]:
+    """The criterion, and a stump for each column, grown by the one grower on these rows."""
+    growth, weight = growth_for(problem, options), problem.task.growth_weight(problem.sample)
+    growth = replace(
+        growth,
+        max_depth=1,
+        max_leaves=UNLIMITED,
+        min_impurity_decrease=0.0,
+        min_weight_fraction_leaf=0.0,
+        min_leaf_weight=growth.min_weight_fraction_leaf * float(weight.sum()),
+    )
+    sample = replace(problem.sample, rows=rows).reweighted(weight)
+    found = [
+        _stump(problem, Grower(Features([column], problem.n_rows, 1), growth), index, sample)
+        for index, column in enumerate(problem.features.columns)
+    ]
+    return growth.criterion, sorted(found, key=lambda one: 1 if one.score is None else -one.score)
+
+
+def _stump(problem: Problem, grower: Grower, column: int, sample: Sample) -> Candidate:
+    name = problem.input_names[column]
+    if not len(sample.rows) or (tree := grower.grow(sample)[0]).n_nodes == 1:
+        return Candidate(name)
+    tree.splits["column"] = column
+    split, flat = tree.splits[0], flat_tree(tree, problem, np.zeros(tree.n_nodes))
+    first = print_expression(next(flat.leaf_conditions()))
+    gain = float(split["gain"] / sample.of_rows(sample.weight).sum())
+    return Candidate(
+        name,
+        "a branch for each label" if split["form"] == EACH_LABEL else first,
+        float(flat.cut[0]) if split["form"] == CUT else None,
+        gain,
+        float(split["gain"] / split["spread"]) if grower.growth.criterion == "gain_ratio" else gain,
+    )

@@ -1,0 +1,106 @@
+"""The input columns as kernels read them, in place, and what is known of each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.ir.schema import Kind
+from rulebook.kernels import addresses, code_at, float_at, kernel
+from rulebook.tables.columns import Column
+from rulebook.threads import in_parallel
+from rulebook.trees.compiling import inlined
+from rulebook.trees.records import LARGEST, Floats, Integers
+
+SAMPLE_ROWS = 32_768
+BLOCK = 512  # rows read together, so that a table stored row by row is read from memory once
+_ROWS_PER_JOB = 131_072
+_ADDRESS, _STRIDE, _CODED = range(3)
+
+
+@inlined
+def value_at(place: tuple[int, int, int], row: int) -> float:
+    """A row's position in the column at this `place_of`: finite, or NaN if missing."""
+    address = place[_ADDRESS] + np.int64(row) * place[_STRIDE]
+    if place[_CODED]:
+        code = code_at(address)
+        return float(code) if code >= 0 else math.nan
+    value = float_at(address)
+    return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value
+
+
+@inlined
+def place_of(places: Integers, column: int) -> tuple[int, int, int]:
+    return places[column, _ADDRESS], places[column, _STRIDE], places[column, _CODED]
+
+
+def places_of_matrix(values: Floats) -> Integers:
+    """Where each line of a matrix lies in memory, to be read as a column."""
+    places = np.zeros((len(values), 3), np.int64)
+    places[:, _ADDRESS] = values.ctypes.data + values.strides[0] * np.arange(len(values))
+    places[:, _STRIDE] = values.strides[1]
+    return places
+
+
+def row_ranges(n_rows: int) -> list[tuple[int, int]]:
+    """The jobs of a pass over all rows."""
+    return [(at, min(at + _ROWS_PER_JOB, n_rows)) for at in range(0, n_rows, _ROWS_PER_JOB)]
+
+
+class Features:
+    """The input columns of one table."""
+
+    def __init__(self, columns: Sequence[Column], n_rows: int, threads: int) -> None:
+        self.columns, self.n_rows, self.threads = list(columns), n_rows, threads
+        coded = np.array([column.values.dtype == np.int32 for column in columns], np.int64)
+        self.places = np.column_stack([addresses([column.values for column in columns]), coded])
+        declared = [column.declared for column in columns]
+        self.n_labels = np.array([len(d.labels) * (d.kind is Kind.LABELS) for d in declared], int)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def has_gaps(self) -> NDArray[np.bool_]:
+        gaps = np.zeros(len(self), bool)
+        in_parallel(
+            lambda job: _find_gaps(self.places, *job, gaps), row_ranges(self.n_rows), self.threads
+        )
+        return gaps
+
+    @cached_property
+    def samples(self) -> list[Floats]:
+        """Each column's sorted values, gaps left out; in a large table, those of a fixed sample."""
+        rows: slice | Integers = slice(None)
+        if self.n_rows > SAMPLE_ROWS:
+            rows = np.sort(np.random.default_rng(0).integers(self.n_rows, size=SAMPLE_ROWS))
+        threads = self.threads if self.n_rows > SAMPLE_ROWS else 1
+        return in_parallel(lambda column: _sorted_sample(column, rows), self.columns, threads)
+
+    @cached_property
+    def whole(self) -> NDArray[np.bool_]:
+        """Whether each column seems to hold only whole numbers."""
+        return np.array([(values == np.floor(values)).all() for values in self.samples], bool)
+
+
+def _sorted_sample(column: Column, rows: slice | Integers) -> Floats:
+    values = np.sort(column.values[rows])
+    if values.dtype == np.int32:
+        return values[values.searchsorted(0) :].astype(float)
+    return values[: values.searchsorted(np.nan)].clip(-LARGEST, LARGEST)
+
+
+@kernel
+def _find_gaps(places: Integers, start: int, end: int, gaps: NDArray[np.bool_]) -> None:
+    for first in range(start, end, BLOCK):
+        for column in range(len(places)):
+            if not gaps[column]:
+                place, found = place_of(places, column), False
+                for row in range(first, min(first + BLOCK, end)):
+                    found |= math.isnan(value_at(place, row))
+                if found:
+                    gaps[column] = True

@@ -1,0 +1,114 @@
+"""From a learned tree to the `FlatTree` of a rule file, with every number as it is printed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.ir.flat import FlatTree
+from rulebook.ir.schema import Input, Label, TargetKind
+from rulebook.scoring.digits import printed_shares, printed_values
+from rulebook.trees.learning import Learned
+from rulebook.trees.problem import Problem
+from rulebook.trees.records import CUT, EACH_LABEL, SUBSET, Floats, Integers, Records
+from rulebook.trees.shortening import cuts_for
+from rulebook.trees.tree import Tree, spans
+
+
+def learned_flat_tree(learned: Learned, problem: Problem, shares: bool = True) -> FlatTree:
+    tree, summary, target = learned.tree, learned.summary, problem.target
+    if summary.counts is None:
+        is_number = target.kind is TargetKind.NUMBER
+        spread = math.sqrt(summary.risk[0] / summary.weight[0]) if is_number else summary.value[0]
+        return flat_tree(tree, problem, printed_values(summary.value, spread))
+    if not shares:
+        return flat_tree(tree, problem, summary.value, classes=target.classes)
+    own_or_parent = np.where(summary.weight > 0, np.arange(tree.n_nodes), tree.parent)
+    printed = printed_shares(summary.counts[own_or_parent])
+    return flat_tree(tree, problem, summary.value, printed, target.classes)
+
+
+def flat_tree(
+    tree: Tree,
+    problem: Problem,
+    value: Floats,
+    shares: Floats | None = None,
+    classes: tuple[Label, ...] = (),
+) -> FlatTree:
+    """The tree with these values and shares, one for each node and already as printed.
+
+    A split becomes a chain of links, each of which parts one child from those after it.
+    """
+    parent, branches = tree.parent[1:], tree.tests.branches
+    branch = np.arange(1, tree.n_nodes) - tree.first_child[parent]
+    linked = branch < branches[parent] - 1
+    extra_link = np.append(0.0, linked & (branch > 0))  # a first child's link is its parent
+    position, size = tree.positions(np.ones(tree.n_nodes), extra_link)
+    children = 1 + np.flatnonzero(linked)
+    links, splits = position[children] - 1, tree.splits.take(parent[linked])
+
+    def spread(values: Floats | Integers, at: Integers, blank: float, kind: type) -> Records:
+        placed = np.full((size[0], *values.shape[1:]), blank, kind)
+        placed[at] = values
+        return placed
+
+    cut = short_cuts_of(splits, problem)
+    start, label_left = _label_tables(splits, branch[linked], cut, tree, problem.inputs)
+    missing_left = _missing_left(splits, branch[linked], cut, start, label_left, problem.inputs)
+    return FlatTree(
+        columns=problem.inputs,
+        column=spread(splits["column"], links, -1, np.int32),
+        cut=spread(cut, links, 0.0, float),
+        missing_left=spread(missing_left, links, False, bool),
+        right=spread(position[children] + size[children], links, -1, np.int32),
+        label_start=spread(start, links, -1, np.int64),
+        label_left=label_left,
+        value=spread(value, position, 0.0, float),
+        classes=classes,
+        shares=None if shares is None else spread(shares, position, 0.0, float),
+    )
+
+
+def short_cuts_of(splits: Records, problem: Problem) -> Floats:
+    """The printed cut of each split that has one."""
+    cuts, has_cut = np.zeros(len(splits)), splits["form"] == CUT
+    columns, below, above = (splits[name][has_cut] for name in ("column", "below", "above"))
+    cuts[has_cut] = cuts_for(problem.features, columns, below, above)
+    return cuts
+
+
+def _label_tables(
+    splits: Records, branch: Integers, cut: Floats, tree: Tree, inputs: Sequence[Input]
+) -> tuple[Integers, NDArray[np.bool_]]:
+    """For links on labels: where each one's table starts, and which labels go left."""
+    sizes = np.array([one.n_codes if one.labels else 0 for one in inputs], int)[splits["column"]]
+    start = np.where(sizes > 0, sizes.cumsum() - sizes, -1)
+    link, code = np.arange(len(splits)).repeat(sizes), spans(np.zeros_like(sizes), sizes)
+    other_as = np.array([one.codes.get(one.other_as, 0) for one in inputs], int)  # type: ignore[arg-type]
+    code[(start + sizes - 1)[sizes > 0]] = other_as[splits["column"][sizes > 0]]
+    form = splits["form"][link]
+    left = np.where(form == EACH_LABEL, code == branch[link], code <= cut[link])
+    in_subset = form == SUBSET
+    at = splits["labels"][link[in_subset]] + code[in_subset]
+    left[in_subset] = tree.tests.label_branch[at] == 0
+    return start, left
+
+
+def _missing_left(
+    splits: Records,
+    branch: Integers,
+    cut: Floats,
+    start: Integers,
+    label_left: NDArray[np.bool_],
+    inputs: Sequence[Input],
+) -> NDArray[np.bool_]:
+    """A missing value goes where its stand-in does or, without one, where the split learned."""
+    positions = [math.nan if i.missing_as is None else i.position(i.missing_as) for i in inputs]
+    stand_in = np.array(positions)[splits["column"]]
+    left = np.where(np.isnan(stand_in), splits["fallback"] == branch, stand_in <= cut)
+    by_table = (start >= 0) & ~np.isnan(stand_in)
+    left[by_table] = label_left[start[by_table] + stand_in[by_table].astype(int)]
+    return left

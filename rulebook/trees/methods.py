@@ -1,0 +1,167 @@
+"""ID3, C4.5 and CART as rows of a table, and the settings that a row and the options give."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from rulebook.trees import records
+from rulebook.trees.options import ENSEMBLES, FitOptions
+from rulebook.trees.records import UNLIMITED, Rules
+
+if TYPE_CHECKING:
+    from rulebook.trees.problem import Problem
+
+Choice = TypeVar("Choice")
+
+
+@dataclass(frozen=True)
+class Method:
+    criteria: dict[str, tuple[str, ...]]  # for each task that it learns; the default is first
+    prune: str
+    multiway: bool = False  # a branch for each label; rows with gaps are shared among branches
+    quinlan: bool = False  # C4.5's refinements, and limits that count weight, not rows
+    min_samples_leaf: int = 1
+
+
+METHODS = {
+    "cart": Method(
+        {
+            "class": ("gini", "entropy", "twoing"),
+            "regression": ("squared_error",),
+            "poisson": ("deviance",),
+            "survival": ("deviance",),
+        },
+        prune="1se",
+    ),
+    "c45": Method(
+        {"class": ("gain_ratio", "entropy")},
+        prune="pessimistic",
+        multiway=True,
+        quinlan=True,
+        min_samples_leaf=2,
+    ),
+    "id3": Method({"class": ("entropy", "gain_ratio")}, prune="none", multiway=True),
+}
+
+_CRITERIA = {
+    "gini": records.SQUARES,
+    "squared_error": records.SQUARES,
+    "entropy": records.ENTROPY,
+    "gain_ratio": records.ENTROPY,
+    "twoing": records.TWOING,
+    "deviance": records.DEVIANCE,
+}
+_J48_TOLERANCE = 1e-6
+_LOGARITHM_TOLERANCE = 1e-12  # these gains are small differences of large terms
+
+
+def method_of(options: FitOptions) -> Method:
+    """The kind of tree, also of an ensemble's members."""
+    return METHODS[
+        options.member or "cart" if options.algorithm in ENSEMBLES else options.algorithm
+    ]
+
+
+def pruning_of(options: FitOptions) -> str:
+    method = method_of(options)
+    unpruned_members = options.algorithm in ENSEMBLES and not method.quinlan
+    return options.prune or ("none" if unpruned_members else method.prune)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How trees are grown, with every default filled in."""
+
+    method: Method
+    criterion: str
+    n_classes: int = 0
+    surrogates: bool = False
+    one_label: bool = False
+    max_depth: int = UNLIMITED
+    max_leaves: int = UNLIMITED
+    max_columns: int = UNLIMITED
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_leaf_weight: float = 0.0
+    min_impurity_decrease: float = 0.0
+    l2: float = 0.0
+    edges_only: bool = False
+
+    def rules(self, n_rows: int, weight: float) -> Rules:
+        """The kernels' rules for a tree on this many rows of this total weight."""
+        criterion, method = _CRITERIA[self.criterion], self.method
+        one_amount = self.n_classes == 0 or (self.n_classes <= 2 and criterion == records.SQUARES)
+        missing = records.SURROGATES if self.surrogates else records.LEARN
+        split, leaf = self.min_samples_split, self.min_samples_leaf
+        least_weight = max(self.min_leaf_weight, self.min_weight_fraction_leaf * weight)
+        rules = Rules(
+            criterion=criterion,
+            amounts=1 if one_amount else max(self.n_classes, 2),
+            classes=self.n_classes > 0,
+            missing=records.FRACTIONS if method.multiway else missing,
+            multiway=method.multiway,
+            one_label=self.one_label,
+            by_ratio=self.criterion == "gain_ratio",
+            n_rows=n_rows,
+            max_depth=min(self.max_depth, UNLIMITED),
+            max_leaves=min(self.max_leaves, UNLIMITED),
+            max_columns=min(self.max_columns, UNLIMITED),
+            min_split_rows=split,
+            min_leaf_rows=leaf,
+            min_leaf_weight=float(least_weight),
+            min_gain=float(self.min_impurity_decrease * weight),
+            l2=float(self.l2),
+            tolerance=0.0 if criterion == records.SQUARES else _LOGARITHM_TOLERANCE,
+            edges_only=self.edges_only,
+        )
+        if not method.quinlan:
+            return rules
+        return rules._replace(
+            quinlan=True,
+            min_split_rows=2,
+            min_leaf_rows=1,
+            min_split_weight=max(split, 2 * leaf) - _J48_TOLERANCE,
+            min_leaf_weight=max(least_weight, leaf - _J48_TOLERANCE),
+            tolerance=_J48_TOLERANCE,
+        )
+
+
+def growth_for(problem: Problem, options: FitOptions) -> Growth:
+    method = method_of(options)
+    return Growth(
+        method,
+        options.criterion or method.criteria[problem.task.name][0],
+        n_classes=len(problem.target.classes),
+        surrogates=options.missing == "surrogate",
+        one_label=options.label_splits == "one",
+        max_depth=int(given(options.max_depth, UNLIMITED)),
+        max_leaves=int(given(options.max_leaf_nodes, UNLIMITED)),
+        max_columns=_columns_drawn(options.max_features, len(problem.features)),
+        min_samples_split=_count(given(options.min_samples_split, 2), problem.n_rows),
+        min_samples_leaf=_count(
+            given(options.min_samples_leaf, method.min_samples_leaf), problem.n_rows
+        ),
+        min_weight_fraction_leaf=given(options.min_weight_fraction_leaf, 0.0),
+        min_impurity_decrease=given(options.min_impurity_decrease, 0.0),
+    )
+
+
+def given(option: Choice | None, default: Choice) -> Choice:
+    return default if option is None else option
+
+
+def _count(limit: int | float, total: int) -> int:
+    """A whole number is a count, and a fraction a share of the total."""
+    return min(math.ceil(limit * total) if isinstance(limit, float) else int(limit), UNLIMITED)
+
+
+def _columns_drawn(max_features: int | float | str | None, n_columns: int) -> int:
+    if isinstance(max_features, str):
+        scale = math.sqrt if max_features == "sqrt" else math.log2
+        return max(1, int(scale(max(n_columns, 1))))
+    if isinstance(max_features, float):
+        return max(1, int(max_features * n_columns))
+    return int(given(max_features, UNLIMITED))

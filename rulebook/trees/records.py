@@ -1,0 +1,129 @@
+"""The records and constants that the tree kernels share."""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Rows = NDArray[np.uint32]  # unsigned, so that indexing with them needs no check for negatives
+Records = NDArray[Any]
+Record = Any
+
+LARGEST = sys.float_info.max  # kernels read an infinite value as this
+
+# A set of rows is summed into one vector: how many, their weight, an extra sum, then the amounts.
+# Amounts are each class's weight, or the one weighted sum of the target. The extra sum is that of
+# squares or, for rates, of exposures.
+COUNT, WEIGHT, EXTRA, AMOUNT = range(4)
+ROW = np.dtype([("y", "f8"), ("weight", "f8"), ("amount", "f8"), ("extra", "f8")])
+
+# The forms of a split. EACH_LABEL has a branch for each label.
+LEAF, CUT, SUBSET, EACH_LABEL = range(4)
+UNDECIDED = -1  # the branch of a value that a split cannot place
+SPLIT = np.dtype(
+    [
+        ("form", "i1"),
+        ("flipped", "?"),  # a surrogate whose low values take the second branch
+        ("column", "i4"),
+        ("branches", "i4"),
+        ("fallback", "i4"),  # for rows left undecided; if UNDECIDED, they take every branch
+        ("labels", "i8"),  # where a SUBSET's branches start in the tree's `label_branch`
+        ("cut", "f8"),  # first branch if value <= cut; inf parts present from missing values
+        ("below", "f8"),  # the training values on each side of the cut
+        ("above", "f8"),
+        ("gain", "f8"),  # the fall in weight x impurity
+        ("spread", "f8"),  # weight x split information, by which C4.5 divides the gain
+    ],
+    align=True,
+)
+NO_GAIN = -1.0
+
+NEW, SEARCHED, DONE, DEFERRED = range(4)
+NODE = np.dtype(
+    [
+        ("state", "i4"),
+        ("depth", "i4"),
+        ("parent", "i4"),
+        ("first_child", "i4"),  # children are consecutive
+        ("start", "i8"),  # its rows are a slice of the searcher's lists
+        ("end", "i8"),
+        ("priority", "f8"),
+        ("histogram", "i4"),  # a slot, or 0
+        ("owed", "i4"),  # a sibling whose rows are still counted in that histogram, or 0
+        ("marker", "i8"),  # a leaf marks its rows with the first of them
+    ],
+    align=True,
+)
+
+# Gini impurity is the squared error of class indicators, so both are SQUARES.
+SQUARES, ENTROPY, TWOING, DEVIANCE = range(4)
+# Rows without the split's value: tried on each side, sent by surrogates, or shared out.
+LEARN, SURROGATES, FRACTIONS = range(3)
+UNLIMITED = 2**31 - 1
+
+
+class Rules(NamedTuple):
+    """How to grow, in the numbers that kernels read."""
+
+    criterion: int = SQUARES
+    amounts: int = 1  # two classes under Gini need only one: the second class's weight
+    classes: bool = False
+    missing: int = LEARN
+    multiway: bool = False
+    one_label: bool = False
+    quinlan: bool = False  # C4.5's least sides, price of a cut and need for a gain
+    by_ratio: bool = False
+    n_rows: int = 0  # of the whole tree
+    max_depth: int = UNLIMITED
+    max_leaves: int = UNLIMITED
+    max_columns: int = UNLIMITED
+    min_split_rows: int = 2
+    min_leaf_rows: int = 1
+    min_split_weight: float = 0.0
+    min_leaf_weight: float = 0.0
+    min_gain: float = 0.0
+    l2: float = 0.0
+    tolerance: float = 0.0  # gains closer than this, per unit of weight, tie
+    edges_only: bool = False  # cut large nodes only between bins: faster, and not exact
+
+
+class Response(NamedTuple):
+    """The target of every row. Weights and exposures are empty where all are 1 or unused."""
+
+    y: Floats
+    weight: Floats
+    exposure: Floats
+
+
+class Search(NamedTuple):
+    """The scratch space of one split search."""
+
+    total: Floats  # sums: of the node,
+    gaps: Floats  # its rows without a value,
+    scored: Floats  # the rows that a split is scored on,
+    before: Floats  # those left of the stretch being searched,
+    left: Floats  # and those left of the cut being tried
+    groups: Floats  # sums for each label that the node has
+    group_label: Integers
+    group_side: Integers
+    keys: Floats
+    ranking: Rows
+    sorter: Rows
+    found: Records  # each column's best split
+    columns: Integers  # in the order of the draw
+    n_labels: Integers  # of each column; 0 where it is cut
+    random: NDArray[np.uint64]
+    xlogx: Floats
+
+
+def xlogx_table(size: int) -> Floats:
+    """x log2 x for whole x, which is what unweighted counts are."""
+    whole = np.arange(size, dtype=float)
+    table: Floats = whole * np.log(np.maximum(whole, 1)) / math.log(2)
+    return table
