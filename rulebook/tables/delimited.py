@@ -6,8 +6,10 @@ decides what a quote means across lines and which row is at fault.
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -34,6 +36,7 @@ from rulebook.tables.source import Origin, Source
 
 MAX_LINE = 1 << 24  # characters
 BLOCK_SIZE = 1 << 22
+SCAN_SIZE = 1 << 23  # bytes; smaller files are read before the scanner would have loaded
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the first is less likely to be inside cells
 
 
@@ -66,16 +69,38 @@ class _Lines:
 
 def delimited_sources(file: TextIO, origin: Origin, whole: bool) -> Iterator[Source]:
     lines = _Lines(file, origin)
-    first = list(islice(lines, HEAD_ROWS + (origin.reading.header_row or 0)))
-    first[:1] = [line.removeprefix("\ufeff") for line in first[:1]]
+    found = list(islice(lines, HEAD_ROWS + (origin.reading.header_row or 0)))
+    first = [line.removeprefix("\ufeff") for line in found[:1]] + found[1:]
     separator = origin.reading.separator or _likeliest_separator(first)
     head = _sample(first, separator)
     origin.has_decimal_commas = separator != "," and shows_decimal_commas(head)
     layout = find_layout(head, origin)
+    if (
+        whole
+        and len(head) == len(first) > layout.header_row
+        and _is_worth_scanning(file, layout, origin)
+    ):
+        from rulebook.tables.scanning import scanned_source
+
+        start = len("".join(found[: layout.header_row]).encode())
+        sample = head[layout.header_row :]
+        if source := scanned_source(file.name, start, sample, separator, layout, origin):
+            return iter([source])
     lines.put_back("".join(first))
     for number in range(1, layout.header_row + 1):
         _record(next(lines, ""), lines, separator, number, origin)
     return sheet_sources(_blocks(lines, separator, layout, origin), layout, origin, whole)
+
+
+def _is_worth_scanning(file: TextIO, layout: Layout, origin: Origin) -> bool:
+    """Whether this is a large, plain UTF-8 file on disk, to be read as it stands."""
+    reading = origin.reading
+    if reading.skip_rows or reading.na_values or None in layout.names or layout.width == 1:
+        return False
+    if not isinstance(getattr(file.buffer, "raw", None), io.FileIO) or file.name != origin.path:
+        return False
+    is_utf8 = codecs.lookup(reading.encoding).name == "utf-8"
+    return is_utf8 and os.path.getsize(file.name) >= SCAN_SIZE
 
 
 def _sample(lines: list[str], separator: str) -> list[list[str]]:
@@ -116,6 +141,8 @@ def _blocks(lines: _Lines, separator: str, layout: Layout, origin: Origin) -> It
 def _regular_rows(text: str, separator: str, width: int) -> pa.Table | None:
     """None unless each line is one row of this width."""
     has_quotes = '"' in text
+    if text[-1] not in "\r\n":
+        text += "\n"  # so that a file cut off inside quotes is seen to be irregular
     if text[0] in "\ufeff " and text.lstrip(" ")[:1] in '\ufeff"':
         return None
     if (

@@ -35,7 +35,7 @@ from rulebook.tables.spelling import MISSING_MARKERS, shown, tidy
 FEW = 20  # up to this many different numbers may well be codes
 _SAMPLE = 50
 _INT64_DIGITS = 18
-_STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,4}\d")
+_STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,4}(\d|inf)")
 _WITH_UNIT = re.compile(rf"(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?([^\d\s.,+-]\D{{0,11}})")
 
 

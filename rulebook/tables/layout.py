@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulebook.errors import RulebookError
-from rulebook.tables.arrays import Arrow, Mask, among, chunks_of, from_numpy, to_mask
+from rulebook.tables.arrays import Arrow, Mask, among, chunks_of, from_numpy, is_text, to_mask
 from rulebook.tables.frames import arrow_source
 from rulebook.tables.numbers import NOTATIONS, read_numbers
 from rulebook.tables.positions import positions_of
@@ -62,7 +62,7 @@ class Layout:
 
 
 def filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return sum(map(bool, map(str.strip, row)))
 
 
 def usual_length(rows: Rows) -> int:
@@ -126,7 +126,7 @@ def sheet_sources(
     for following in chain(parts, [None]):
         if following is None:  # the last rows are held back until they have been checked
             current = current or _joined([], len(names))
-            _check_last_row(current, origin)
+            check_last_row(current, layout, origin)
         if current is not None:
             yield arrow_source(pa.Table.from_arrays(current.columns, names), origin, current.rows)
         current = following
@@ -249,11 +249,13 @@ def _joined(blocks: list[Block], width: int) -> Block:
     return Block(columns, np.concatenate([np.empty(0, np.int64), *(b.rows for b in blocks)]))
 
 
-def _check_last_row(block: Block, origin: Origin) -> None:
+def check_last_row(block: Block, layout: Layout, origin: Origin) -> None:
     """Refuse totals or a footnote below the data."""
-    if len(block.rows) < 2 or (number := int(block.rows[-1])) in origin.reading.keep_rows:
+    number = int(block.rows[-1]) if len(block.rows) else 0
+    if number <= layout.header_row + 1 or number in origin.reading.keep_rows:
         return
-    last = [(column[-1].as_py() or "").strip() for column in block.columns]
+    values = (column[-1].as_py() for column in block.columns)
+    last = ["" if value is None or value != value else str(value).strip() for value in values]
     places = [place for place, cell in enumerate(last) if cell]
     if not places:
         return
@@ -261,21 +263,23 @@ def _check_last_row(block: Block, origin: Origin) -> None:
     if _TOTAL.fullmatch(last[first]) and any(re.search(r"\d", cell) for cell in last):
         if has_blanks or among(block.columns[first], [last[first]]).sum() == 1:
             _refuse_row(origin, number, first, last[first], "a totals row")
-    elif places == [0] and len(last) > 2 and number > block.rows[-2] + 1:
+    elif places == [0] and len(last) > 2 and block.rows[-2:][0] < number - 1:
         _refuse_row(origin, number, first, last[first], "a footnote")
     sums = places if _is_number(last[first]) else places[1:]
     could_be_sums = len(block.rows) > 3 and (len(sums) > 1 or (sums and has_blanks))
-    if could_be_sums and all(_is_number(last[place]) for place in sums):
-        if all(_ends_with_its_sum(block.columns[place], origin) for place in sums):
-            _refuse_row(origin, number, sums[0], last[sums[0]], "a totals row")
+    could_be_sums = could_be_sums and all(_is_number(last[place]) for place in sums)
+    if could_be_sums and all(_ends_with_its_sum(block.columns[place], origin) for place in sums):
+        _refuse_row(origin, number, sums[0], last[sums[0]], "a totals row")
 
 
 def _ends_with_its_sum(column: Arrow, origin: Origin) -> bool:
     try:
-        values = positions_of(read_numbers(column, "", Origin(origin.reading)).values)
+        numbers = (
+            read_numbers(column, "", Origin(origin.reading)).values if is_text(column) else column
+        )
     except CellError:
         return False
+    values = positions_of(numbers)
     above = values[:-1][np.isfinite(values[:-1])]
-    return np.count_nonzero(above) > 1 and math.isclose(
-        sum(above.tolist()), values[-1], rel_tol=1e-9
-    )
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.count_nonzero(above) > 1) and math.isclose(above.sum(), values[-1])

@@ -56,6 +56,8 @@ class Numbers:
         """Integers if all are written as such, so that long ones keep their last digits."""
         if self.has_fractions:
             return self.values
+        if (pc.max(pc.abs(self.values)).as_py() or 0) < 2**53:
+            return self.values.cast(pa.int64(), safe=False)
         whole = try_cast(pc.ascii_ltrim(self.plain, "+"), pa.int64())
         return self.values if whole is None else whole
 

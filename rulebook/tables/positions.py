@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,7 +34,7 @@ def kind_held(cells: Cells) -> Kind | None:
     return Kind.DATE if pa.types.is_date(held) else None
 
 
-def positions_of(cells: Cells) -> NDArray[np.float64]:
+def positions_of(cells: NDArray[Any] | Arrow) -> NDArray[np.float64]:
     """Numbers, booleans, dates or timestamps as doubles. A duration counts seconds."""
     if isinstance(cells, np.ndarray):
         return cells.astype(np.float64, copy=False)
@@ -48,7 +50,9 @@ def positions_of(cells: Cells) -> NDArray[np.float64]:
 
 def _microseconds(moments: Arrow, ticks_a_second: int) -> NDArray[np.float64]:
     ticks = to_numpy(moments, np.int64)
-    positions = (ticks // max(1, ticks_a_second // 10**6)) * float(max(1, 10**6 // ticks_a_second))
+    positions: NDArray[np.float64] = (ticks // max(1, ticks_a_second // 10**6)) * float(
+        max(1, 10**6 // ticks_a_second)
+    )
     if moments.null_count:
         positions[to_mask(pc.is_null(moments))] = np.nan
     return positions

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from rulebook.files import PathLike
-from rulebook.tables.arrays import Arrow, Encoded, encode, is_text, to_arrow
+from rulebook.ir.schema import Kind
+from rulebook.tables.arrays import Arrow, Cells, Encoded, encode, is_text, to_arrow
 from rulebook.tables.inference import interpret, label_texts
 from rulebook.tables.options import reading_options
 from rulebook.tables.positions import kind_held, positions_of
@@ -32,14 +33,16 @@ def read_table(path: PathLike, *, categorical: Iterable[str] = (), **options: An
     wanted = [categorical] if isinstance(categorical, str) else categorical
     labelled = set(find_names(wanted, source.names, origin.title).values())
 
-    def typed(name: str) -> Any:
-        cells = source.cells(name)
+    def typed(name: str, cells: Cells) -> Any:
         if isinstance(cells, Encoded):
             return source.arrow.column(source.names.index(name)).to_pandas()
         if not isinstance(cells, np.ndarray) and is_text(cells):
-            cells = interpret(cells, name, origin, exact=True, as_labels=name in labelled)
-            if (kind := kind_held(cells)) and kind.has_labels:
-                cells = label_texts(encode(cells), name, origin)
+            text = cells
+            cells = interpret(text, name, origin, exact=True, as_labels=name in labelled)
+            if kind_held(cells) is Kind.LABELS:
+                found = encode(cells)
+                labels = label_texts(found, name, origin)
+                cells = text if labels is found else labels
         return cells if isinstance(cells, np.ndarray) else _for_pandas(to_arrow(cells))
 
     columns = dict(zip(source.names, source.each(typed, source.names), strict=True))
@@ -55,5 +58,6 @@ def _for_pandas(array: Arrow) -> Any:
         special[pa.bool_()] = pd.BooleanDtype()
         if array.type == pa.int64() and (np.abs(positions_of(array)) >= 2**53).any():
             special[pa.int64()] = pd.Int64Dtype()
-    column = array.to_pandas(types_mapper=special.get)
+    # A table hands its text to pandas as it is; an array would build a Python string for each cell.
+    column = pa.table([array], [""]).to_pandas(types_mapper=special.get, use_threads=False)[""]
     return column.copy() if isinstance(column.dtype, np.dtype) else column  # Arrow's is read-only

@@ -15,6 +15,8 @@ from rulebook.tables.source import Origin
 
 def read_records(text: str, origin: Origin) -> pa.Table:
     text = text.removeprefix("\ufeff")
+    if not text.strip():
+        raise RulebookError(f"{origin.title} is empty.")
     content = text.encode()
     try:
         table = pa.json.read_json(pa.BufferReader(content))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.errors import RulebookError
@@ -17,7 +18,8 @@ from rulebook.threads import in_parallel, thread_count
 
 Result = TypeVar("Result")
 
-_ROWS_WORTH_THREADS = 20_000
+_CELLS_WORTH_THREADS = 300_000
+_DOUBLE = np.dtype(np.float64)
 
 
 @dataclass
@@ -75,6 +77,7 @@ class Source:
     fetch: Callable[[int], Cells]
     row_numbers: NDArray[Any] | range | None = None  # in the file
     arrow: Any = None  # a file's columns as they were found
+    fetch_text: Callable[[int], Cells] | None = None
 
     def __post_init__(self) -> None:
         self._places = {name: place for place, name in enumerate(self.names)}
@@ -85,17 +88,25 @@ class Source:
     def cells(self, name: str) -> Cells:
         return self.fetch(self._places[name])
 
-    def each(self, read: Callable[[str], Result], names: Sequence[str]) -> list[Result]:
-        """`read` on each named column, in threads if they are long."""
+    def text(self, name: str) -> Cells:
+        """The cells as they were written, if reading has already turned them into numbers."""
+        return (self.fetch_text or self.fetch)(self._places[name])
 
-        def located(name: str) -> Result:
+    def each(self, read: Callable[[str, Cells], Result], names: Sequence[str]) -> list[Result]:
+        """`read` on each named column and its cells, in threads if there is enough to convert."""
+
+        def located(job: tuple[str, Cells]) -> Result:
             try:
-                return read(name)
+                return read(*job)
             except CellError as error:
-                raise RulebookError(f"{self._where(error.index, name)}: {error.problem}") from None
+                raise RulebookError(
+                    f"{self._where(error.index, job[0])}: {error.problem}"
+                ) from None
 
+        jobs = [(name, self.fetch(self._places[name])) for name in names]
+        to_convert = sum(getattr(cells, "dtype", None) is not _DOUBLE for _, cells in jobs)
         return in_parallel(
-            located, names, thread_count() if self.n_rows > _ROWS_WORTH_THREADS else 1
+            located, jobs, thread_count() if to_convert * self.n_rows > _CELLS_WORTH_THREADS else 1
         )
 
     def _where(self, index: int, name: str) -> str:

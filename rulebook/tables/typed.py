@@ -11,7 +11,7 @@ import xxhash
 
 from rulebook.errors import RulebookError
 from rulebook.ir.schema import Input, Kind, Target, TargetKind
-from rulebook.tables.arrays import encode
+from rulebook.tables.arrays import Cells, encode
 from rulebook.tables.columns import Column, Table
 from rulebook.tables.conforming import conform_column
 from rulebook.tables.frames import memory_source
@@ -49,15 +49,13 @@ def typed_table(
         wishes[name] = replace(wishes.get(name, NO_WISH), order=orders[given])
     excluded = set(_found(exclude, source).values()) - set(kept)
 
-    def learn(name: str) -> Column | str:
-        if (
-            isinstance(data, Table)
-            and not wishes.get(name, NO_WISH).labels
-            and name == kept.get(name, name)
-        ):
-            return data.columns[name]
-        wish = wishes.get(name, NO_WISH)
-        return learn_column(source.cells(name), kept.get(name, name), source.origin, wish)
+    typed = data.columns if isinstance(data, Table) else {}
+
+    def learn(name: str, cells: Cells) -> Column | str:
+        wish, new_name = wishes.get(name, NO_WISH), kept.get(name, name)
+        if name in typed and name == new_name and not wish.labels:
+            return typed[name]
+        return learn_column(cells, new_name, source.origin, wish)
 
     names = [name for name in source.names if name not in excluded]
     learned = dict(zip(names, source.each(learn, names), strict=True))
@@ -86,15 +84,17 @@ def conform(
     given = {column: wanted[name] for name, column in found.items()}
     typed = data.columns if isinstance(data, Table) else {}
 
-    def read(name: str) -> Column:
+    def read(name: str, cells: Cells) -> Column:
         declared = given[name]
         if name in typed and _same_positions(typed[name], declared):
             return replace(typed[name], declared=declared)
         is_target = target is not None and declared.name == target.name
         if target is not None and is_target and target.kind is TargetKind.HAZARD:
-            events = conform_column(source.cells(name), Input(name, Kind.BOOLEAN), source.origin)
+            events = conform_column(cells, Input(name, Kind.BOOLEAN), source.origin)
             return replace(events, declared=declared)
-        return conform_column(source.cells(name), declared, source.origin, is_target)
+        if source.fetch_text and declared.labels and isinstance(declared.labels[0], str):
+            cells = source.text(name)
+        return conform_column(cells, declared, source.origin, is_target)
 
     columns = dict(zip(found, source.each(read, list(given)), strict=True))
     return Table(columns, source.n_rows, notes=source.origin.notes)
@@ -125,7 +125,9 @@ def table_hash(table: Table) -> str:
     def block_digests(share: int) -> list[bytes]:
         mine = starts[len(starts) * share // threads : len(starts) * (share + 1) // threads]
         return [
-            xxhash.xxh3_64_digest(np.ascontiguousarray(column.values[start : start + _HASH_ROWS]))
+            xxhash.xxh3_64_digest(
+                np.ascontiguousarray(column.values[start : start + _HASH_ROWS]).data
+            )
             for start in mine
             for column in columns
         ]

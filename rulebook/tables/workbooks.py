@@ -44,9 +44,9 @@ def _chosen_sheet(book: CalamineWorkbook, origin: Origin) -> Any:
                 f"{origin.title} has no sheet {shown(wanted)}. --sheet takes one of {listing(names)}, "
                 "or its number from 1."
             )
-        return book.get_sheet_by_name(choices[name_key(str(wanted))])
+        return book.get_sheet_by_name(choices[name_key(str(wanted))], load_merged_cells=False)
     sheets = [
-        book.get_sheet_by_name(about.name)
+        book.get_sheet_by_name(about.name, load_merged_cells=False)
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
