@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,8 @@ from rulebook.ir.model import Model
 from rulebook.language.printer import print_expression
 from rulebook.logic.outline import Node, Outline, outline
 from rulebook.scoring.display import Grid, amount, counted, decimals, percent
+from rulebook.scoring.evaluation import measure_rules
+from rulebook.scoring.metrics_rules import RuleTable
 from rulebook.scoring.predict import score_data
 from rulebook.trees.candidates import Candidates, best_splits
 from rulebook.trees.complexity import CpTable
@@ -41,7 +44,7 @@ class Training:
     importance: dict[str, float]
     problem: Problem | None
     ensemble: Any = None  # out-of-bag figures and the like; None for one tree
-    complexity: CpTable | None = field(default=None)
+    complexity: CpTable | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -100,6 +103,23 @@ class Training:
             [name, amount(gain), percent(gain / total)] for name, gain in self.importance.items()
         ]
         return Grid(("Column", "Importance", "Share"), rows, "lrr")
+
+    def rules(self) -> RuleTable:
+        """The rules with their support and confidence on the training rows."""
+        return measure_rules(self.model, self._need_rows().table)
+
+    def as_json(self, cp_table: bool = False, why: Iterable[int | str] = ()) -> dict[str, Any]:
+        summary: dict[str, Any] = {
+            "algorithm": self.options.algorithm,
+            "task": self.task.name,
+            "notes": list(self.notes),
+            "n_leaves": self.n_leaves,
+            "importance": self.importance,
+            "why": [asdict(self.why(node)) for node in why],
+        }
+        if self.ensemble is None:
+            summary["rules"] = [rule.as_json() for rule in self.rules()]
+        return summary | ({"cp_table": self.cp_lines()} if cp_table else {})
 
     def path(self, node: int | str) -> list[str]:
         """The conditions that lead to a node, given by its number in the text tree or its rule."""
