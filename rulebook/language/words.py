@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
@@ -29,9 +30,15 @@ def literal(value: Value) -> str:
     return _visible(value) if value and value == value.strip() else quoted(value)
 
 
-def quoted(value: Value) -> str:
+def quoted(value: Value | None) -> str:
     """A value inside a sentence: text in quotation marks, the rest bare."""
+    if value is None:
+        return "missing"
     return f'"{_visible(value)}"' if isinstance(value, str) else print_value(value)
+
+
+def row_in_words(cells: Iterable[tuple[str, Value | None]]) -> str:
+    return ", ".join(f"{literal(name)} = {quoted(value)}" for name, value in cells)
 
 
 def stated_share(outcome: Outcome, target: Target) -> str | None:

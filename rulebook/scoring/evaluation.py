@@ -27,6 +27,7 @@ from rulebook.scoring.totals import (
     n_slots,
     read_answered,
     row_totals,
+    rule_slots,
 )
 from rulebook.tables.columns import Table
 from rulebook.tables.options import ReadOptions
@@ -62,7 +63,9 @@ METRICS = {
     "bias": Metric("Bias", amount, "mean of predicted minus actual; 0 is best"),
     "concordance": Metric("Concordance", decimals, "Harrell's C; 0.5 is chance"),
     "deviance": Metric("Mean deviance", amount, "Poisson deviance; lower is better", False),
-    "deviance_explained": Metric("Deviance explained", decimals, "share of the baseline's removed"),
+    "deviance_explained": Metric(
+        "Deviance explained", decimals, "of the trivial answer's deviance"
+    ),
     "actual_to_expected": Metric("Actual / expected", decimals, "events; 1 is best"),
 }
 
@@ -134,7 +137,7 @@ class Evaluation:
             "\n".join([f"{target} on {counted(self.rows, 'row')}", *self.caveats])
         ]
         if self.metrics:
-            parts.append(metrics_grid({"Rules": self.metrics, "Baseline": self.baseline}))
+            parts.append(metrics_grid({"Rules": self.metrics, "Trivial": self.baseline}))
         if self.classes:
             parts += [confusion_grid(self), classes_grid(self)]
         return "\n\n".join(map(str, [*parts, self.rules.text(_LISTED_RULES)])).rstrip()
@@ -180,8 +183,12 @@ def evaluate_totals(model: Model, totals: Totals, notes: tuple[str, ...] = ()) -
 
 def measure_rules(model: Model, data: Any, reading: ReadOptions | None = None) -> RuleTable:
     """Each rule's support and, if the table holds the target, how right the rule is."""
-    table = read_answered(model, data, reading)
-    return rule_table(model, row_totals(model, table, predictor_of(model).score(table)))
+    table = read_answered(model, data, reading, optional=True)
+    scores, target = predictor_of(model).score(table), model.target
+    if target.name in table.columns and (target.exposure or target.name) in table.columns:
+        return rule_table(model, row_totals(model, table, scores))
+    rows = np.bincount(rule_slots(model, scores), minlength=n_slots(model))
+    return counted_rules(model, rows.tolist())
 
 
 def rule_rows(

@@ -75,13 +75,14 @@ def rule_slots(model: Model, scores: Scores) -> Integers:
 
 
 def read_answered(
-    model: Model, data: Any, reading: ReadOptions | None = None, also: Iterable[Input] = ()
+    model: Model, data: Any, reading: ReadOptions | None = None, optional: bool = False
 ) -> Table:
-    """The inputs that the rules use, the target, and its exposure or time."""
-    wanted = {declared.name: declared for declared in (*also, *model.used_inputs)}
+    """The inputs that the rules use, then the target and its exposure, which may be `optional`."""
+    wanted = {declared.name: declared for declared in model.used_inputs}
+    spare = {model.target.name, model.target.exposure or ""}.difference(wanted) if optional else ()
     if (exposure := model.target.exposure) is not None:
         wanted.setdefault(exposure, Input(exposure, Kind.NUMBER))
-    return conform(data, list(wanted.values()), reading, target=model.target)
+    return conform(data, list(wanted.values()), reading, target=model.target, optional=spare)
 
 
 def row_totals(model: Model, table: Table, scores: Scores) -> Totals:
@@ -89,7 +90,7 @@ def row_totals(model: Model, table: Table, scores: Scores) -> Totals:
     if model.target.kind is TargetKind.CLASS:
         return _class_rows(model, table.columns[model.target.name], scores)
     slots = rule_slots(model, scores)
-    known, pairs = _pairs(model, table, scores)
+    known, pairs = known_pairs(model, table, scores)
 
     def by_rule(amounts: Floats | None) -> Floats:
         return np.bincount(known_slots, amounts, n_slots(model)).astype(np.float64)
@@ -162,7 +163,7 @@ def _rule_shares(model: Model, rule: Integers) -> Floats | None:
     return np.array([outcome.shares or unknown for outcome in model.outcomes], np.float64)[rule]
 
 
-def _pairs(model: Model, table: Table, scores: Scores) -> tuple[NDArray[np.bool_], Pairs]:
+def known_pairs(model: Model, table: Table, scores: Scores) -> tuple[NDArray[np.bool_], Pairs]:
     target = model.target
     actual = table.columns[target.name].values
     extent = table.columns[target.exposure].values if target.exposure else np.ones(table.n_rows)

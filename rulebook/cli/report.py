@@ -1,0 +1,53 @@
+"""`rulebook report`: a report for a reviewer to sign."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rulebook.cli.common import BookPath, emit, load_model, note, with_options
+from rulebook.reports.options import ReportOptions
+from rulebook.tables.options import ReadOptions
+
+
+@with_options(options=ReportOptions, reading=ReadOptions)
+def command(
+    book: BookPath,
+    train: Annotated[Path, typer.Option(metavar="DATA", help="The rows the rules were made from.")],
+    options: ReportOptions,
+    reading: ReadOptions,
+    test: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="Rows that played no part in making them.")
+    ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="BOOK", help="An earlier rule file to show changes from.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .md or .html file.")
+    ] = None,
+) -> None:
+    """Write a report for a reviewer to sign, as Markdown or HTML.
+
+    Markdown gets its pictures beside it; HTML is one file that loads nothing. Without --test the
+    figures are optimistic, and the report says so.
+
+    Example:
+      rulebook report credit.rules --train examples/credit_data.csv -o credit.html
+    """
+    from rulebook.reports.report import build_report, is_html
+
+    if output is not None and str(output) != "-":
+        is_html(output)  # refuses an unknown suffix before the work is done
+    else:
+        output = None
+    model, earlier = load_model(book), baseline and load_model(baseline)
+    report = build_report(model, train, test, options, earlier, reading, (book, baseline))
+    for line in report.notes:
+        note(line)
+    if output is None:
+        emit(str(report))
+        note("The pictures are written only with -o.")
+    else:
+        note(f"Wrote {', '.join(map(str, reversed(report.save(output))))}.")

@@ -1,0 +1,124 @@
+"""From templates to Markdown, and from that Markdown to one HTML page.
+
+Whatever a template prints is escaped unless it is `Markdown`, so users' text stays text.
+"""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from rulebook.errors import RulebookError
+from rulebook.files import PathLike
+from rulebook.language.words import in_words, literal, quoted, row_in_words
+from rulebook.logic.naming import listing
+from rulebook.scoring.display import Grid, amount, counted, decimals, percent
+
+# Only what could act as markup is escaped, so that the Markdown also reads well as it is.
+_ACTIVE = re.compile(
+    r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?=\S)|(?<!\S)#|^[>]|^[-+=](?![\w.])|(?<=\d)[.)](?= )"
+)
+_ENTITY_LIKE = re.compile(r"&(?=#?\w+;)")
+_TAG_LIKE = re.compile(r"<(?![\s=\d])")
+_ALIGNMENTS = {"l": ":--", "r": "--:"}
+
+
+class Markdown(str):
+    """Text that is already marked up."""
+
+    __slots__ = ()
+
+
+def escaped(value: object) -> Markdown:
+    if isinstance(value, Markdown):
+        return value
+    lines = (_ACTIVE.sub(r"\\\g<0>", line) for line in str(value).split("\n"))
+    return Markdown(
+        "<br>".join(_TAG_LIKE.sub("&lt;", _ENTITY_LIKE.sub("&amp;", one)) for one in lines)
+    )
+
+
+def table(grid: Grid, strong: int | None = None) -> Markdown:
+    """`strong` is a column whose cells stand out."""
+    rows = [list(map(escaped, row)) for row in grid.rows]
+    if strong is not None:
+        for row in rows:
+            row[strong] = Markdown(row[strong] and f"**{row[strong]}**")
+    lines = [map(escaped, grid.header), map(_ALIGNMENTS.__getitem__, grid.align), *rows]
+    return Markdown("\n".join(f"| {' | '.join(line)} |" for line in lines))
+
+
+def fenced(text: object) -> Markdown:
+    """A block that is shown exactly as it is."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", str(text)))])
+    return Markdown(f"{fence}text\n{text}\n{fence}")
+
+
+class Templates:
+    """The report's templates. A file of the same name in `folder` takes the place of ours."""
+
+    def __init__(self, folder: PathLike | None = None) -> None:
+        if folder is not None and not Path(folder).is_dir():
+            raise RulebookError(f"There is no folder {folder}. --templates names a folder.")
+        ours = jinja2.PackageLoader("rulebook.templates", "report")
+        theirs = [] if folder is None else [jinja2.FileSystemLoader(folder)]
+        self._html = jinja2.Environment(
+            loader=jinja2.ChoiceLoader([*theirs, ours]),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            autoescape=True,
+        )
+        filters: tuple[Callable[..., str], ...] = (
+            amount,
+            counted,
+            decimals,
+            percent,
+            fenced,
+            table,
+            listing,
+        )
+        filters += (in_words, row_in_words, literal, quoted)
+        self._html.filters.update({function.__name__: function for function in filters})
+        self._markdown = self._html.overlay(autoescape=False, finalize=escaped)
+
+    def markdown(self, content: Mapping[str, Any]) -> str:
+        return _render(self._markdown, "report.md.jinja", content).strip() + "\n"
+
+    def html(self, name: str, content: Mapping[str, Any]) -> str:
+        return _render(self._html, name, content)
+
+
+def page_body(markdown: str, pictures: Mapping[str, str]) -> tuple[str, list[tuple[str, str]]]:
+    """The HTML of the Markdown with its pictures inside, and each section's anchor and title."""
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark").enable("table")
+    tokens, sections = parser.parse(markdown), []
+    for token, following in zip(tokens, tokens[1:], strict=False):
+        if token.type == "heading_open" and token.tag == "h2":
+            title = "".join(part.content for part in following.children or ())
+            token.attrs["id"] = anchor = re.sub(r"\W+", "-", title.lower())
+            sections.append((anchor, title))
+        for image in (part for part in following.children or () if part.type == "image"):
+            if (svg := pictures.get(str(image.attrs["src"]))) is not None:
+                encoded = base64.b64encode(svg.encode()).decode()
+                image.attrs["src"] = f"data:image/svg+xml;base64,{encoded}"
+    return parser.renderer.render(tokens, parser.options, {}), sections
+
+
+def _render(environment: jinja2.Environment, name: str, content: Mapping[str, Any]) -> str:
+    try:
+        return environment.get_template(name).render(content)
+    except jinja2.TemplateSyntaxError as error:
+        raise RulebookError(f"{error.filename}, line {error.lineno}: {error.message}") from None
+    except (jinja2.TemplateError, UnicodeDecodeError) as error:
+        raise RulebookError(
+            f"A report template does not work: {error}. Check --templates."
+        ) from None

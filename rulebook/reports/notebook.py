@@ -1,0 +1,43 @@
+"""A model as a notebook shows it: a table of its rules."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from rulebook.exporters.colours import class_colour
+from rulebook.ir.model import Model
+from rulebook.ir.rules import Ensemble, Outcome
+from rulebook.language.words import in_signs, literal, stated_share
+from rulebook.reports.markup import Templates
+from rulebook.scoring.display import counted
+
+_MOST_ROWS = 50
+
+
+def html_table(model: Model) -> str:
+    body, classes = model.body, model.target.classes
+    rules = [
+        *model.overrides,
+        *([] if isinstance(body, Ensemble) else islice(body.rules, _MOST_ROWS)),
+    ]
+
+    def row(name: str, condition: str, outcome: Outcome) -> dict[str, str | None]:
+        return {
+            "name": literal(name),
+            "condition": condition,
+            "value": literal(outcome.value),
+            "colour": class_colour(classes.index(outcome.value)) if classes else None,
+            "share": stated_share(outcome, model.target),
+            "reason": None if outcome.reason is None else literal(outcome.reason),
+        }
+
+    named = zip(model.rule_names, rules, strict=False)
+    rows = [row(name, in_signs(rule.condition), rule.outcome) for name, rule in named]
+    if isinstance(body, Ensemble):
+        rest, last = f"The {body.combine} of {counted(len(body.members), 'member')}", []
+    else:
+        hidden = model.n_rules - len(rules)
+        rest = f"... and {counted(hidden, 'more rule')}" if hidden else ""
+        last = [row(model.rule_names[-1], "no rule matches", body.otherwise.outcome)]
+    content = {"model": model, "rows": rows, "rest": rest, "last": last}
+    return Templates().html("notebook.html.jinja", content)

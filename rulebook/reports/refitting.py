@@ -1,0 +1,143 @@
+"""What only fitting can tell: the cp table, the gain of each input, and stability.
+
+A rule file holds none of these, so its recorded fit is repeated. The results are shown only if
+that gives back the very rules that the record names.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.errors import RulebookError
+from rulebook.ir.model import Model
+from rulebook.ir.rules import RuleList
+from rulebook.language.identity import fingerprint
+from rulebook.progress import progress
+from rulebook.reports.options import ReportOptions
+from rulebook.reports.samples import Sample
+from rulebook.scoring.predict import Scores, predictor_of
+from rulebook.tables.typed import table_hash
+from rulebook.trees.fitting import fit_problem, prepare_fit, recorded_options
+from rulebook.trees.options import FitOptions, ProblemOptions
+from rulebook.trees.problem import Problem, prepare
+
+QUICK_CELLS = 2_000_000  # a larger table takes longer to fit than all else in the report
+RESAMPLED_SHARE = 0.8  # drawn without replacement, since copies of a row would mislead pruning
+LEAST_OVERLAP = 0.7
+
+
+class Stability(NamedTuple):
+    """Means over the resamples. A change is in the share of decisions, or the size of numbers."""
+
+    resamples: int
+    change: float
+    change_by_rule: list[float]  # for each of `rule_names`, in a single list
+    survival_by_rule: list[float]
+
+
+@dataclass(frozen=True)
+class Refit:
+    same_data: bool | None = None
+    obstacle: str | None = None  # why the fit was not repeated
+    cp_table: list[dict[str, float]] = field(default_factory=list)
+    n_leaves: int = 0
+    importance: dict[str, float] = field(default_factory=dict)
+    stability: Stability | str | None = None  # or why there is none, though it was asked for
+
+
+def refit(model: Model, train: Sample, wanted: ReportOptions) -> Refit:
+    try:
+        options = recorded_options(model)
+    except RulebookError as refusal:
+        return _declined(_same_problem(model, train), str(refusal), wanted)
+    try:
+        problem = prepare_fit(train.source, model.target.name, options)
+    except RulebookError as refusal:
+        return _declined(False, f"The recorded fit cannot run on this table. {refusal}", wanted)
+    if not _is_recorded(model, problem):
+        return _declined(False, "The rules were fitted on another table.", wanted)
+    result = _repeated(model, problem, options, wanted.fit_again)
+    if not wanted.stability:
+        return result
+    return replace(result, stability=_stability(model, train, problem, options, wanted.stability))
+
+
+def _declined(same_data: bool | None, obstacle: str, wanted: ReportOptions) -> Refit:
+    return Refit(same_data, obstacle, stability=obstacle if wanted.stability else None)
+
+
+def _is_recorded(model: Model, problem: Problem) -> bool:
+    return model.fitted is not None and table_hash(problem.whole_table) == model.fitted.data_hash
+
+
+def _same_problem(model: Model, train: Sample) -> bool | None:
+    """For rules that `fit` cannot repeat: whether the table is the one that they record."""
+    if model.fitted is None or model.fitted.data_hash is None:
+        return None
+    names = {one.name for one in fields(ProblemOptions)}
+    options = ProblemOptions(**{name: v for name, v in model.fitted.options if name in names})  # type: ignore[arg-type]
+    try:
+        return _is_recorded(model, prepare(train.source, model.target.name, options))
+    except RulebookError:
+        return None
+
+
+def _repeated(model: Model, problem: Problem, options: FitOptions, asked: bool | None) -> Refit:
+    is_list = isinstance(model.body, RuleList)
+    is_quick = is_list and problem.n_rows * len(problem.input_names) <= QUICK_CELLS
+    if not (is_quick if asked is None else asked):
+        return Refit(True, "It takes a repeat of the fit, which --fit-again asks for.")
+    again, training = fit_problem(problem, options)
+    assert model.fitted is not None
+    if fingerprint(again) != model.fitted.fingerprint:
+        return Refit(True, "Repeating the recorded fit did not give the rules that it records.")
+    cp_table = training.cp_lines() if training.ensemble is None else []
+    return Refit(True, None, cp_table, training.n_leaves, training.importance)
+
+
+def _stability(
+    model: Model, train: Sample, problem: Problem, options: FitOptions, resamples: int
+) -> Stability:
+    ours = predictor_of(model).score(
+        train.table if problem.kept is None else train.table.take(problem.kept)
+    )
+    random, size = np.random.default_rng(0), max(1, round(RESAMPLED_SHARE * problem.n_rows))
+    changes, survivals = np.zeros(problem.n_rows), np.zeros(len(model.rule_names))
+    with progress("Fitting on resamples", resamples) as advance:
+        for _ in range(resamples):
+            rows = np.sort(random.permutation(problem.n_rows)[:size])
+            other = fit_problem(problem.take(rows), options)[0]
+            theirs = predictor_of(other).score(problem.table)
+            change = _changes(model, ours, other, theirs)
+            changes += change / resamples
+            if isinstance(model.body, RuleList):
+                alike = change == 0 if model.target.classes else np.ones(len(change), bool)
+                survivals[_surviving(ours.rule, theirs.rule, alike)] += 1 / resamples
+            advance()
+    if not isinstance(model.body, RuleList):
+        return Stability(resamples, float(changes.mean()), [], [])
+    counts, sums = (np.bincount(ours.rule, by, len(survivals)) for by in (None, changes))
+    by_rule = (sums / np.maximum(counts, 1)).round(12).tolist()
+    return Stability(resamples, float(changes.mean()), by_rule, survivals.round(12).tolist())
+
+
+def _changes(model: Model, ours: Scores, other: Model, theirs: Scores) -> NDArray[np.float64]:
+    if not (classes := model.target.classes):
+        return np.asarray(np.abs(ours.decision - theirs.decision))
+    codes = np.array([classes.index(c) if c in classes else -1 for c in other.target.classes])
+    return np.asarray(ours.decision != codes[theirs.decision], np.float64)
+
+
+def _surviving(
+    ours: NDArray[np.int32], theirs: NDArray[np.int32], alike: NDArray[np.bool_]
+) -> NDArray[np.int64]:
+    """Our rules that share nearly all their rows with one of theirs that answers alike."""
+    width = int(theirs.max()) + 1
+    pairs, shared = np.unique((ours.astype(np.int64) * width + theirs)[alike], return_counts=True)
+    mine, other = np.divmod(pairs, width)
+    either = np.bincount(ours)[mine] + np.bincount(theirs)[other] - shared
+    return np.asarray(mine[shared >= LEAST_OVERLAP * either])

@@ -1,0 +1,77 @@
+"""Everything that a report measures. The templates only lay it out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rulebook.databases.verify import Verification, verify_model
+from rulebook.errors import RulebookError
+from rulebook.ir.model import Model
+from rulebook.language.identity import edited_since_fit
+from rulebook.logic.changes import Difference
+from rulebook.logic.check import check_model
+from rulebook.logic.diff import diff_models
+from rulebook.logic.findings import Findings
+from rulebook.reports.drift import Drift, drifts
+from rulebook.reports.groups import Group, groups_by
+from rulebook.reports.inputs import reliance
+from rulebook.reports.options import ReportOptions
+from rulebook.reports.refitting import Refit, refit
+from rulebook.reports.rule_review import Review, review_rules
+from rulebook.reports.samples import Sample
+from rulebook.scoring.flips import compare_on_data
+
+VERIFIED_ROWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    model: Model
+    samples: list[Sample]  # the training data, then any test data
+    edited: bool | None
+    reviews: list[Review]
+    reliance: dict[str, float]
+    refit: Refit
+    groups: dict[str, list[Group]]
+    drifts: list[Drift]
+    findings: Findings
+    verification: Verification | str  # or why there is none
+    changes: Difference | None
+
+    @property
+    def train(self) -> Sample:
+        return self.samples[0]
+
+    @property
+    def judged(self) -> Sample:
+        """The test data if there are any: the fairest table at hand."""
+        return self.samples[-1]
+
+
+def study_model(
+    model: Model, samples: list[Sample], baseline: Model | None, options: ReportOptions
+) -> Study:
+    judged, changes = samples[-1], None
+    if baseline is not None:
+        flips = compare_on_data(baseline, model, judged.source)
+        changes = diff_models(baseline, model).with_flips(flips)
+    return Study(
+        model=model,
+        samples=samples,
+        edited=edited_since_fit(model),
+        groups={name: groups_by(model, judged, name) for name in options.by},
+        reviews=review_rules(model, samples),
+        reliance=reliance(model, judged),
+        refit=refit(model, samples[0], options),
+        drifts=drifts(model, *samples) if len(samples) > 1 else [],
+        findings=check_model(model),
+        verification=_verified(model, judged),
+        changes=changes,
+    )
+
+
+def _verified(model: Model, sample: Sample) -> Verification | str:
+    try:
+        return verify_model(model, sample.table.take(sample.spaced_rows(VERIFIED_ROWS)))
+    except RulebookError as refusal:  # an export that cannot keep the meaning is a finding here
+        return str(refusal)
