@@ -1,0 +1,111 @@
+"""AdaBoost, by reweighting or by resampling. With more than two classes it is SAMME."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rulebook.ir.rules import Combine, Ensemble
+from rulebook.progress import progress
+from rulebook.scoring.digits import printed_values
+from rulebook.trees.ensemble_training import ERROR_RATE, EnsembleTraining, ErrorCurve
+from rulebook.trees.flattening import learned_flat_tree
+from rulebook.trees.learning import Learned, TreeLearner
+from rulebook.trees.members import (
+    Grown,
+    leaves_as_printed,
+    member_random,
+    members_of,
+    seed_from,
+    training_of,
+)
+from rulebook.trees.methods import given
+from rulebook.trees.options import FitOptions
+from rulebook.trees.problem import Problem
+from rulebook.trees.records import Floats, Integers
+from rulebook.trees.tally import Tally, votes_of
+from rulebook.trees.tasks import Sample
+
+_TREES = 50
+_LEAST_WEIGHT = 1e-50  # of the mean, so that no row vanishes and no product of weights does
+_CHANCE_MARGIN = 1e-9  # a tree that repeats the last one errs as chance does, but for rounding
+
+
+def fit_adaboost(problem: Problem, options: FitOptions) -> tuple[Ensemble, EnsembleTraining]:
+    sample, n_classes = problem.sample, len(problem.target.classes)
+    learner = TreeLearner(problem, _with_defaults(options, problem))
+    n_rounds, rate = int(given(options.n_estimators, _TREES)), given(options.learning_rate, 1.0)
+    tally, current = Tally(sample, n_classes), sample
+    grown: list[Grown] = []
+    notes = []
+    with progress("Boosting", n_rounds) as advance:
+        for number in range(n_rounds):
+            learned, leaves = _learn(learner, problem, current, options, number)
+            wrong = learned.summary.value[leaves] != sample.y
+            weight = problem.task.growth_weight(current)
+            error = float((weight * wrong).sum() / weight.sum())
+            vote = rate * _vote(error, n_classes, problem.n_rows)
+            # An ensemble needs a member, even if none beats chance.
+            is_last_hope = not grown and (number == n_rounds - 1 or not options.resample)
+            if vote > 0 or is_last_hope:
+                vote = float(printed_values(np.array([vote or 1.0]), vote)[0])
+                flat = learned_flat_tree(learned, problem, shares=False)
+                grown.append(Grown(flat, learned.tree.importance(len(problem.inputs)), vote))
+                tally.add(sample.rows, leaves, votes_of(learned.summary.value, n_classes), vote)
+            advance()
+            if error > 0 and _vote(error, n_classes, problem.n_rows) > 0:
+                current = replace(sample, weight=_boosted(current.weight, wrong, vote))
+            elif options.resample:  # fresh draws from the first weights give other trees
+                current = sample
+            else:
+                found = "did no better than chance" if error else "made no mistake"
+                notes.append(f"Stopped early: tree {number + 1:,} {found} on the weighted rows.")
+                break
+    method = f"AdaBoost by {'resampling' if options.resample else 'reweighting'}"
+    curve = ErrorCurve.of("training", ERROR_RATE, tally.errors)
+    training = training_of(method, grown, problem, curve, notes)
+    return Ensemble(Combine.VOTE, members_of(grown)), training
+
+
+def _with_defaults(options: FitOptions, problem: Problem) -> FitOptions:
+    """A full CART tree makes no mistake, which would end boosting at once."""
+    limits = (options.max_depth, options.max_leaf_nodes, options.prune)
+    if options.member == "c45" or any(limit is not None for limit in limits):
+        return options
+    return replace(options, max_depth=DEPTH, min_samples_leaf=given(options.min_samples_leaf, LEAF))
+
+DEPTH, LEAF = 8, 5
+
+
+def _learn(
+    learner: TreeLearner, problem: Problem, sample: Sample, options: FitOptions, number: int
+) -> tuple[Learned, Integers]:
+    """A round's tree, and the leaf of every row."""
+    random = member_random(options, number)
+    if options.resample:
+        chance = sample.weight * (problem.task.growth_weight(sample) > 0)
+        times = random.multinomial(problem.n_rows, chance / chance.sum())
+        sample = sample.reweighted(times.astype(float))
+    learned = learner.learn(sample, seed_from(random), problem.threads)
+    leaves = learned.node_of_row
+    unseen = np.flatnonzero(leaves < 0).astype(np.uint32)
+    leaves[unseen] = leaves_as_printed(learned.tree, problem, unseen)
+    return learned, leaves
+
+
+def _vote(error: float, n_classes: int, n_rows: int) -> float:
+    """0 for a tree no better than chance. One without a mistake is charged half a row."""
+    error = error or 0.5 / (n_rows + 1)
+    if error >= 1 - 1 / n_classes - _CHANCE_MARGIN:
+        return 0.0
+    return math.log((1 - error) / error * (n_classes - 1))
+
+
+def _boosted(weight: Floats, wrong: np.ndarray, vote: float) -> Floats:
+    """Wrong rows gain on right ones by exp(vote), and the total stays."""
+    boosted: Floats = weight * np.array([math.exp(-vote), 1.0]).take(wrong)
+    total = weight.sum()
+    boosted *= total / boosted.sum()
+    return np.maximum(boosted, _LEAST_WEIGHT * total / len(weight), out=boosted)

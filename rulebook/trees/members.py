@@ -1,0 +1,84 @@
+"""What the ensemble learners share: drawing rows, and gathering finished trees."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebook.errors import RulebookError
+from rulebook.ir.flat import FlatTree
+from rulebook.ir.rules import Member
+from rulebook.ir.schema import Label
+from rulebook.trees.ensemble_training import EnsembleTraining, ErrorCurve, OutOfBag
+from rulebook.trees.flattening import short_cuts_of
+from rulebook.trees.options import FitOptions
+from rulebook.trees.problem import Problem
+from rulebook.trees.records import Floats, Integers, Rows
+from rulebook.trees.tree import Tree
+
+_FEWEST_CELLS_TO_SHARE = 20_000  # on fewer, threads mostly wait for Python
+
+
+class Grown(NamedTuple):
+    """A finished tree and its place in the ensemble."""
+
+    flat: FlatTree
+    gains: Floats  # by column
+    weight: float = 1.0
+    for_class: Label | None = None
+
+
+def member_random(options: FitOptions, *number: int) -> np.random.Generator:
+    """A stream of its own, so that a member is the same whatever is grown beside or after it."""
+    return np.random.default_rng([options.random_state or 0, len(number), *number])
+
+
+def seed_from(random: np.random.Generator) -> int:
+    return int(random.integers(2**31))
+
+
+def sample_size(max_samples: int | float, n_rows: int) -> int:
+    """A whole number is a count, and a fraction a share of the rows."""
+    if not isinstance(max_samples, int | np.integer):
+        return max(1, round(max_samples * n_rows))
+    if max_samples > n_rows:
+        raise RulebookError(f"max_samples is {max_samples:,}, but there are only {n_rows:,} rows.")
+    return int(max_samples)
+
+
+def threads_for_members(problem: Problem) -> int:
+    cells = problem.n_rows * len(problem.input_names)
+    return problem.threads if cells >= _FEWEST_CELLS_TO_SHARE else 1
+
+
+def leaves_as_printed(tree: Tree, problem: Problem, rows: Rows) -> Integers:
+    """The leaves of rows that the tree did not see, which may lie between a cut and its short form.
+
+    The tree keeps the short cuts.
+    """
+    if len(rows):
+        tree.splits["cut"][~tree.is_leaf] = short_cuts_of(tree.splits[~tree.is_leaf], problem)
+    return tree.route(problem.features, rows)
+
+
+def members_of(grown: Sequence[Grown]) -> tuple[Member, ...]:
+    return tuple(
+        Member(f"t{number}", one.flat.as_member(), one.weight, one.for_class)
+        for number, one in enumerate(grown, 1)
+    )
+
+
+def training_of(
+    method: str,
+    grown: Sequence[Grown],
+    problem: Problem,
+    curve: ErrorCurve | None,
+    notes: Sequence[str] = (),
+    out_of_bag: OutOfBag | None = None,
+) -> EnsembleTraining:
+    gains = np.average([one.gains for one in grown], axis=0, weights=[one.weight for one in grown])
+    importance = dict(zip(problem.input_names, gains.tolist(), strict=True))
+    n_leaves = sum(len(one.flat.leaves) for one in grown)
+    return EnsembleTraining(method, len(grown), n_leaves, importance, curve, out_of_bag, (*notes,))
