@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from rulebook.book import Options, Rulebook, take_options
-from rulebook.errors import RulebookError, did_you_mean
+from rulebook.book import Rulebook, model_of, with_reading
 from rulebook.files import PathLike
 from rulebook.language.storage import read_rule_text
 from rulebook.logic.check import load_rules
-from rulebook.tables.options import ReadOptions, reading_options
+from rulebook.tables.options import reading_options
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
@@ -39,11 +37,11 @@ def fit(data: Any, target: str, *, keep: BookLike | None = None, **options: Any)
     """
     from rulebook.trees.fitting import fit_model
 
-    model, training = fit_model(data, target, *_sorted_into(FitOptions, options))
+    model, training = fit_model(data, target, *with_reading(FitOptions, options))
     if keep is not None:
         from rulebook.logic.keep import carry_over
 
-        model = carry_over(_book(keep).model, model)
+        model = carry_over(model_of(keep), model)
     return Rulebook(model, training)
 
 
@@ -54,7 +52,7 @@ def cross_validate(data: Any, target: str, folds: Any = 10, **options: Any) -> C
     """
     from rulebook.trees import validation
 
-    fitting, reading = _sorted_into(FitOptions, options)
+    fitting, reading = with_reading(FitOptions, options)
     return validation.cross_validate(data, target, fitting, folds, reading)
 
 
@@ -69,11 +67,9 @@ def distill(
     from rulebook.distillation.distill import distill_model
     from rulebook.distillation.options import DistillOptions
 
-    distilling, reading = _sorted_into(DistillOptions, options)
-    imitated = (
-        _book(teacher).model if isinstance(teacher, Rulebook | str | os.PathLike) else teacher
-    )
-    kept = None if keep is None else _book(keep).model
+    distilling, reading = with_reading(DistillOptions, options)
+    imitated = model_of(teacher) if isinstance(teacher, Rulebook | str | os.PathLike) else teacher
+    kept = None if keep is None else model_of(keep)
     return Rulebook(*distill_model(data, target, distilling, imitated, kept, reading))
 
 
@@ -88,7 +84,12 @@ def from_model(model: Any, **options: Any) -> Rulebook:
 
 
 def diff(
-    old: BookLike, new: BookLike, data: Any = None, decisions: bool = False, **reading: Any
+    old: BookLike,
+    new: BookLike,
+    data: Any = None,
+    decisions: bool = False,
+    max_regions: int = 20,
+    **reading: Any,
 ) -> Difference:
     """Whether two books agree on every possible row, and where not; with `data`, who flips.
 
@@ -96,25 +97,10 @@ def diff(
     """
     from rulebook.logic.diff import diff_models
 
-    models = _book(old).model, _book(new).model
-    difference = diff_models(*models, decisions)
+    models = model_of(old), model_of(new)
+    difference = diff_models(*models, decisions, max_regions)
     if data is None:
         return difference
     from rulebook.scoring.flips import compare_on_data
 
     return difference.with_flips(compare_on_data(*models, data, reading_options(reading)))
-
-
-def _book(given: BookLike) -> Rulebook:
-    return given if isinstance(given, Rulebook) else load(given)
-
-
-def _sorted_into(group: type[Options], given: dict[str, Any]) -> tuple[Options, ReadOptions]:
-    """Keyword arguments as a learner's options and the options for reading its table."""
-    sorted_options = take_options(given, group), take_options(given, ReadOptions)
-    for name in given:
-        known = [field.name for options in sorted_options for field in fields(options)]  # type: ignore[arg-type]
-        near = did_you_mean(name, known)
-        advice = f"Did you mean `{near}`?" if near else f"The options are {', '.join(known)}."
-        raise RulebookError(f"`{name}` is not an option here. {advice}")
-    return sorted_options

@@ -8,14 +8,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
+from rulebook.keywords import Options, refuse_unknown, take_options
 from rulebook.language.identity import fingerprint
 from rulebook.language.printer import print_model
-from rulebook.language.storage import save_model
+from rulebook.language.storage import read_rule_text, save_model
+from rulebook.logic.check import check_model, load_rules
 from rulebook.logic.single import Decision, RowScorer
 from rulebook.tables.options import ReadOptions, reading_options
 
@@ -25,11 +27,10 @@ if TYPE_CHECKING:
     from rulebook.databases.verify import Verification
     from rulebook.logic.findings import Findings
     from rulebook.reports.report import Report
+    from rulebook.reports.surface import Surface
     from rulebook.scoring.evaluation import Evaluation
     from rulebook.scoring.explain import Explanations
     from rulebook.scoring.predict import StandInCount
-
-Options = TypeVar("Options")
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,16 +159,32 @@ class Rulebook:
 
         return evaluate_model(self.model, data, reading_options(reading))
 
-    def report(self, train: Any, test: Any = None, **options: Any) -> Report:
-        """The audit report: `str()` is its Markdown, and `.save(path)` writes .md or .html."""
+    def report(
+        self,
+        train: Any,
+        test: Any = None,
+        baseline: Rulebook | PathLike | None = None,
+        **options: Any,
+    ) -> Report:
+        """The audit report: `str()` is its Markdown, and `.save(path)` writes .md or .html.
+
+        Options are those of `rulebook report`, with underscores.
+        """
+        from rulebook.reports.options import ReportOptions
         from rulebook.reports.report import build_report
 
-        return build_report(self.model, train, test, **options)
+        reporting, reading = with_reading(ReportOptions, options)
+        earlier = None if baseline is None else model_of(baseline)
+        return build_report(self.model, train, test, reporting, earlier, reading)
+
+    def surface(self, data: Any, x: str, y: str, **reading: Any) -> Surface:
+        """A picture of the decisions over two inputs, with the others at their typical values."""
+        from rulebook.reports.surface import decision_surface
+
+        return decision_surface(self.model, data, x, y, reading_options(reading))
 
     def check(self, data: Any = None, **reading: Any) -> Findings:
         """Findings of logic and failing tests; with `data`, also thin rules and stale shares."""
-        from rulebook.logic.check import check_model
-
         findings = replace(check_model(self.model), text=self.text)
         if data is None:
             return findings
@@ -252,10 +269,14 @@ class Rulebook:
         return tree_svg(self.model, data, reading=reading, **options)
 
 
-def take_options(given: dict[str, Any], group: type[Options]) -> Options:
-    """Move the keyword arguments that are fields of a dataclass out of `given` and into one."""
-    names = given.keys() & group.__dataclass_fields__.keys()  # type: ignore[attr-defined]
-    return group(**{name: given.pop(name) for name in names})
+def with_reading(group: type[Options], given: dict[str, Any]) -> tuple[Options, ReadOptions]:
+    """Keyword arguments as a job's own options and the options for reading its table."""
+    refuse_unknown(given, group, ReadOptions)
+    return take_options(given, group), take_options(given, ReadOptions)
+
+
+def model_of(book: Rulebook | PathLike) -> Model:
+    return book.model if isinstance(book, Rulebook) else load_rules(read_rule_text(book), book)
 
 
 def _is_row(data: Any) -> bool:

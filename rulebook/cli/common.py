@@ -39,9 +39,14 @@ def read_rule_text(path: Path) -> str:
 
 
 def load_model(path: Path) -> Model:
-    from rulebook.logic.check import load_rules
+    """The model in a file. It may fail its own tests, but never silently."""
+    from rulebook.language.diagnostics import render
+    from rulebook.logic.check import failing_tests, load_rules
 
-    return load_rules(read_rule_text(path), path)
+    model = load_rules(text := read_rule_text(path), path)
+    if failures := render(failing_tests(model), text, path):
+        note(f"{failures}\n")
+    return model
 
 
 def emit(text: str, output: Path | None = None) -> None:

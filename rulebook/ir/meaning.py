@@ -226,13 +226,13 @@ class Meaning:
 
     def _in(self, condition: written.In, truth: bool) -> Guard:
         variable = self._variable(condition.operand)
-        sets = []
+        positions = []
         for option in condition.options:
             value = self._operand(option)
             if isinstance(value, Variable):
                 raise MeaningError(option, "A list holds only constants.", "Use `=` and `or`.")
-            sets.append(_matching(variable.declared, "=", value, option))
-        listed = union(sets)
+            positions.append(_position(variable.declared, value, option))
+        listed = _one_of(variable.declared, positions)
         return atom(variable, through_stand_ins(variable.declared, listed if truth else ~listed))
 
     def _between(self, left: Variable, comparison: str, right: Variable, at: Expression) -> Guard:
@@ -259,15 +259,27 @@ class Meaning:
         return self._against(self._derive(source, Kind.BOOLEAN), "=", truth, at)
 
 
-def _matching(declared: Input, comparison: str, value: Value, at: Expression) -> ValueSet:
-    """The values, as a comparison sees them, that satisfy it."""
+def _position(declared: Input, value: Value, at: Expression) -> float:
+    if declared.labels and type(value) is str and value in declared.codes:
+        return declared.codes[value]
     if not can_hold(declared, value) or (declared.labels and value not in declared.codes):
         raise WrongValueError(at, value, declared)
-    position = declared.position(value)
-    if not declared.labels and declared.kind is not Kind.BOOLEAN:
+    return declared.position(value)
+
+
+def _one_of(declared: Input, positions: list[float]) -> ValueSet:
+    if declared.is_coded:
+        return ValueSet.of_codes(map(int, positions), declared.n_codes)
+    return union(compared("=", position, declared.kind) for position in positions)
+
+
+def _matching(declared: Input, comparison: str, value: Value, at: Expression) -> ValueSet:
+    """The values, as a comparison sees them, that satisfy it."""
+    position = _position(declared, value, at)
+    if not declared.is_coded:
         return compared(comparison, position, declared.kind)
     if comparison in ("=", "!="):
-        equal = ValueSet.of_codes([int(position)], declared.n_codes)
+        equal = _one_of(declared, [position])
         return equal if comparison == "=" else ~equal
     if declared.kind is not Kind.ORDERED:
         fix = "Use `=` or `in (...)`, or declare the input as `ordered (...)`."

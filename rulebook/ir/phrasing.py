@@ -29,7 +29,7 @@ def phrase(
     """
     subject = subject or Name(declared.name)
     present: bool | list[Expression]
-    if declared.labels or declared.kind is Kind.BOOLEAN:
+    if declared.is_coded:
         present = _phrase_codes(declared, values, subject)
     else:
         present = _phrase_intervals(declared, values, subject) if values.cuts else values.low

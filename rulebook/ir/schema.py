@@ -50,6 +50,11 @@ class Input:
     span: Span | None = field(default=None, compare=False, repr=False)
 
     @property
+    def is_coded(self) -> bool:
+        """Whether the positions are a few codes, not a line."""
+        return self.kind.has_labels or self.kind is Kind.BOOLEAN
+
+    @property
     def other_code(self) -> int:
         return len(self.labels)
 

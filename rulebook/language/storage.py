@@ -1,4 +1,4 @@
-"""Rule files on disk. One limit of size holds for both directions, so what is saved can be opened."""
+"""Rule files on disk. Saving and loading share one limit of size, so what is saved opens."""
 
 from rulebook.errors import RulebookError
 from rulebook.files import PathLike, atomic_writer, read_text

@@ -6,7 +6,7 @@ import math
 from itertools import pairwise
 
 from rulebook.ir.schema import Input
-from rulebook.ir.valuesets import ValueSet
+from rulebook.ir.valuesets import EVERYTHING, ValueSet
 
 
 def overlapping_groups(sets: list[ValueSet]) -> list[list[ValueSet]]:
@@ -38,9 +38,9 @@ def overlapping_groups(sets: list[ValueSet]) -> list[list[ValueSet]]:
     return list(groups.values())
 
 
-def plainest_within(values: ValueSet, reaching: ValueSet | None, declared: Input) -> ValueSet:
+def plainest_within(values: ValueSet, reaching: ValueSet, declared: Input) -> ValueSet:
     """The simplest set that agrees with `values` on the values that can reach this point."""
-    if reaching is None:
+    if reaching == EVERYTHING:
         return values
     inside, outside = values & reaching, reaching - values
     if declared.labels:

@@ -14,8 +14,9 @@ from typing import NamedTuple
 from rulebook.ir.guards import AllOf, Atom, Guard, Variable, all_of
 from rulebook.ir.meaning import Meaning
 from rulebook.ir.rules import Rule
-from rulebook.ir.valuesets import EVERYTHING, ValueSet, union
+from rulebook.ir.valuesets import ValueSet, union
 from rulebook.logic.grouping import overlapping_groups, plainest_within
+from rulebook.logic.search import Search
 from rulebook.memory import bulk_allocation
 
 # Past this many branches on one variable, halving them is quicker than trying each.
@@ -53,7 +54,22 @@ class _Open(NamedTuple):
     others: tuple[Guard, ...]
 
 
-_Region = dict[Variable, ValueSet]
+class _Region(dict[Variable, ValueSet]):
+    """The values that can reach a point of the plan."""
+
+    def __init__(self, search: Search) -> None:
+        self._search = search
+
+    def __missing__(self, variable: Variable) -> ValueSet:
+        return self._search.possible(variable)
+
+    def narrowed(self, variable: Variable, values: ValueSet) -> _Region:
+        inner = _Region(self._search)
+        inner.update(self)
+        inner[variable] = self[variable] & values
+        return inner
+
+
 _Branch = tuple[ValueSet, list[_Open]]
 
 
@@ -62,7 +78,7 @@ def plan_rules(rules: Sequence[Rule], meaning: Meaning) -> Plan:
     with bulk_allocation():
         opened = [_open(number, meaning.guard(rule.condition)) for number, rule in enumerate(rules)]
         planner = _Planner(len(rules))
-        plan = planner.plan(opened, {})
+        plan = planner.plan(opened, _Region(Search()))
         while planner.pending:
             planner.fill(*planner.pending.pop())
     return plan if isinstance(plan, int) or plan.cases else plan.otherwise
@@ -96,11 +112,10 @@ class _Planner:
         while (decided := self._decided(rules)) is None:
             if split := _clean_split(rules, region) or _closed_prefix(rules):
                 variable, (values, inside), outside = split
-                reaching = region.get(variable, EVERYTHING)
-                inner = region | {variable: reaching & values}
+                inner = region.narrowed(variable, values)
                 inner_plan = self.plan(_settle(inside, variable, inner[variable]), inner)
                 node.cases.append((_atom(variable, values, region), inner_plan))
-                region = region | {variable: reaching - values}
+                region = region.narrowed(variable, ~values)
                 rules, batch = _settle(outside, variable, region[variable]), 1
                 continue
             for number, sets, others in rules[:batch]:
@@ -113,7 +128,7 @@ class _Planner:
 
 
 def _atom(variable: Variable, values: ValueSet, region: _Region) -> Atom:
-    return Atom(variable, plainest_within(values, region.get(variable), variable.declared))
+    return Atom(variable, plainest_within(values, region[variable], variable.declared))
 
 
 def _settle(rules: list[_Open], variable: Variable, reaching: ValueSet) -> list[_Open]:
@@ -142,7 +157,7 @@ def _clean_split(
     for variable in rules[0].sets:
         if not all(variable in rule.sets for rule in rules):
             continue
-        reaching = region.get(variable, EVERYTHING)
+        reaching = region[variable]
         clipped = {v: v & reaching for v in dict.fromkeys(rule.sets[variable] for rule in rules)}
         groups = overlapping_groups(list(dict.fromkeys(clipped.values())))
         if len(groups) > (_MOST_LABEL_SETS if variable.declared.labels else _MOST_RANGES):

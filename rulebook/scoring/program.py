@@ -138,8 +138,7 @@ class Program:
 
 
 def _last_code(variable: Variable) -> int:
-    is_coded = variable.kind.has_labels or variable.kind is Kind.BOOLEAN
-    return variable.declared.n_codes - 1 if is_coded else -1
+    return variable.declared.n_codes - 1 if variable.declared.is_coded else -1
 
 
 def _set_tests(

@@ -49,7 +49,8 @@ def test_many_small_lists_add_up_as_the_oracle_does(layout):
             f"if x0 > {c} and x0 <= {d} then {a} if x0 is missing then {d} else {b}"
         )
     model = read_rules("\n".join(lines)).model
-    rows = boundary_rows(model, most=300) + [
+    rows = boundary_rows(model, most=300)
+    rows += [
         {"x0": None, "x1": None},
         {"x0": -np.inf, "x1": np.inf},
     ]
