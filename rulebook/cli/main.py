@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import importlib
 import inspect
 import io
@@ -100,4 +101,6 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Unwind on termination, as on Ctrl-C, so that no half-written file stays behind.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Imports and parsing make many objects and few cycles; frequent collections only cost time.
+    gc.set_threshold(200_000)
     build_app(sys.argv[1:])(prog_name="rulebook")
