@@ -4,22 +4,31 @@ from __future__ import annotations
 
 import html
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import graphviz
 
 from rulebook.exporters.colours import BLUE, GREY, INK, PALE, class_colour, tint
-from rulebook.ir.conditions import Expression, Name, Or, conjuncts
+from rulebook.ir.conditions import Expression, Name
 from rulebook.ir.guards import Variable
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Member, Outcome
-from rulebook.language.words import in_signs, literal, member_heading, stated_share
+from rulebook.language.words import (
+    in_lines,
+    in_signs,
+    in_turn,
+    literal,
+    member_heading,
+    rule_label,
+    stated_share,
+)
 from rulebook.logic.outline import Node, member_named, outline
 from rulebook.logic.wording import subject_of
 from rulebook.scoring.display import counted
 
 _FONT = "Helvetica,Arial,sans-serif"
-_MOST_LEAVES_ACROSS = 8  # a wider tree grows to the right, so that it fits a page
+_MOST_ACROSS = 6  # a wider tree grows to the right, so that it fits a page
 _EDGE_WIDTH, _RUNG_WIDTH, _MOST_LINES = 26, 56, 12
 
 
@@ -41,6 +50,7 @@ class _Drawing:
         self._model, self._member, self._max_depth = model, member, depth
         self._outline = outline(model, member)
         self._counts = counts
+        self._lets = {let.name: let.expression for let in model.lets}
         self._rows = {} if counts is None else self._outline.rows(counts)
         self._graph = graphviz.Digraph("rules")
         numbers = [o.value for o in self._outline.outcomes if not isinstance(o.value, str)]
@@ -48,8 +58,8 @@ class _Drawing:
 
     def draw(self) -> graphviz.Digraph:
         nodes = list(self._outline.root.walk(self._max_depth))
-        self._style(sum(node.parent is not None and node.parent.variable is not None
-                        and not node.shown(self._max_depth) for node in nodes))  # fmt: skip
+        branches = Counter(n.depth for n in nodes if n.parent and n.parent.variable is not None)
+        self._style(sideways=max(branches.values(), default=0) > _MOST_ACROSS)
         for node in nodes:
             if node.rule is not None:
                 self._leaf(node, node.rule)
@@ -61,11 +71,10 @@ class _Drawing:
                 self._ladder(node)
         return self._graph
 
-    def _style(self, leaves: int) -> None:
-        sideways = leaves > _MOST_LEAVES_ACROSS
+    def _style(self, sideways: bool) -> None:
         text = {"fontname": _FONT, "fontcolor": INK}
         self._graph.attr(rankdir="LR" if sideways else "TB", bgcolor="white", pad="0.15", **text)
-        self._graph.attr(nodesep="0.12" if sideways else "0.3", ranksep="0.3", ordering="out")
+        self._graph.attr(nodesep="0.2" if sideways else "0.3", ranksep="0.3", ordering="out")
         if self._member is not None:
             self._graph.attr(label=_label([member_heading(self._member)]), labelloc="t")
         self._graph.attr("node", shape="box", style="rounded,filled", fontsize="12", **text)
@@ -85,13 +94,10 @@ class _Drawing:
 
     def _definition(self, variable: Variable) -> list[str]:
         """What a let stands for; of a split with surrogates, only the first test."""
-        for let in self._model.lets:
-            if let.name == variable.name:
-                first, *others = (
-                    let.expression.parts if isinstance(let.expression, Or) else [let.expression]
-                )
-                return _wrapped(in_signs(first) + " or ..." * bool(others), _EDGE_WIDTH)
-        return []
+        if variable.name not in self._lets:
+            return []
+        first, *surrogates = in_turn(self._lets[variable.name], signs=True)
+        return _wrapped(first, _EDGE_WIDTH) + ["or by a surrogate"] * bool(surrogates)
 
     def _ladder(self, node: Node) -> None:
         rungs = [child for child in node.shown(self._max_depth) if child.condition is not None]
@@ -111,7 +117,7 @@ class _Drawing:
         outcome = self._outline.outcomes[rule]
         share = stated_share(outcome, self._model.target)
         title = _wrapped(literal(outcome.value), _EDGE_WIDTH)
-        details = [" · ".join(filter(None, [literal(self._outline.names[rule]), share]))]
+        details = [" · ".join(filter(None, [rule_label(self._outline.names[rule]), share]))]
         label = _label(title, [*details, *self._support(self._rows.get(node))], bold=True)
         colour, strength = self._colour(outcome)
         self._graph.node(str(node.number), label, color=colour, fillcolor=tint(colour, strength))
@@ -135,10 +141,8 @@ class _Drawing:
 
 
 def _question(condition: Expression) -> str:
-    parts = conjuncts(condition)
-    texts = (f"({in_signs(p)})" if isinstance(p, Or) and parts[1:] else in_signs(p) for p in parts)
-    joined = (f"{'and' if i else 'if'} {text}" for i, text in enumerate(texts))
-    return _label(line for text in joined for line in _wrapped(text, _RUNG_WIDTH))
+    parts = (f"{'and' if i else 'if'} {text}" for i, text in enumerate(in_lines(condition, True)))
+    return _label(line for text in parts for line in _wrapped(text, _RUNG_WIDTH))
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Member
-from rulebook.language.words import in_signs, literal, member_heading, quoted, stated_share
+from rulebook.language.words import (
+    in_signs,
+    in_turn,
+    literal,
+    member_heading,
+    quoted,
+    rule_label,
+    stated_share,
+)
 from rulebook.logic.outline import Node, Outline, member_named, outline
 from rulebook.scoring.display import counted
 
@@ -67,7 +75,7 @@ class _Text:
             outcome = self._outline.outcomes[node.rule]
             share = stated_share(outcome, self._target)
             text += f" -> {quoted(outcome.value)}{f' {share}' if share else ''}"
-            text += f" by {literal(self._outline.names[node.rule])}"
+            text += f" by {rule_label(self._outline.names[node.rule])}"
         return text + (f" ({counted(self._rows[node], 'row')})" if self._rows and ends else "")
 
     def _test(self, node: Node) -> str:
@@ -94,4 +102,6 @@ def _ensemble_head(model: Model, ensemble: Ensemble) -> str:
 
 
 def _definitions(model: Model) -> str:
-    return "\n".join(f"{literal(let.name)} = {in_signs(let.expression)}" for let in model.lets)
+    return "\n".join(
+        f"{literal(let.name)} = {'; '.join(in_turn(let.expression, True))}" for let in model.lets
+    )

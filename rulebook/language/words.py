@@ -41,6 +41,11 @@ def row_in_words(cells: Iterable[tuple[str, Value | None]]) -> str:
     return ", ".join(f"{literal(name)} = {quoted(value)}" for name, value in cells)
 
 
+def rule_label(name: str) -> str:
+    """One of `Model.rule_names`. A rule that goes by its position is called `rule 3`."""
+    return f"rule {name}" if name.isdecimal() else literal(name)
+
+
 def stated_share(outcome: Outcome, target: Target) -> str | None:
     """The share of the decided class as a percentage, with every digit that the file has."""
     if outcome.shares is None:
@@ -65,6 +70,26 @@ def in_signs(condition: Expression, subject: bool = True) -> str:
     return _Voice(signs=True, subject=subject).say(condition)
 
 
+def in_lines(condition: Expression, signs: bool = False) -> list[str]:
+    """The parts that `and` joins, one to a line; the two ends of a range share theirs."""
+    if not isinstance(condition, written.And):
+        return [_Voice(signs, subject=True).say(condition)]
+    return _Voice(signs, subject=True).lines(condition.parts)
+
+
+def in_turn(condition: Expression, signs: bool = False) -> list[str]:
+    """`a or (b and (c or ...))`, the form of a split with surrogates, as one line per fallback."""
+    voice, lines, lead = _Voice(signs, subject=True), [], ""
+    while True:
+        match condition:
+            case written.Or((first, written.And((gap, *rest)))) if _holds_blanks(gap):
+                lines.append(lead + voice.say(first))
+                lead = f"or, where {'also ' * bool(lead)}{voice.say(gap)}: "
+                condition = written.conjunction(rest)
+            case _:
+                return [*lines, lead + voice.say(condition)]
+
+
 class _Voice(NamedTuple):
     signs: bool
     subject: bool
@@ -76,25 +101,33 @@ class _Voice(NamedTuple):
             case written.In(operand, options, negated):
                 return self._about(operand, self._membership(options, negated))
             case written.IsMissing(operand, negated):
-                return self._about(operand, f"{'is ' * self.subject}{'not ' * negated}missing")
-            case written.Or((written.Compare(left) | written.In(left) as test, blank)) if (
-                blank == written.IsMissing(left)
-            ):
+                return self._about(operand, f"is {'not ' * negated}missing")
+            case written.Or((test, written.IsMissing(blank, False))) if _subject(test) == blank:
                 plain = self.signs or (isinstance(test, written.Compare) and test.operator != "!=")
                 return self.say(test) + (" or missing" if plain else ", or is missing")
-            case written.And(parts) | written.Or(parts):
-                joiner = " and " if isinstance(condition, written.And) else " or "
-                return joiner.join(map(self._enclosed, parts))
+            case written.And(parts):
+                return " and ".join(self.lines(parts))
+            case written.Or(parts):
+                return " or ".join(map(self._enclosed, parts))
             case written.Not(written.Name() as name):
-                return self._about(name, f"{'is ' * self.subject}false")
+                return self._about(name, "is false")
             case written.Not(operand):
                 return f"not ({self.say(operand)})"
             case written.Name():
-                return self._about(condition, f"{'is ' * self.subject}true")
+                return self._about(condition, "is true")
         return _operand(condition)
 
+    def lines(self, parts: tuple[Expression, ...]) -> list[str]:
+        lines: list[str] = []
+        for earlier, part in zip((None, *parts), parts, strict=False):
+            if _subject(part) is not None and _subject(part) == _subject(earlier):
+                lines[-1] += f" and {self._replace(subject=False).say(part)}"
+            else:
+                lines.append(self._enclosed(part))
+        return lines
+
     def _about(self, subject: Expression, predicate: str) -> str:
-        return f"{_operand(subject)} {predicate}" if self.subject else predicate
+        return f"{_operand(subject)} {predicate}" if self.subject else predicate.removeprefix("is ")
 
     def _comparison(self, operator: str, right: Expression) -> str:
         if self.signs:
@@ -109,9 +142,20 @@ class _Voice(NamedTuple):
         return f"is {'not ' * negated}" + (f"{', '.join(others)} or {last}" if others else last)
 
     def _enclosed(self, part: Expression) -> str:
-        return (
-            f"({self.say(part)})" if isinstance(part, written.And | written.Or) else self.say(part)
-        )
+        text = self.say(part)
+        return f"({text})" if isinstance(part, written.And | written.Or) else text
+
+
+def _subject(condition: Expression | None) -> Expression | None:
+    """What a single test is about."""
+    if isinstance(condition, written.Compare):
+        return condition.left
+    return condition.operand if isinstance(condition, written.In | written.IsMissing) else None
+
+
+def _holds_blanks(condition: Expression) -> bool:
+    last = condition.parts[-1] if isinstance(condition, written.Or) else condition
+    return isinstance(last, written.IsMissing) and not last.negated
 
 
 def _operand(expression: Expression) -> str:

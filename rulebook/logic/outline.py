@@ -14,6 +14,7 @@ from rulebook.ir.rules import Ensemble, Member, Outcome, Rule, RuleList
 from rulebook.ir.schema import Kind
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
 from rulebook.logic.plan import Cases, Plan, plan_rules
+from rulebook.logic.search import Search
 from rulebook.logic.wording import condition_of
 
 
@@ -45,6 +46,8 @@ class Node:
             pending += reversed(node.shown(max_depth))
 
     def shown(self, max_depth: int | None) -> list[Node]:
+        if max_depth is not None and max_depth < 0:
+            raise RulebookError("--max-depth must be 0 or more.")
         return [child for child in self.children if max_depth is None or child.depth <= max_depth]
 
     def hidden_rules(self, max_depth: int | None) -> list[int]:
@@ -144,13 +147,14 @@ def _add_ladder(node: Node, rules: Sequence[Rule], first_rule: int) -> None:
 
 def _add_tree(root: Node, plan: Plan, first_rule: int) -> None:
     pending: list[tuple[Node, Plan, dict[Variable, ValueSet]]] = [(root, plan, {})]
+    search = Search()
     while pending:
         node, plan, region = pending.pop()
         if isinstance(plan, int):
             node.rule = first_rule + plan
             continue
         node.variable = variable = _first_test(plan).variable
-        reaching = region.get(variable, EVERYTHING)
+        reaching = region.get(variable) or search.possible(variable)
         for values, then in _branches(plan, reaching):
             child = node.add(condition_of(Atom(variable, _as_shown(variable, values, reaching))))
             pending.append((child, then, region | {variable: values & reaching}))

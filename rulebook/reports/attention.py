@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rulebook.ir.schema import TargetKind
 from rulebook.language.diagnostics import Severity
-from rulebook.language.words import literal, quoted
+from rulebook.language.words import literal, quoted, rule_label
 from rulebook.logic.naming import listing
 from rulebook.reports.inputs import gaps_in
 from rulebook.reports.rule_review import Flag, Review
@@ -83,7 +83,7 @@ def _rules(study: Study) -> Iterator[Concern]:
     for flag, reviews in flagged.items():
         if reviews:
             headline = f"{counted(len(reviews), 'rule')} {headlines[flag][len(reviews) > 1]}:"
-            names = listing([literal(review.name) for review in reviews], _NAMED)
+            names = listing([rule_label(review.name) for review in reviews], _NAMED)
             pooled = _pooled(study, reviews) if flag in (Flag.FALLS, Flag.THIN) else ""
             advice = " The refit command measures rules again." if flag is Flag.STALE else ""
             yield Concern(headline, f"{names}.{pooled}{advice}")

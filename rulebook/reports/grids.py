@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulebook.ir.model import Model
-from rulebook.language.words import literal, quoted, row_in_words
+from rulebook.language.words import literal, quoted, row_in_words, rule_label, stated_share
+from rulebook.logic.changes import Side
+from rulebook.logic.naming import listing
 from rulebook.logic.single import RowScorer
 from rulebook.reports.groups import Group
 from rulebook.reports.refitting import Refit, Stability
@@ -26,6 +28,8 @@ _CP_LINES = 15
 
 def scores_grid(study: Study, keys: Sequence[str] = tuple(METRICS)) -> Grid:
     columns = {sample.title: sample.evaluation.metrics for sample in study.samples}
+    if study.flips is not None and study.flips.evaluations:
+        columns["Old rules"] = study.flips.evaluations[0].metrics
     columns["Trivial"] = study.judged.evaluation.baseline
     return metrics_grid(
         {n: {k: v for k, v in one.items() if k in keys} for n, one in columns.items()}
@@ -108,7 +112,7 @@ def pruning_grid(refit: Refit) -> Grid:
             amount(line["cp"]),
             f"{line['nsplit']:,}",
             *(decimals(line[column]) for column in ("rel_error", "xerror", "xstd")),
-            "chosen" * (number == chosen),
+            "← chosen" * (number == chosen),
         ]
         for number, line in enumerate(lines)
         if first <= number < first + _CP_LINES or number in (0, len(lines) - 1)
@@ -147,6 +151,26 @@ def verification_grid(study: Study) -> Grid:
     return Grid(["Export", "Checked on", "Rows", "Differing"], rows, "llrr")
 
 
+def regions_grid(study: Study) -> Grid:
+    """Where the baseline and the rules part, whether or not a table has such rows."""
+
+    def side(one: Side) -> str:
+        share, unless = stated_share(one.outcome, one.target), list(map(rule_label, one.unless))
+        lines = [
+            _answer(one.outcome.value, one.rule),
+            share,
+            one.outcome.reason and f"because: {literal(one.outcome.reason)}",
+            f"unless taken by {listing(unless, 4)}" if unless else None,
+        ]
+        return "\n".join(filter(None, lines))
+
+    rows = [
+        [change.where or row_in_words(change.example.items()), side(change.old), side(change.new)]
+        for change in (study.changes.changes if study.changes else ())
+    ]
+    return Grid(["Where", "Old", "New"], rows, "lll")
+
+
 def members_grid(model: Model) -> Grid:
     sizes = np.array([len(listed.rules) + 1 for listed in model.lists])
     figures = len(sizes), sizes.sum(), sizes.min(), np.median(sizes), sizes.max()
@@ -155,7 +179,7 @@ def members_grid(model: Model) -> Grid:
 
 
 def _answer(value: str | float, rule: str | None) -> str:
-    return quoted(value) + ("" if rule is None else f" by {literal(rule)}")
+    return quoted(value) + ("" if rule is None else f" by {rule_label(rule)}")
 
 
 def _outcome_rates(result: Evaluation, overall: Evaluation) -> dict[str, str]:

@@ -15,7 +15,7 @@ import jinja2
 
 from rulebook.errors import RulebookError
 from rulebook.files import PathLike
-from rulebook.language.words import in_words, literal, quoted, row_in_words
+from rulebook.language.words import in_turn, literal, quoted, row_in_words
 from rulebook.logic.naming import listing
 from rulebook.scoring.display import Grid, amount, counted, decimals, percent
 
@@ -75,7 +75,7 @@ class Templates:
             keep_trailing_newline=True,
             autoescape=True,
         )
-        filters: tuple[Callable[..., str], ...] = (
+        filters: tuple[Callable[..., object], ...] = (
             amount,
             counted,
             decimals,
@@ -84,12 +84,13 @@ class Templates:
             table,
             listing,
         )
-        filters += (in_words, row_in_words, literal, quoted)
+        filters += (in_turn, row_in_words, literal, quoted)
         self._html.filters.update({function.__name__: function for function in filters})
         self._markdown = self._html.overlay(autoescape=False, finalize=escaped)
 
     def markdown(self, content: Mapping[str, Any]) -> str:
-        return _render(self._markdown, "report.md.jinja", content).strip() + "\n"
+        text = _render(self._markdown, "report.md.jinja", content)
+        return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
     def html(self, name: str, content: Mapping[str, Any]) -> str:
         return _render(self._html, name, content)

@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from rulebook.errors import RulebookError
+from rulebook.keywords import option
 
 MOST_RESAMPLES = 1000
 
 
-def _option(default: Any, description: str, metavar: str | None = None) -> Any:
-    return field(default=default, metadata={"help": description, "metavar": metavar})
-
-
 @dataclass(frozen=True, kw_only=True)
 class ReportOptions:
-    by: Sequence[str] = _option((), "Also show results for each value of this column.", "COL")
-    stability: int = _option(0, "Fit again on this many resamples, and compare.", "N")
-    fit_again: bool | None = _option(
-        None, "Repeat the fit for the cp table and importance. Default: if that is quick."
+    by: Sequence[str] = option(
+        "Also show results for each value of this column.", (), metavar="COL"
     )
-    max_depth: int | None = _option(
-        None, "The levels that the picture shows. Default: a page.", "N"
+    stability: int = option("Fit again on this many resamples, and compare.", 0, metavar="N")
+    fit_again: bool | None = option(
+        "Repeat the fit for the cp table and importance. Default: if that is quick."
     )
-    templates: str | None = _option(None, "A folder of templates that replace ours.", "DIR")
+    max_depth: int | None = option("The levels in the picture. Default: a page.", metavar="N")
+    templates: str | None = option("A folder of templates that replace ours.", metavar="DIR")
 
     def __post_init__(self) -> None:
         object.__setattr__(

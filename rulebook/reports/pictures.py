@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,11 @@ import graphviz
 from rulebook.errors import RulebookError
 from rulebook.exporters.dot import to_dot
 from rulebook.ir.model import Model
+from rulebook.logic.outline import Node, member_named, outline
 from rulebook.tables.options import ReadOptions
+
+_PAGE_LEAVES = 24
+_PAGE_POINTS = 1000  # a wider picture is shrunk until its text is hard to read
 
 
 class NoGraphvizError(RulebookError):
@@ -44,3 +49,22 @@ def tree_svg(
             f"Graphviz's `dot` could not draw the tree ({error}). Try a smaller --max-depth."
         ) from None
     return picture[picture.index("<svg") :]  # the prologue names a DTD on the web
+
+
+def page_svg(model: Model, counts: Sequence[int], max_depth: int | None) -> tuple[str, int | None]:
+    """The picture and its depth, None if it is whole. By default, as deep as fits a page."""
+    drawn = outline(model, member_named(model, None))
+    whole = max(node.depth for node in drawn.nodes)
+    depth = 1 if max_depth is None else max_depth
+    while max_depth is None and depth < whole and _n_ends(drawn.root, depth + 1) <= _PAGE_LEAVES:
+        depth += 1
+    while True:
+        svg = tree_svg(model, max_depth=depth, counts=counts)
+        width = float(svg.split('width="', 1)[1].split("pt", 1)[0])
+        if max_depth is not None or depth == 1 or width <= _PAGE_POINTS:
+            return svg, depth if depth < whole else None
+        depth = min(depth - 1, math.ceil(depth * _PAGE_POINTS / width))
+
+
+def _n_ends(root: Node, depth: int) -> int:
+    return sum(not node.shown(depth) for node in root.walk(depth))

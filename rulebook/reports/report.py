@@ -17,13 +17,12 @@ from rulebook.ir.model import Model, Setting
 from rulebook.ir.rules import Ensemble
 from rulebook.language.identity import fingerprint
 from rulebook.language.words import literal
-from rulebook.logic.outline import member_named, outline
 from rulebook.reports import charts, grids
 from rulebook.reports.attention import concerns
 from rulebook.reports.inputs import RELIANCE_ROWS, inputs_grid
 from rulebook.reports.markup import Markdown, Templates, escaped, page_body
 from rulebook.reports.options import ReportOptions
-from rulebook.reports.pictures import NoGraphvizError, tree_svg
+from rulebook.reports.pictures import NoGraphvizError, page_svg
 from rulebook.reports.refitting import LEAST_OVERLAP, RESAMPLED_SHARE
 from rulebook.reports.rule_review import rules_grid
 from rulebook.reports.samples import read_sample
@@ -34,7 +33,6 @@ from rulebook.scoring.metrics_rules import THIN_ROWS
 from rulebook.tables.options import DEFAULTS, ReadOptions
 
 HTML_SUFFIXES, MARKDOWN_SUFFIXES = (".html", ".htm"), (".md", ".markdown")
-_MOST_DRAWN_LEAVES = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,11 +104,9 @@ def build_report(
     samples += [] if test is None else [read_sample(model, "Test", test, reading)]
     study = study_model(model, samples, baseline, options)
     pictures, no_tree = _charts(study), None
-    depth = _page_depth(model) if options.max_depth is None else options.max_depth
+    depth = options.max_depth
     try:
-        pictures["tree"] = tree_svg(
-            model, max_depth=depth, counts=rule_rows(model, samples[0].table)
-        )
+        pictures["tree"], depth = page_svg(model, rule_rows(model, samples[0].table), depth)
     except NoGraphvizError as error:
         no_tree = str(error)
     arguments = [*_file_arguments(study, *book_paths), *_flags(options, ReportOptions())]
@@ -148,6 +144,7 @@ def _content(study: Study) -> dict[str, Any]:
         "groups": {name: grids.groups_grid(study, name, one) for name, one in study.groups.items()},
         "drift": grids.drift_grid(study),
         "verification": grids.verification_grid(study),
+        "regions": grids.regions_grid(study),
         "tests": grids.tests_grid(study),
     }
     return {
@@ -182,15 +179,6 @@ def _charts(study: Study) -> dict[str, str]:
     if len(study.refit.cp_table) > 1:
         pictures["pruning"] = charts.pruning_chart(study.refit.cp_table, study.refit.n_leaves)
     return pictures
-
-
-def _page_depth(model: Model) -> int | None:
-    """The deepest picture that fits a page; None if all of it does."""
-    drawn = outline(model, member_named(model, None))
-    for depth in range(1, max(node.depth for node in drawn.nodes) + 1):
-        if sum(not node.shown(depth) for node in drawn.root.walk(depth)) > _MOST_DRAWN_LEAVES:
-            return max(depth - 1, 1)
-    return None
 
 
 def _file_arguments(

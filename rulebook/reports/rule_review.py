@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from rulebook.ir.conditions import Expression, Or, conjuncts
+from rulebook.ir.conditions import Expression
 from rulebook.ir.model import Model
-from rulebook.ir.rules import RuleList
 from rulebook.ir.schema import TargetKind
-from rulebook.language.words import in_words, literal, stated_share
+from rulebook.language.words import in_lines, literal, stated_share
 from rulebook.reports.samples import Sample
 from rulebook.scoring.display import NOTHING, Grid, decimals, percent
 from rulebook.scoring.metrics_rules import (
     OBSERVED_TITLES,
     RuleFigures,
+    has_idle_else,
     rule_conditions,
     show_interval,
     show_observed,
@@ -46,7 +46,7 @@ class Review(NamedTuple):
 
 
 def review_rules(model: Model, samples: Sequence[Sample]) -> list[Review]:
-    """Overrides and rules. The else of a partition is left out, as no row can get to it."""
+    """The overrides, and then the rules."""
     reviews = []
     by_rule = zip(*(sample.evaluation.rules for sample in samples), strict=True)
     weighted = recorded_weights(model) is not None  # then the file's figures are not of real rows
@@ -63,7 +63,7 @@ def review_rules(model: Model, samples: Sequence[Sample]) -> list[Review]:
         }
         flags = tuple(flag for flag in Flag if found[flag])
         reviews.append(Review(condition, figures, flags, is_override))
-    return reviews[:-1] if isinstance(model.body, RuleList) and model.body.partition else reviews
+    return reviews[:-1] if has_idle_else(model) else reviews
 
 
 def rules_grid(model: Model, samples: Sequence[Sample], reviews: Sequence[Review]) -> Grid:
@@ -73,9 +73,7 @@ def rules_grid(model: Model, samples: Sequence[Sample], reviews: Sequence[Review
     listed = {review.name for review in ranked[:MOST_LISTED]}
     header = ["Rule", "If", "Then"]
     for sample in samples:
-        header += (
-            f"{sample.title}\n{what}" for what in ("rows", OBSERVED_TITLES[kind].lower(), "lift")
-        )
+        header += (f"{sample.title}\n{what}" for what in ("rows", OBSERVED_TITLES[kind].lower()))
     rows = [
         [
             literal(review.name),
@@ -87,7 +85,7 @@ def rules_grid(model: Model, samples: Sequence[Sample], reviews: Sequence[Review
         for review in reviews
         if review.name in listed
     ]
-    return Grid([*header, "Flags"], rows, "lll" + "rrr" * len(samples) + "l")
+    return Grid([*header, "Flags"], rows, "lll" + "rr" * len(samples) + "l")
 
 
 def _falls(kind: TargetKind, train: RuleFigures, test: RuleFigures) -> bool:
@@ -105,11 +103,7 @@ def _falls(kind: TargetKind, train: RuleFigures, test: RuleFigures) -> bool:
 
 
 def _condition(condition: Expression | None) -> str:
-    if condition is None:
-        return "no rule above matches"
-    parts = conjuncts(condition)
-    lines = (f"({in_words(p)})" if isinstance(p, Or) and parts[1:] else in_words(p) for p in parts)
-    return "\nand ".join(lines)
+    return "no rule above matches" if condition is None else "\nand ".join(in_lines(condition))
 
 
 def _outcome(model: Model, figures: RuleFigures) -> str:
@@ -121,7 +115,8 @@ def _outcome(model: Model, figures: RuleFigures) -> str:
 
 def _cells(kind: TargetKind, figures: RuleFigures) -> list[str]:
     if not figures.rows:
-        return ["0", NOTHING, NOTHING]
-    interval = f"\n{show_interval(kind, figures.interval)}" if figures.interval else ""
-    observed = show_observed(kind, figures.observed) + interval
-    return [f"{figures.rows:,}\n{percent(figures.support)}", observed, decimals(figures.lift, 2)]
+        return ["0", NOTHING]
+    lines = [show_observed(kind, figures.observed)]
+    lines += [show_interval(kind, figures.interval)] if figures.interval else []
+    lines += [] if figures.lift is None else [f"lift {decimals(figures.lift, 2)}"]
+    return [f"{figures.rows:,}\n{percent(figures.support)}", "\n".join(lines)]

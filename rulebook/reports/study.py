@@ -19,7 +19,7 @@ from rulebook.reports.options import ReportOptions
 from rulebook.reports.refitting import Refit, refit
 from rulebook.reports.rule_review import Review, review_rules
 from rulebook.reports.samples import Sample
-from rulebook.scoring.flips import compare_on_data
+from rulebook.scoring.flips import Flips, compare_on_data
 
 VERIFIED_ROWS = 1000
 
@@ -37,6 +37,7 @@ class Study:
     findings: Findings
     verification: Verification | str  # or why there is none
     changes: Difference | None
+    flips: Flips | None
 
     @property
     def train(self) -> Sample:
@@ -51,7 +52,7 @@ class Study:
 def study_model(
     model: Model, samples: list[Sample], baseline: Model | None, options: ReportOptions
 ) -> Study:
-    judged, changes = samples[-1], None
+    judged, changes, flips = samples[-1], None, None
     if baseline is not None:
         flips = compare_on_data(baseline, model, judged.source)
         changes = diff_models(baseline, model).with_flips(flips)
@@ -67,6 +68,7 @@ def study_model(
         findings=check_model(model),
         verification=_verified(model, judged),
         changes=changes,
+        flips=flips,
     )
 
 

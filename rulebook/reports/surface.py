@@ -164,10 +164,6 @@ def decision_surface(
     )
 
 
-def _is_coded(declared: Input) -> bool:
-    return declared.kind.has_labels or declared.kind is Kind.BOOLEAN
-
-
 def _positions(column: Column) -> Floats:
     """NaN for what cannot be drawn: blanks, infinities and unlisted labels."""
     values, declared = column.values, column.declared
@@ -181,7 +177,7 @@ def _positions(column: Column) -> Floats:
 
 def _side(column: Column, rows: Any, random: np.random.Generator) -> _Side:
     declared, positions = column.declared, _positions(column)
-    if _is_coded(declared):
+    if declared.is_coded:
         edges = np.arange((len(declared.labels) or 2) + 1) - 0.5
         return _Side(declared, edges, positions[rows] + random.uniform(-0.3, 0.3, len(rows)))
     if np.isnan(positions).all():
@@ -209,7 +205,7 @@ def _column(declared: Input, positions: Floats) -> Column:
 
 def _label_axis(axis: Axis, declared: Input) -> None:
     axis.set_label_text(literal(declared.name), parse_math=False)
-    if _is_coded(declared):
+    if declared.is_coded:
         labels = declared.labels or (False, True)
         tilt: dict[str, Any] = (
             {"rotation": 45, "ha": "right"} if axis.axis_name == "x" and len(labels) > 6 else {}

@@ -42,7 +42,6 @@ class Metric(NamedTuple):
     title: str
     show: Callable[[float | None], str]
     meaning: str
-    higher_is_better: bool = True
 
 
 METRICS = {
@@ -52,21 +51,24 @@ METRICS = {
     "kappa": Metric("Kappa", decimals, "agreement beyond chance; 1 is perfect"),
     "auc": Metric("AUC", decimals, "ranking of a class against the rest; 0.5 is chance"),
     "ks": Metric("KS", decimals, "widest gap between true and false positive rates"),
-    "log_loss": Metric("Log loss", decimals, "error of the probabilities; lower is better", False),
-    "brier": Metric("Brier score", decimals, "their squared error; lower is better", False),
+    "log_loss": Metric("Log loss", decimals, "error of the probabilities; lower is better"),
+    "brier": Metric("Brier score", decimals, "their squared error; lower is better"),
     "calibration_error": Metric(
-        "Calibration error", decimals, "mean gap between stated and observed shares", False
+        "Calibration error", decimals, "mean gap between stated and observed shares"
     ),
-    "rmse": Metric("RMSE", amount, "root of the mean squared error", False),
-    "mae": Metric("MAE", amount, "mean absolute error", False),
+    "rmse": Metric("RMSE", amount, "root of the mean squared error"),
+    "mae": Metric("MAE", amount, "mean absolute error"),
     "r2": Metric("R²", decimals, "share of the variance explained"),
-    "bias": Metric("Bias", amount, "mean of predicted minus actual; 0 is best"),
+    "mean_predicted": Metric("Mean predicted", amount, "equals the next line if there is no bias"),
+    "mean_actual": Metric("Mean actual", amount, "mean of the target"),
     "concordance": Metric("Concordance", decimals, "Harrell's C; 0.5 is chance"),
-    "deviance": Metric("Mean deviance", amount, "Poisson deviance; lower is better", False),
+    "deviance": Metric("Mean deviance", amount, "Poisson deviance; lower is better"),
     "deviance_explained": Metric(
-        "Deviance explained", decimals, "of the trivial answer's deviance"
+        "Deviance explained", decimals, "share of the trivial answer's deviance"
     ),
-    "actual_to_expected": Metric("Actual / expected", decimals, "events; 1 is best"),
+    "actual_to_expected": Metric(
+        "Actual / expected", decimals, "events seen over events predicted; 1 is best"
+    ),
 }
 
 

@@ -176,14 +176,10 @@ def input_names(variables: Iterable[Variable]) -> Inputs:
     return frozenset(v.name for v in with_sources(variables) if v.derivation is None)
 
 
-def _is_coded(declared: Input) -> bool:
-    return bool(declared.labels) or declared.kind is Kind.BOOLEAN
-
-
 def _pin(variable: Variable, position: float) -> Atom:
     if math.isnan(position):
         return Atom(variable, MISSING)
-    if _is_coded(variable.declared):
+    if variable.declared.is_coded:
         return Atom(variable, ValueSet.of_codes([int(position)], variable.declared.n_codes))
     return Atom(variable, compared("<=" if position == -math.inf else "=", position, variable.kind))
 
@@ -202,7 +198,7 @@ def _nearest(declared: Input, values: ValueSet, position: float) -> Value | None
         position = 0.0
     if values.holds(position):
         return declared.value_at(position)
-    if _is_coded(declared):
+    if declared.is_coded:
         options = list(map(float, values.codes(declared.n_codes)))
     else:
         options = [_just_past(declared, values, cut, position) for cut in values.cuts]

@@ -13,7 +13,7 @@ from rulebook.ir.evaluation import Row, seen_label
 from rulebook.ir.model import ELSE
 from rulebook.ir.schema import Input, Label, Value
 from rulebook.language.printer import print_expression
-from rulebook.language.words import in_words, literal, quoted
+from rulebook.language.words import in_words, literal, quoted, rule_label
 from rulebook.scoring.display import Grid, amount, percent
 from rulebook.scoring.explain_changes import Change
 from rulebook.scoring.explain_scores import Attribution
@@ -105,7 +105,7 @@ class Explanation:
     def _passed_over(self) -> Iterator[str]:
         groups: dict[str, list[str]] = {}
         for name, finding in self.passed_over.items():
-            groups.setdefault(self._finding(finding), []).append(literal(name))
+            groups.setdefault(self._finding(finding), []).append(rule_label(name))
         for finding_text, names in list(groups.items())[:_LISTED]:
             listed = (
                 ", ".join(names) if len(names) < 5 else f"{names[0]} and {len(names) - 1:,} more"

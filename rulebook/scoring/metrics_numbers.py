@@ -37,10 +37,12 @@ def number_metrics(kind: TargetKind, totals: NumberTotals) -> tuple[Metrics, Met
         "rmse": math.sqrt(squared_error / known),
         "mae": float(totals.absolute_error.sum()) / known,
         "r2": 1 - squared_error / scatter if scatter else None,
-        "bias": (float(totals.expected.sum()) - actual) / known,
+        "mean_predicted": float(totals.expected.sum()) / known,
+        "mean_actual": actual / known,
     }
     rmse = math.sqrt(scatter / known)
-    return model, {"rmse": rmse, "mae": trivial.get("mae"), "r2": 0.0, "bias": 0.0}
+    levels = dict.fromkeys(("mean_predicted", "mean_actual"), actual / known)
+    return model, {"rmse": rmse, "mae": trivial.get("mae"), "r2": 0.0, **levels}
 
 
 def poisson_deviance(actual: Floats, expected: Floats) -> float:

@@ -94,14 +94,20 @@ class RuleTable(Sequence[RuleFigures]):
     def text(self, limit: int | None = None) -> str:
         """One line a rule. Past `limit` rules, only those with the most rows are listed."""
         kind, conditions = self.model.target.kind, rule_conditions(self.model)
-        shown = sorted(sorted(range(len(self)), key=lambda i: -self[i].rows)[:limit])
+        listed = len(self) - has_idle_else(self.model)
+        shown = sorted(sorted(range(listed), key=lambda i: -self[i].rows)[:limit])
         title = "Confidence" if kind is TargetKind.CLASS else OBSERVED_TITLES[kind]
         header = ("Rule", "Rows", "Support", title, "95% interval", "Then", "If")
         rows = [_cells(self[i], kind, conditions[i]) for i in shown]
         lines = [str(Grid(header, rows, "lrrrrll"))] if rows else []
-        if len(shown) < len(self):
-            lines.append(f"... and {counted(len(self) - len(shown), 'rule')} with fewer rows.")
+        if len(shown) < listed:
+            lines.append(f"... and {counted(listed - len(shown), 'rule')} with fewer rows.")
         return "\n".join(lines)
+
+
+def has_idle_else(model: Model) -> bool:
+    """Under `rules partition` no row gets to the else, so it is not worth listing."""
+    return isinstance(model.body, RuleList) and model.body.partition is not None
 
 
 def rule_conditions(model: Model) -> list[Expression | None]:
