@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
+from itertools import product
 from typing import NamedTuple
 
 from rulebook.ir.guards import ALWAYS, AllOf, AnyOf, Atom, Guard, Variable, all_of
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
+
+_MOST_MULTIPLIED = 6
 
 # A variable that is left out may have any value.
 Box = dict[Variable, ValueSet]
@@ -20,14 +24,19 @@ class Term(NamedTuple):
 
 
 def terms_of(guard: Guard) -> list[Term]:
-    """The guard as a union of terms. Nothing is multiplied out, so they are no larger than it."""
-    terms = []
-    for choice in guard.parts if isinstance(guard, AnyOf) else (guard,):
-        parts = choice.parts if isinstance(choice, AllOf) else (choice,)
-        box = {part.variable: part.values for part in parts if isinstance(part, Atom)}
-        nested = [part for part in parts if not isinstance(part, Atom)]
-        terms.append(Term(box, all_of(nested) if nested else None))
-    return terms
+    """The guard as a union of terms. An `or` is multiplied out only where that makes few."""
+    if isinstance(guard, AnyOf):
+        return [term for part in guard.parts for term in terms_of(part)]
+    parts = guard.parts if isinstance(guard, AllOf) else (guard,)
+    box = {part.variable: part.values for part in parts if isinstance(part, Atom)}
+    nested = [part for part in parts if not isinstance(part, Atom)]
+    if not nested:
+        return [Term(box)]
+    choices = [terms_of(part) for part in nested]
+    if math.prod(map(len, choices)) > _MOST_MULTIPLIED or any(t.rest for c in choices for t in c):
+        return [Term(box, all_of(nested))]
+    products = (all_of(map(guard_of, (box, *(t.box for t in c)))) for c in product(*choices))
+    return [term for whole in products for term in terms_of(whole)]
 
 
 def box_of(guard: Guard) -> Box | None:

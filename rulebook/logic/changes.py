@@ -115,10 +115,10 @@ class Difference:
         notes = list(self.notes)
         if self.flips is None and (self.equivalent is None or self.same_decisions is None):
             notes.append("To compare them on real rows, add --data.")
-        parts = [self._headline(), *self.changes, *more, *notes, self.flips]
+        parts = [self.headline(), *self.changes, *more, *notes, self.flips]
         return "\n\n".join(str(part) for part in parts if part)
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         if self.equivalent:
             return "The books are equivalent: they agree on every possible row."
         if self.same_decisions is False:

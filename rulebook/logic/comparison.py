@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from rulebook.ir.guards import Guard
-from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.budget import OutOfBudgetError
 from rulebook.logic.index import TermIndex, lowest, members
 from rulebook.logic.regions import with_else
-from rulebook.logic.search import Region
+from rulebook.logic.search import Region, Search
 
 
 class Listing(NamedTuple):
@@ -31,9 +31,9 @@ class Clash(NamedTuple):
 class ListPair:
     """Raises `OutOfBudgetError` if the lists are too long to index."""
 
-    def __init__(self, old: Listing, new: Listing, budget: Budget) -> None:
-        self._old, self._budget = old, budget
-        ranked = [with_else(listing.guards, budget) for listing in (old, new)]
+    def __init__(self, old: Listing, new: Listing, search: Search) -> None:
+        self._old, self._search = old, search
+        ranked = [with_else(listing.guards, search) for listing in (old, new)]
         self._index = index = TermIndex([*ranked[0], *ranked[1]])
         self._border = border = len(ranked[0])
         self._new_terms = index.between(border, border + len(ranked[1]))
@@ -72,8 +72,7 @@ class ListPair:
     def _clashes_of(self, place: int, wanted: int) -> Iterator[Clash]:
         index = self._index
         for term in members(index.of(place)):
-            self._budget.next_question()
-            start = Region(index, self._budget).enter(index.terms[term]).forbid((1 << term) - 1)
+            start = self._search.region(index).enter(index.terms[term]).forbid((1 << term) - 1)
             for other, region in start.first_matches(self._new_terms, wanted):
                 yield Clash(self._rules[place], self._rules[index.owners[other]], region)
 
@@ -87,12 +86,12 @@ class ListPair:
         )
 
 
-def proven_alike(old: Listing, new: Listing, budget: Budget) -> bool:
+def proven_alike(old: Listing, new: Listing, search: Search) -> bool:
     """True only if every row gets the same result from both lists."""
     try:
         return old == new or all(
             isinstance(clash, Clash) and clash.region.is_empty()
-            for clash in ListPair(old, new, budget).clashes()
+            for clash in ListPair(old, new, search).clashes()
         )
     except OutOfBudgetError:
         return False

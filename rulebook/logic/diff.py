@@ -12,13 +12,14 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
 from rulebook.language.printer import print_input, print_name
 from rulebook.logic.boxes import guard_of
-from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.budget import OutOfBudgetError
 from rulebook.logic.changes import Change, Difference, Side
 from rulebook.logic.comparison import Clash, Listing, ListPair
 from rulebook.logic.joint import JointSpace, bare
 from rulebook.logic.naming import listing, rule_title, shown
 from rulebook.logic.regions import Regions
 from rulebook.logic.results import decision_of, member_results, result_of
+from rulebook.logic.search import Search
 from rulebook.logic.single import RowScorer
 from rulebook.logic.witness import UNKNOWN, find_row
 from rulebook.memory import bulk_allocation
@@ -62,7 +63,7 @@ def _declaration_notes(old: Model, new: Model) -> Iterator[str]:
 class _Diff:
     def __init__(self, old: Model, new: Model, space: JointSpace) -> None:
         self._old, self._new, self._space = old, new, space
-        self._budget = Budget()
+        self._search = Search()
 
     def _guards(self, model: Model, *lists: Sequence[Rule]) -> list[Guard]:
         return [self._space.guard(model.meaning.guard(rule.condition)) for rule in chain(*lists)]
@@ -107,7 +108,7 @@ class _ListDiff(_Diff):
             return changes, doubts
         names, outcomes = self._old.rule_names, (self._old.outcomes, self._new.outcomes)
         try:
-            pair = ListPair(old, new, self._budget)
+            pair = ListPair(old, new, self._search)
         except OutOfBudgetError:
             return changes, names
         for clash in pair.clashes():
@@ -154,7 +155,7 @@ class _EnsembleDiff(_Diff):
         changes = [change for change in found.values() if change.flips or not decisions]
         changes.sort(key=lambda change: not change.flips)
         same_decisions = False if changes and changes[0].flips else None
-        note = f"Where an ensemble differs, only examples can be given."
+        note = "Where an ensemble differs, only examples can be given."
         examples = tuple(changes[: min(max_regions, _EXAMPLES_SHOWN)])
         return Difference(False if changes else None, same_decisions, examples, notes=(note,))
 
@@ -180,7 +181,7 @@ class _EnsembleDiff(_Diff):
         """The empty row stands in where a difference could be neither shown nor ruled out."""
         for old, new in zip(self._parts(self._old), self._parts(self._new), strict=False):
             try:
-                for clash in () if old == new else ListPair(old, new, self._budget).clashes():
+                for clash in () if old == new else ListPair(old, new, self._search).clashes():
                     answer = UNKNOWN if isinstance(clash, int) else find_row(clash.region)
                     if answer.possible is not False:
                         yield answer.row or {}
@@ -189,7 +190,7 @@ class _EnsembleDiff(_Diff):
 
     def _rows_of_first_lists(self) -> Iterator[Row]:
         for model in (self._old, self._new):
-            regions = Regions(model, budget=self._budget)
+            regions = Regions(model, search=self._search)
             for rule in range(min(len(regions.rules) + 1, _ROWS_TRIED)):
                 yield regions.reaching(rule).row or {}
 

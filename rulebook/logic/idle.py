@@ -12,20 +12,20 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, Ensemble, Outcome, Rule, RuleList
 from rulebook.language.diagnostics import Diagnostic, Severity, error
 from rulebook.language.printer import print_expression
-from rulebook.logic.budget import Budget
 from rulebook.logic.naming import listing, located, title
 from rulebook.logic.regions import Regions, row_matching
+from rulebook.logic.search import Search
 
 _MOST_PARTS_TRIED = 50
 
 
 def idle_findings(model: Model) -> Iterator[Diagnostic]:
-    budget = Budget()
+    search = Search()
     n_overrides = len(model.overrides)
-    overrides = Regions(model, RuleList((), Else(Outcome(0))), budget)
+    overrides = Regions(model, RuleList((), Else(Outcome(0))), search)
     unsettled: list[Rule] = []
     for listed in (None, *model.lists):
-        regions = overrides if listed is None else Regions(model, listed, budget)
+        regions = overrides if listed is None else Regions(model, listed, search)
         first = 0 if listed is None else n_overrides
         # A member's rules are judged on their own: many would lie under any broad override.
         above = first if isinstance(model.body, Ensemble) else 0
@@ -34,7 +34,7 @@ def idle_findings(model: Model) -> Iterator[Diagnostic]:
             if decides is None:
                 unsettled.append(regions.rules[rule])
             elif not decides:
-                yield _why_idle(model.meaning, regions, rule, first, budget)
+                yield _why_idle(model.meaning, regions, rule, first, search)
     if unsettled:
         message = (
             f"It is unknown whether any row is decided by {listing(list(map(title, unsettled)))}: "
@@ -45,19 +45,19 @@ def idle_findings(model: Model) -> Iterator[Diagnostic]:
 
 
 def _why_idle(
-    meaning: Meaning, regions: Regions, number: int, first: int, budget: Budget
+    meaning: Meaning, regions: Regions, number: int, first: int, search: Search
 ) -> Diagnostic:
     """`first` is where the rule's own list starts; the rules before that are overrides."""
     rule, guard = regions.rules[number], regions.guards[number]
-    possible, row = row_matching(guard, budget)
+    possible, row = row_matching(guard, search)
     if possible is False:
-        return _contradiction(meaning, rule, budget)
+        return _contradiction(meaning, rule, search)
     overridden = first > 0 and regions.gets_past(number, range(first, number)) is not False
     cause = "the rules above it match all its rows"
     taker = None if row is None else _taker(regions, number, row, 0 if overridden else first)
     if taker is not None:
         name = located(regions.rules[taker])
-        uncovered = row_matching(all_of([guard, complement(regions.guards[taker])]), budget)
+        uncovered = row_matching(all_of([guard, complement(regions.guards[taker])]), search)
         if uncovered.possible is False:
             cause = f"{name} comes first and matches all its rows"
         else:
@@ -81,11 +81,11 @@ def _taker(regions: Regions, number: int, row: Row, first: int) -> int | None:
     return None
 
 
-def _contradiction(meaning: Meaning, rule: Rule, budget: Budget) -> Diagnostic:
+def _contradiction(meaning: Meaning, rule: Rule, search: Search) -> Diagnostic:
     clashing: list[Expression] = list(conjuncts(rule.condition))
     for part in clashing[:_MOST_PARTS_TRIED]:
         others = [other for other in clashing if other is not part]
-        if row_matching(meaning.guard(conjunction(others)), budget).possible is False:
+        if row_matching(meaning.guard(conjunction(others)), search).possible is False:
             clashing = others
     parts = listing([f"`{print_expression(part)}`" for part in clashing])
     if len(clashing) == 1:

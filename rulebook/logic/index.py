@@ -8,15 +8,18 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from rulebook.ir.guards import Guard, Variable
 from rulebook.ir.valuesets import ValueSet
 from rulebook.logic.boxes import Term, terms_of
 from rulebook.logic.budget import OutOfBudgetError
 
-# The index takes a few bits per term and cut: some hundreds of megabytes at this size.
-MOST_TERMS = 30_000
-_MOST_REMEMBERED_BITS = 1 << 28
+# The index takes a few bits per term and cut: some hundreds of megabytes at these limits.
+MOST_TERMS = 60_000
+_MOST_TERMS_BY_CUTS = 1 << 30
+_MOST_REMEMBERED_BITS = 1 << 27
+_MOST_STRETCHES, _VALUES_PER_STRETCH = 3, 3
 
 
 def lowest(terms: int) -> int:
@@ -56,13 +59,25 @@ class Axis:
     def compare(self, values: ValueSet) -> tuple[int, int]:
         """The terms that share none of these values, and the terms that hold them all."""
         some, every = (self._missing, self._missing) if values.missing else (0, self.testing)
-        for above, up_to in values.intervals():
-            first = 0 if above is None else bisect_right(self._cuts, above)
-            last = len(self._cuts) if up_to is None else bisect_left(self._cuts, up_to)
+        for first, last in self._stretches(values):
             divided = self._cut_between(first, last)
             some |= self._holding[first] | divided
             every &= self._holding[first] & ~divided
         return self.testing ^ some, every
+
+    def escapes(self, values: ValueSet) -> list[int]:
+        """For a few single values of the set, the terms that do not hold that value."""
+        held = [self._missing] if values.missing else []
+        for first, last in islice(self._stretches(values), _MOST_STRETCHES):
+            step = (last - first) // _VALUES_PER_STRETCH + 1
+            held += (*self._holding[first:last:step], self._holding[last])
+        return [self.testing ^ terms for terms in dict.fromkeys(held)]
+
+    def _stretches(self, values: ValueSet) -> Iterator[tuple[int, int]]:
+        """The first and last stretch that each interval of the set reaches into."""
+        for above, up_to in values.intervals():
+            first = 0 if above is None else bisect_right(self._cuts, above)
+            yield first, len(self._cuts) if up_to is None else bisect_left(self._cuts, up_to)
 
     def _cut_between(self, start: int, stop: int) -> int:
         found = 0
@@ -94,9 +109,13 @@ class TermIndex:
         for number, term in enumerate(self.terms):
             for variable, values in term.box.items():
                 tests[variable].append((number, values))
+        cuts = sum(len({c for _, values in one for c in values.cuts}) for one in tests.values())
+        if cuts * len(self.terms) > _MOST_TERMS_BY_CUTS:
+            raise OutOfBudgetError
         self.axes = {variable: Axis(found) for variable, found in tests.items()}
         self.sizes = _bit_planes([len(box) + (rest is not None) for box, rest in self.terms])
         self._compared: dict[tuple[Variable, ValueSet], tuple[int, int]] = {}
+        self._escapes: dict[tuple[Variable, ValueSet], list[int]] = {}
 
     def between(self, start: int, stop: int) -> int:
         """The terms of the guards from `start` up to `stop`."""
@@ -111,8 +130,15 @@ class TermIndex:
         if found is None:
             if len(self._compared) * len(self.terms) > _MOST_REMEMBERED_BITS:
                 self._compared.clear()
+                self._escapes.clear()
             found = self.axes[variable].compare(values) if variable in self.axes else (0, 0)
             self._compared[variable, values] = found
+        return found
+
+    def escapes(self, variable: Variable, values: ValueSet) -> list[int]:
+        found = self._escapes.get((variable, values))
+        if found is None:
+            found = self._escapes[variable, values] = self.axes[variable].escapes(values)
         return found
 
 

@@ -33,7 +33,7 @@ def carry_over(kept: Model, fresh: Model) -> Model:
         for one in carried.inputs
         if one.other_as is not None and inputs[one.name].labels != one.labels
     }
-    changed = {i.name: inputs[i.name] for i in fresh.used_inputs if bare(i) != bare(inputs[i.name])}
+    changed = {i.name: inputs[i.name] for i in fresh.inputs if bare(i) != bare(inputs[i.name])}
     old, new = Redeclaring(carried.meaning, relisted), Redeclaring(fresh.meaning, changed)
     overrides = (
         replace(rule, outcome=_recast(rule.outcome, kept.target.classes, fresh.target.classes))

@@ -12,11 +12,11 @@ from rulebook.ir.rules import RuleList
 from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.logic.blame import Blame
 from rulebook.logic.boxes import Block
-from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.budget import OutOfBudgetError
 from rulebook.logic.index import TermIndex, members
 from rulebook.logic.plan import Cases, Plan, plan_rules
 from rulebook.logic.regions import blocks_of
-from rulebook.logic.search import Region
+from rulebook.logic.search import Search
 from rulebook.logic.witness import find_row, row_in
 
 _FEW_BLOCKS = 200
@@ -29,13 +29,13 @@ def partition_findings(model: Model) -> tuple[Diagnostic, ...]:
     if not isinstance(listed, RuleList) or listed.partition is None:
         return ()
     guards = [model.meaning.guard(rule.condition) for rule in listed.rules]
-    budget = Budget()
+    search = Search()
     rows: list[Row | None] = []
     try:
-        blocks = _blocks(model, listed, guards, budget)
+        blocks = _blocks(model, listed, guards, search)
         index = TermIndex(block.guard for block in blocks)
-        for search in (_overlaps, _gaps):
-            rows += islice(search(index, budget), _MOST_EXAMPLES)
+        for flaws in (_overlaps, _gaps):
+            rows += islice(flaws(index, search), _MOST_EXAMPLES)
     except OutOfBudgetError:
         rows.append(None)
     if found := [row for row in rows if row is not None]:
@@ -47,13 +47,13 @@ def partition_findings(model: Model) -> tuple[Diagnostic, ...]:
     return (Diagnostic(Severity.WARNING, "unknown", message, listed.partition.span, fix),)
 
 
-def _blocks(model: Model, listed: RuleList, guards: list[Guard], budget: Budget) -> list[Block]:
-    blocks = blocks_of(enumerate(guards), budget)
+def _blocks(model: Model, listed: RuleList, guards: list[Guard], search: Search) -> list[Block]:
+    blocks = blocks_of(enumerate(guards), search)
     if len(blocks) <= _FEW_BLOCKS:
         return blocks
     # Someone may have sorted the rules. Put them back in the order of their tree.
     order = dict.fromkeys([*_leaves(plan_rules(listed.rules, model.meaning)), *range(len(guards))])
-    return blocks_of(((i, guards[i]) for i in order if i < len(guards)), budget)
+    return blocks_of(((i, guards[i]) for i in order if i < len(guards)), search)
 
 
 def _leaves(plan: Plan) -> Iterator[int]:
@@ -65,11 +65,10 @@ def _leaves(plan: Plan) -> Iterator[int]:
             yield plan
 
 
-def _overlaps(index: TermIndex, budget: Budget) -> Iterator[Row | None]:
+def _overlaps(index: TermIndex, search: Search) -> Iterator[Row | None]:
     """Rows that two blocks match; None where that could not be settled."""
     for term, owner in zip(index.terms, index.owners, strict=True):
-        budget.next_question()
-        region = Region(index, budget).enter(term)
+        region = search.region(index).enter(term)
         if not region.settle():
             continue
         for other in members(region.touched & index.between(0, owner)):
@@ -78,9 +77,8 @@ def _overlaps(index: TermIndex, budget: Budget) -> Iterator[Row | None]:
                 yield answer.row
 
 
-def _gaps(index: TermIndex, budget: Budget) -> Iterator[Row | None]:
-    budget.next_question(20 * len(index.terms))
-    return map(row_in, Region(index, budget).forbid(index.everything).boxes())
+def _gaps(index: TermIndex, search: Search) -> Iterator[Row | None]:
+    return map(row_in, search.region(index, 20 * len(index.terms)).forbid(index.everything).boxes())
 
 
 def _explained(

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from rulebook.ir.conditions import (
     And,
+    Constant,
     Expression,
     IsMissing,
     Name,
@@ -16,7 +17,7 @@ from rulebook.ir.conditions import (
     conjuncts,
     names_in,
 )
-from rulebook.ir.guards import Atom, Variable
+from rulebook.ir.guards import ALWAYS, NEVER, Atom, Variable
 from rulebook.ir.meaning import Meaning
 from rulebook.ir.model import Let
 from rulebook.ir.phrasing import phrase
@@ -47,10 +48,12 @@ class Redeclaring:
     def _reworded(self, condition: Expression, may_be_negated: bool) -> Expression:
         if self._changed.keys().isdisjoint(names_in(condition)):
             return condition
-        if isinstance(condition, Not):
-            return Not(self._reworded(condition.operand, may_be_negated=True))
+        if (guard := self._meaning.guard(condition)) in (ALWAYS, NEVER):
+            return Constant(guard == ALWAYS)
         if test := self._test_in(condition):
             return self._reworded_test(condition, test, may_be_negated)
+        if isinstance(condition, Not):
+            return Not(self._reworded(condition.operand, may_be_negated=True))
         if isinstance(condition, Or):
             return Or(tuple(self._reworded(part, may_be_negated) for part in condition.parts))
         if not isinstance(condition, And):
@@ -59,8 +62,6 @@ class Redeclaring:
         for position, part in enumerate(condition.parts):
             test = self._test_in(part)
             groups.setdefault(test.variable if test else position, []).append(part)
-        if len(groups) == 1:  # they contradict each other
-            groups = {position: [part] for position, part in enumerate(condition.parts)}
         parts = (self._reworded(conjunction(group), may_be_negated) for group in groups.values())
         return conjunction([inner for part in parts for inner in conjuncts(part)])
 

@@ -3,42 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 from rulebook.ir.guards import ALWAYS, NEVER, Guard
 from rulebook.ir.model import Model
 from rulebook.ir.rules import RuleList
 from rulebook.ir.schema import Label
 from rulebook.logic.boxes import Block, merge_neighbours
-from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.budget import OutOfBudgetError
 from rulebook.logic.index import TermIndex, members
-from rulebook.logic.search import Region, possible_values
+from rulebook.logic.search import Region, Search
 from rulebook.logic.witness import NO, UNKNOWN, Answer, find_row, has_row
 
 
-def row_matching(guard: Guard, budget: Budget | None = None) -> Answer:
+def row_matching(guard: Guard, search: Search | None = None) -> Answer:
     """Whether any row matches the guard."""
-    budget = budget or Budget()
-    budget.next_question()
     try:
-        return find_row(Region(TermIndex([]), budget).require(guard))
+        return find_row((search or Search()).region().require(guard))
     except OutOfBudgetError:
         return UNKNOWN
 
 
-def blocks_of(guards: Iterable[tuple[int, Guard]], budget: Budget) -> list[Block]:
+def blocks_of(guards: Iterable[tuple[int, Guard]], search: Search) -> list[Block]:
     """Numbered rules, with those next to each other joined where they make up one box."""
-    possible = cache(lambda variable: possible_values(variable, budget))
-    return merge_neighbours(((i, guard) for i, guard in guards if guard != NEVER), possible)
+    return merge_neighbours(((i, guard) for i, guard in guards if guard != NEVER), search.possible)
 
 
-def with_else(guards: Sequence[Guard], budget: Budget) -> list[Guard]:
+def with_else(guards: Sequence[Guard], search: Search) -> list[Guard]:
     """A list's guards, then summaries of them, then the else's.
 
     No row gets to a summary, but they spare the search from proving leaf by leaf that a tree
     leaves nothing for its else.
     """
-    blocks = blocks_of(enumerate(guards), budget)
+    blocks = blocks_of(enumerate(guards), search)
     return [*guards, *(block.guard for block in blocks if len(block.rules) > 1), ALWAYS]
 
 
@@ -65,13 +62,13 @@ class Regions:
     """
 
     def __init__(
-        self, model: Model, listed: RuleList | None = None, budget: Budget | None = None
+        self, model: Model, listed: RuleList | None = None, search: Search | None = None
     ) -> None:
         listed = listed or model.lists[0]
         self.rules = (*model.overrides, *listed.rules)
         self.guards = [model.meaning.guard(rule.condition) for rule in self.rules]
         self._outcomes = [*(rule.outcome for rule in self.rules), listed.otherwise.outcome]
-        self._budget = budget or Budget()
+        self._search = search or Search()
         self._giving: dict[Label, int] = {}
 
     def reaching(self, rule: int, within: Guard = ALWAYS) -> Answer:
@@ -99,19 +96,17 @@ class Regions:
 
     def other_parts(self, region: Guard, decision: Label) -> Iterator[Region]:
         """All such rows, by the rule that decides them. May raise `OutOfBudgetError`."""
-        self._budget.next_question(len(self.guards))
-        start = Region(self._index, self._budget).require(region)
+        start = self._search.region(self._index, len(self.guards)).require(region)
         others = self._deciding & ~self._terms_giving(decision)
         yield from (part for _, part in start.first_matches(self._index.everything, others))
 
     def _passing(self, earlier: range, rule: int) -> Region:
-        self._budget.next_question()
-        region = Region(self._index, self._budget).require(self._ranked[self._place(rule)])
+        region = self._search.region(self._index).require(self._ranked[self._place(rule)])
         return region.forbid(self._index.between(earlier.start, self._place(earlier.stop)))
 
     @cached_property
     def _ranked(self) -> list[Guard]:
-        return with_else(self.guards, self._budget)
+        return with_else(self.guards, self._search)
 
     @cached_property
     def _built_index(self) -> TermIndex | None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rulebook.ir.guards import ALWAYS, Atom, Guard, Variable, all_of, any_of, atoms_in, complement
+from rulebook.ir.guards import ALWAYS, Atom, Guard, Variable, all_of, any_of, atoms_in
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
 from rulebook.logic.plan import Cases, Plan
 
@@ -89,7 +89,7 @@ def _split(plan: Cases, start: int, possible: Callable[[Variable], ValueSet]) ->
     """The next cases, as many as test the same variable, and the branch for all other rows."""
     first, inner = plan.cases[start]
     if not isinstance(first, Atom):
-        return [(first, inner, 0), _remainder(plan, start + 1, complement(first))]
+        return [(first, inner, 0), _remainder(plan, start + 1, ALWAYS)]
     variable, left = first.variable, EVERYTHING
     branches: list[_Branch] = []
     for guard, inner in plan.cases[start : start + _MOST_BRANCHES]:
@@ -143,12 +143,17 @@ def _falling(node: _Node, above: int) -> list[tuple[Hashable, _Layout]]:
     closed = tuple((guard, choices.closed) for guard, choices in guarded)
     closed_cost = sum(layout.cost for _, layout in closed)
     options = []
+    is_fixed = (
+        len(closed) == 2 and closed[1][0] == ALWAYS
+    )  # the first branch has several tests, not worth negating
     # One branch goes last, without its guard. The later ones come first, to win ties.
-    for last in reversed(range(len(closed))):
+    for last in reversed(range(1 if is_fixed else 0, len(closed))):
         others, cost = closed[:last] + closed[last + 1 :], closed_cost - closed[last][1].cost
         for result, layout in node.branches[last][1].choices[above].falling.items():
             whole = _Layout(cost + layout.cost, (*others, (ALWAYS, layout)), layout.rest)
             options.append((result, whole))
+    if is_fixed:
+        return options
     # Or all keep their guards, and rows fall through from several.
     sharing: dict[Hashable, list[_Layout]] = {}
     for _, choices in guarded:

@@ -9,7 +9,7 @@ understood, so a box that is found may hold no real row (see `witness`), but non
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,8 +32,8 @@ from rulebook.logic.boxes import Box, Term
 from rulebook.logic.budget import Budget, OutOfBudgetError
 from rulebook.logic.index import TermIndex, lowest
 
-TRUE = ValueSet.of_codes([1], 2)
-FALSE = ValueSet.of_codes([0], 2)
+_STEPS_PER_NAME = 2_000
+_NO_TERMS = TermIndex([])
 
 _meet = lru_cache(maxsize=1 << 15)(operator.and_)
 
@@ -47,11 +47,46 @@ class _Known(NamedTuple):
 _UNKNOWN = _Known(EVERYTHING, 0, 0)
 
 
+class Search:
+    """What the questions of one job share: a budget, and the values that variables can take.
+
+    The definitions of `opaque` conditions are not consulted. That is quicker, and errs only
+    towards finding boxes.
+    """
+
+    def __init__(self, budget: Budget | None = None, opaque: Container[Variable] = ()) -> None:
+        self.budget, self.opaque = budget or Budget(), opaque
+        self._possible: dict[Variable, ValueSet] = {}
+
+    def region(self, index: TermIndex = _NO_TERMS, size: int = 0) -> Region:
+        """All rows, as the start of a new question. `size` is its work when it is easy."""
+        self.budget.next_question(size)
+        return Region(index, self)
+
+    def possible(self, variable: Variable) -> ValueSet:
+        """All values, without the missing one for a named condition that is never unknown."""
+        if not isinstance(variable.derivation, NamedCondition):
+            return EVERYTHING
+        if variable not in self._possible:
+            aside = _PlainSearch(Budget(reserve=_STEPS_PER_NAME))
+            try:
+                is_known = aside.region().require(Atom(variable, MISSING)).is_empty()
+            except OutOfBudgetError:
+                is_known = False
+            self._possible[variable] = PRESENT if is_known else EVERYTHING
+        return self._possible[variable]
+
+
+class _PlainSearch(Search):
+    def possible(self, variable: Variable) -> ValueSet:
+        return EVERYTHING
+
+
 class Region:
     """The rows that match what was required and none of the indexed terms that were forbidden."""
 
-    def __init__(self, index: TermIndex, budget: Budget) -> None:
-        self.index, self.budget = index, budget
+    def __init__(self, index: TermIndex, search: Search) -> None:
+        self._index, self._search = index, search
         self.touched = index.everything  # the terms that may still match some row here
         self.forbidden = 0
         self._known: dict[Variable, _Known] = {}
@@ -138,7 +173,31 @@ class Region:
             region.require(complement(choice), causes ^ (1 << latest))
 
     def is_empty(self) -> bool:
-        return not self.settle() or next(self.boxes(), None) is None
+        return not self.settle() or not (self.guess_a_row() or any(True for _ in self.boxes()))
+
+    def guess_a_row(self) -> bool:
+        """A quick try without turning back. True proves a row, and False proves nothing."""
+        region = self.copy()
+        while region.settle() and region._pending:
+            region.require(next(atoms_in(region._pending[-1][0])))
+        if region._conflict is not None or region._undefined:
+            return False
+        threats, fixed = region.threats, set()
+        while threats:
+            number = lowest(threats)
+            best, most = None, 0
+            for variable in self._index.terms[number].box:
+                if variable in fixed or variable.derivation:
+                    continue
+                values = region._known.get(variable, _UNKNOWN).values
+                for escaped in self._index.escapes(variable, values):
+                    if escaped >> number & 1 and (count := (escaped & threats).bit_count()) > most:
+                        best, most = (variable, escaped), count
+            if best is None:
+                return False
+            fixed.add(best[0])
+            threats &= ~best[1]
+        return True
 
     def first_matches(self, among: int, wanted: int) -> Iterator[tuple[int, Region]]:
         """Each wanted term that may be the first of `among` to match here, with those rows.
@@ -156,7 +215,7 @@ class Region:
             if rest.is_empty() if tried > 2 and tried.bit_count() == 1 else not rest.settle():
                 return
             if rest.touched >> term & 1:
-                part = rest.copy().enter(self.index.terms[term])
+                part = rest.copy().enter(self._index.terms[term])
                 if part.settle():
                     yield term, part
 
@@ -164,15 +223,17 @@ class Region:
         old = self._known.get(variable, _UNKNOWN)
         if old is not _UNKNOWN:
             values = _meet(old.values, values)
+        elif variable.derivation is not None:
+            values = _meet(self._search.possible(variable), values)
         if values == old.values or self._conflict is not None:
             return
-        self.budget.spend()
+        self._search.budget.spend()
         if values == NOTHING:
             self._conflict = causes | old.causes
             return
-        if old is _UNKNOWN and variable.derivation is not None:
+        if old is _UNKNOWN and variable.derivation and variable not in self._search.opaque:
             self._undefined.append(variable)
-        apart, inside = self.index.compare(variable, values)
+        apart, inside = self._index.compare(variable, values)
         self._known[variable] = _Known(values, inside, causes | old.causes)
         self.touched &= ~apart
         if borrow := inside ^ old.inside:
@@ -184,7 +245,7 @@ class Region:
 
     def _avoid(self, number: int) -> None:
         """Fail the one open test of a forbidden term; with none open, that is a dead end."""
-        box, rest = self.index.terms[number]
+        box, rest = self._index.terms[number]
         way_out: Guard | None = None
         causes = 0
         for variable, values in box.items():
@@ -228,7 +289,7 @@ class Region:
                 return guard
             consulted.append(known.causes)
             return NEVER if shared == NOTHING else ALWAYS
-        self.budget.spend(1 + len(guard.parts) // 8)
+        self._search.budget.spend(1 + len(guard.parts) // 8)
         neutral, absorbing = (ALWAYS, NEVER) if isinstance(guard, AllOf) else (NEVER, ALWAYS)
         parts = []
         for part in guard.parts:
@@ -251,14 +312,21 @@ class Region:
         for plane in reversed(self._open_tests):
             nearest = nearest & ~plane or nearest
         number = lowest(nearest)
-        box = self.index.terms[number].box
+        box = self._index.terms[number].box
         testing = {}
         for variable in box:
             inside = self._known.get(variable, _UNKNOWN).inside
             if not inside >> number & 1:
-                testing[variable] = (self.index.axes[variable].testing ^ inside) & threats
+                testing[variable] = (self._index.axes[variable].testing ^ inside) & threats
         variable = max(testing, key=lambda variable: testing[variable].bit_count())
         return Atom(variable, ~box[variable])
+
+
+def cases_of(condition: NamedCondition) -> list[tuple[ValueSet, Guard]]:
+    """Each value of a named condition, with the rows on which it has that value."""
+    true, false = (ValueSet.of_codes([code], 2) for code in (1, 0))
+    neither = all_of([complement(condition.holds), complement(condition.fails)])
+    return [(true, condition.holds), (false, condition.fails), (MISSING, neither)]
 
 
 @lru_cache(maxsize=1 << 10)
@@ -267,8 +335,7 @@ def _definition(variable: Variable) -> Guard:
     source = variable.derivation
     assert source is not None
     if isinstance(source, NamedCondition):
-        neither = AllOf((complement(source.holds), complement(source.fails)))
-        cases = ((TRUE, source.holds), (FALSE, source.fails), (MISSING, neither))
+        cases = cases_of(source)
         return AnyOf(tuple(AllOf((Atom(variable, values), guard)) for values, guard in cases))
     needed = (
         Atom(side, PRESENT)
@@ -278,15 +345,3 @@ def _definition(variable: Variable) -> Guard:
         and not side.declared.labels
     )
     return any_of([all_of(needed), Atom(variable, MISSING)])
-
-
-def possible_values(variable: Variable, budget: Budget) -> ValueSet:
-    """All values, without the missing one for a named condition that is never unknown."""
-    if not isinstance(variable.derivation, NamedCondition):
-        return EVERYTHING
-    budget.next_question()
-    try:
-        unknown = Region(TermIndex([]), budget).require(Atom(variable, MISSING))
-        return PRESENT if unknown.is_empty() else EVERYTHING
-    except OutOfBudgetError:
-        return EVERYTHING

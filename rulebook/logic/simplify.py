@@ -4,26 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
-from rulebook.ir.meaning import Meaning
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble, Outcome, RuleList
 from rulebook.ir.schema import Label
-from rulebook.logic.budget import Budget
 from rulebook.logic.comparison import Listing, proven_alike
-from rulebook.logic.splits import without_idle_splits
 from rulebook.logic.phrasebook import Phrasebook
 from rulebook.logic.plan import plan_rules
 from rulebook.logic.rebuilding import rebuilt_list, with_tests_updated
 from rulebook.logic.reorder import best_order
 from rulebook.logic.results import member_results, result_of
-from rulebook.logic.search import possible_values
-from rulebook.logic.trimming import TRUE, Entry, Trimmer, size_of
+from rulebook.logic.search import Search
+from rulebook.logic.splits import is_split, without_idle_splits
+from rulebook.logic.trimming import SHORT_LIST, TRUE, Entry, Trimmer, size_of
 from rulebook.memory import bulk_allocation
 from rulebook.progress import progress
-
-_SHORT_LIST = 100  # worth simplifying both as written and reordered
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +55,7 @@ def simplification(model: Model, decisions: bool = False) -> Simplification:
     Overrides stay as written and play no part, so removing one later uncovers the same rules.
     An ensemble's decisions rest on its members' numbers, so these are always kept.
     """
-    simplifier, classes, body = _Simplifier(model.meaning), model.target.classes, model.body
+    simplifier, classes, body = _Simplifier(model), model.target.classes, model.body
     decisions = decisions and isinstance(body, RuleList)
     with bulk_allocation():
         if isinstance(body, Ensemble):
@@ -83,10 +78,11 @@ def _without_shares(listed: RuleList) -> RuleList:
 
 
 class _Simplifier:
-    def __init__(self, meaning: Meaning) -> None:
-        self._meaning = meaning
-        self._budget, self._proof_budget = Budget(), Budget()
-        self._possible = cache(lambda variable: possible_values(variable, self._budget))
+    def __init__(self, model: Model) -> None:
+        self._meaning = model.meaning
+        # Surrogates make for hard questions and few savings.
+        splits = {model.meaning.terms[let.name] for let in model.lets if is_split(model, let)}
+        self._search, self._proof_search = Search(opaque=splits), Search(opaque=splits)
         self.is_complete = True
 
     def ensemble(self, ensemble: Ensemble, classes: Sequence[Label]) -> Ensemble:
@@ -114,16 +110,16 @@ class _Simplifier:
         plan = plan_rules(listed.rules, self._meaning)
         reordered = [
             Entry(phrasebook.condition(guard, conditions[origin]), guard, results[origin], origin)
-            for guard, origin in best_order(plan, results, self._possible)
+            for guard, origin in best_order(plan, results, self._search.possible)
         ]
         starts = [written, reordered]
-        if listed.partition or len(written) > _SHORT_LIST or size_of(reordered) >= size_of(written):
+        if listed.partition or len(written) > SHORT_LIST or size_of(reordered) >= size_of(written):
             starts = [min(starts, key=size_of)]
-        trimmer = Trimmer(self._meaning, phrasebook, self._budget)
+        trimmer = Trimmer(self._meaning, phrasebook, self._search)
         first, *others = map(trimmer.trimmed, starts)
         # A person's order gives way only to one that is shorter in conditions and no longer in rules.
         entries = min([first, *(o for o in others if len(o) <= len(first))], key=size_of)
-        is_proven = proven_alike(self._listing(written), self._listing(entries), self._proof_budget)
+        is_proven = proven_alike(self._listing(written), self._listing(entries), self._proof_search)
         self.is_complete &= is_proven and not trimmer.gave_up
         entries = entries if is_proven else written
         return rebuilt_list(listed, entries, taken_names), [entry.origin for entry in entries]

@@ -11,18 +11,22 @@ from rulebook.ir.model import Let, Model
 from rulebook.ir.rules import Rule
 from rulebook.ir.source import NO_COMMENTS
 
-_SPLIT_NAME = re.compile(r"s\d+_*")
+_SPLIT_NAME = re.compile(r"s_*\d+_*")
+
+
+def is_split(model: Model, let: Let) -> bool:
+    is_fitted = model.fitted is not None and bool(_SPLIT_NAME.fullmatch(let.name))
+    return is_fitted and model.meaning.is_condition(let.name)
 
 
 def lets_to_keep(model: Model, rules: Iterable[Rule]) -> tuple[Let, ...]:
     """People's lets, and the fitted ones that these rules or those lets still need."""
-    if model.fitted is None or not model.lets:
-        return model.lets
+    if not model.lets:
+        return ()
     needed = {name for rule in rules for name in names_in(rule.condition)}
     kept = []
     for let in reversed(model.lets):
-        is_split = _SPLIT_NAME.fullmatch(let.name) and model.meaning.is_condition(let.name)
-        if let.name in needed or not is_split or let.comments != NO_COMMENTS:
+        if let.name in needed or not is_split(model, let) or let.comments != NO_COMMENTS:
             kept.append(let)
             needed |= names_in(let.expression)
     return tuple(reversed(kept))

@@ -25,12 +25,13 @@ from rulebook.ir.conditions import (
 from rulebook.ir.guards import ALWAYS, NEVER, Atom, Guard, Variable, all_of, atom, complement
 from rulebook.ir.meaning import Meaning
 from rulebook.logic.boxes import box_of
-from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.budget import OutOfBudgetError
 from rulebook.logic.index import TermIndex, members
 from rulebook.logic.phrasebook import Phrasebook
-from rulebook.logic.search import Region
+from rulebook.logic.search import Search
 
 TRUE = Constant(True)
+SHORT_LIST = 200  # in a longer one, a second try at simplifying gains too little for its time
 _MOST_ROUNDS = 4
 _MOST_VARIANTS = 60  # of one part of a condition
 _MOST_PARTNERS = 6
@@ -52,8 +53,8 @@ def size_of(entries: Sequence[Entry]) -> tuple[int, int]:
 class Trimmer:
     """`gave_up` counts the edits that were passed over because they were too hard to prove."""
 
-    def __init__(self, meaning: Meaning, phrasebook: Phrasebook, budget: Budget) -> None:
-        self._meaning, self._phrasebook, self._budget = meaning, phrasebook, budget
+    def __init__(self, meaning: Meaning, phrasebook: Phrasebook, search: Search) -> None:
+        self._meaning, self._phrasebook, self._search = meaning, phrasebook, search
         self.gave_up = 0
 
     def trimmed(self, entries: list[Entry]) -> list[Entry]:
@@ -61,7 +62,7 @@ class Trimmer:
         try:
             self._load(entries)
             self._drop_rules()
-            for _ in range(_MOST_ROUNDS):
+            for _ in range(_MOST_ROUNDS if len(self._entries) <= SHORT_LIST else 1):
                 self._load([self._shortened(i) for i in range(len(self._entries))])
                 count = len(self._entries)
                 self._merge_rules()
@@ -85,9 +86,8 @@ class Trimmer:
         """Whether the guard's rows that get as far as this entry would get the result without it."""
         index = self._index
         later = index.between(number + 1, len(self._entries)) & self._present
-        self._budget.next_question()
         try:
-            region = Region(index, self._budget).require(guard)
+            region = self._search.region(index).require(guard)
             region.forbid(index.between(0, number) & self._present)
             if result is _NO_ROW:
                 return region.is_empty()
@@ -98,16 +98,10 @@ class Trimmer:
             return False
 
     def _drop_rules(self) -> None:
-        """First those that no row reaches, then those whose rows would fare the same further on."""
-        entries = self._entries
-        rules, dropped = range(len(entries) - 1), set()
-        for number in rules:
-            if self._all_give(number, entries[number].guard, _NO_ROW):
-                self._present &= ~self._index.of(number)
-                dropped.add(number)
-        for number in reversed(rules):
-            _, guard, result, _ = entries[number]
-            if number not in dropped and self._all_give(number, guard, result):
+        """Those whose rows, if any, would fare the same further on. Of two alike, the first stays."""
+        entries, dropped = self._entries, set()
+        for number in reversed(range(len(entries) - 1)):
+            if self._all_give(number, entries[number].guard, entries[number].result):
                 self._present &= ~self._index.of(number)
                 dropped.add(number)
         if dropped:
@@ -121,7 +115,9 @@ class Trimmer:
             others = all_of(guards[:position] + guards[position + 1 :])
             while shorter := self._shorter(number, others, parts[position], guards[position]):
                 parts[position], guards[position] = shorter
-        condition = self._gathered([part for part in parts if part != TRUE])
+        condition = self._gathered(
+            [pair for pair in zip(parts, guards, strict=True) if pair[0] != TRUE]
+        )
         return entry._replace(condition=condition, guard=all_of(guards))
 
     def _shorter(
@@ -138,20 +134,20 @@ class Trimmer:
                 return variant, new
         return None
 
-    def _gathered(self, parts: list[Expression]) -> Expression:
+    def _gathered(self, parts: list[tuple[Expression, Guard]]) -> Expression:
         """The parts joined, those on one variable restated as one set if that is shorter."""
-        groups: dict[Variable | int, list[Expression]] = defaultdict(list)
-        for position, part in enumerate(parts):
-            guard = self._meaning.guard(part)
-            groups[guard.variable if isinstance(guard, Atom) else position].append(part)
+        groups: dict[Variable | int, list[int]] = defaultdict(list)
+        for position, (_, guard) in enumerate(parts):
+            groups[guard.variable if isinstance(guard, Atom) else position].append(position)
+        kept = {position: part for position, (part, _) in enumerate(parts)}
         for key, group in groups.items():
-            written = conjunction(group)
+            written = conjunction([parts[position][0] for position in group])
             if isinstance(key, Variable) and count_conditions(written) > 1:
-                restated = self._phrasebook.condition(self._meaning.guard(written), written)
+                restated = self._phrasebook.condition(all_of(parts[p][1] for p in group), written)
                 if count_conditions(restated) < count_conditions(written):
-                    at = parts.index(group[0])
-                    parts = [*parts[:at], restated, *(p for p in parts[at:] if p not in group)]
-        return conjunction([inner for part in parts for inner in conjuncts(part)])
+                    kept = {p: part for p, part in kept.items() if p not in group[1:]}
+                    kept[group[0]] = restated
+        return conjunction([inner for part in kept.values() for inner in conjuncts(part)])
 
     def _merge_rules(self) -> None:
         """Widen a rule to take in a later one of the same result, which is then never reached."""

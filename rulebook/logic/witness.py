@@ -49,6 +49,8 @@ def find_row(region: Region) -> Answer:
 def has_row(region: Region) -> bool | None:
     """As `find_row`, but the row is worked out only where arithmetic leaves a doubt."""
     try:
+        if region.guess_a_row():
+            return True
         box = next(region.boxes(), None)
     except OutOfBudgetError:
         return None

@@ -14,13 +14,20 @@ from rulebook.ir.conditions import (
     conjuncts,
     disjunction,
 )
-from rulebook.ir.guards import AllOf, Atom, Calculation, Guard, NamedCondition, Variable
+from rulebook.ir.guards import (
+    AllOf,
+    Atom,
+    Calculation,
+    Comparison,
+    Guard,
+    NamedCondition,
+    Variable,
+    any_of,
+)
+from rulebook.ir.meaning import OPPOSITE
 from rulebook.ir.phrasing import phrase
-from rulebook.ir.schema import Kind
-from rulebook.ir.valuesets import ValueSet
-
-
-OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+from rulebook.ir.valuesets import PRESENT, ValueSet
+from rulebook.logic.search import cases_of
 
 
 def condition_of(guard: Guard) -> Expression:
@@ -46,11 +53,24 @@ def subject_of(operand: Variable | float) -> Expression:
 
 
 def _phrase_atom(variable: Variable, values: ValueSet) -> list[Expression]:
-    subject = subject_of(variable)
-    if variable.derivation is None or variable.kind is not Kind.BOOLEAN or not values.cuts:
+    subject, source = subject_of(variable), variable.derivation
+    if source is None or isinstance(source, Calculation):
         return phrase(variable.declared, values, subject)
-    test = subject if values.holds(1.0) else negated(subject)
-    return [disjunction([test, IsMissing(subject)]) if values.missing else test]
+    if isinstance(source, NamedCondition) and not variable.name:
+        return [
+            condition_of(any_of(guard for case, guard in cases_of(source) if case.within(values)))
+        ]
+    # The language cannot ask whether a comparison is missing, only whether its sides are.
+    sides = _may_be_missing(source) if isinstance(source, Comparison) else [variable]
+    if values == PRESENT:
+        return [IsMissing(subject_of(side), negated=True) for side in sides]
+    tests = [test for truth, test in ((1, subject), (0, negated(subject))) if values.holds(truth)]
+    return [disjunction(tests + [IsMissing(subject_of(side)) for side in sides if values.missing])]
+
+
+def _may_be_missing(source: Comparison) -> list[Variable]:
+    sides = dict.fromkeys((source.left, source.right))
+    return [side for side in sides if side.declared.missing_as is None]
 
 
 def negated(condition: Expression) -> Expression:

@@ -80,7 +80,7 @@ class Flips:
             f"Of {counted(total, 'row')}, {count:,} ({percent(count / total)}) get another prediction."
         ]
         if self.moves:
-            parts.append(self._moves_grid())
+            parts.append(self.moves_grid())
         if len(self.moves) > _LISTED:
             parts.append(f"... and {counted(len(self.moves) - _LISTED, 'smaller group')}.")
         if rates := self.rates:
@@ -94,7 +94,7 @@ class Flips:
             parts.append(metrics_grid({"Old": old.metrics, "New": new.metrics}))
         return "\n\n".join(map(str, parts))
 
-    def _moves_grid(self) -> Grid:
+    def moves_grid(self) -> Grid:
         is_class = bool(self.books[0].target.classes)
         rows = [
             [
@@ -127,7 +127,7 @@ def compare_on_data(old: Model, new: Model, data: Any, reading: ReadOptions | No
     source, books = source_of(data, reading), (old, new)
     if source.n_rows == 0:
         raise RulebookError(f"{source.origin.title} has no rows to compare.")
-    tables = [read_answered(model, source) for model in books]
+    tables = [read_answered(model, source, optional=True) for model in books]
     before, after = (predictor_of(m).score(t) for m, t in zip(books, tables, strict=True))
     answers = after.decision
     if classes := old.target.classes:
@@ -143,7 +143,7 @@ def compare_on_data(old: Model, new: Model, data: Any, reading: ReadOptions | No
 
 def _has_answers(model: Model, table: Table) -> bool:
     column = table.columns.get(model.target.name)
-    if column is None:
+    if column is None or (model.target.exposure or model.target.name) not in table.columns:
         return False
     return bool((column.values >= 0 if model.target.classes else ~np.isnan(column.values)).any())
 

@@ -19,7 +19,7 @@ from rulebook.logic.simplify import Simplification
 from rulebook.scoring.digits import printed_shares, printed_values
 from rulebook.scoring.display import counted
 from rulebook.scoring.predict import Scores, predictor_of
-from rulebook.scoring.totals import Floats, _pairs, read_answered
+from rulebook.scoring.totals import Floats, known_pairs, read_answered
 from rulebook.tables.columns import Table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.sources import source_of
@@ -56,10 +56,6 @@ def refit(
         )
     source = source_of(data, reading)
     table = read_answered(model, source)
-    if model.target.name not in table.columns:
-        raise RulebookError(
-            f"The table has no column {print_name(model.target.name)} to learn from."
-        )
     notes = list(table.notes)
     weights = _weights(model, source, sample_weight, notes)
     scores = predictor_of(model).score(table)
@@ -128,7 +124,7 @@ def _shares(model: Model, table: Table, scores: Scores, weights: Floats) -> Meas
 
 
 def _values(model: Model, table: Table, scores: Scores, weights: Floats) -> Measured:
-    used, pairs = _pairs(model, table, scores)
+    used, pairs = known_pairs(model, table, scores)
     rule, weights = scores.rule[used], weights[used]
     amounts, extents = (
         _by_rule(model, rule, weights * part)[:, 0] for part in (pairs.actual, pairs.exposure)
