@@ -161,7 +161,7 @@ def _tree(
     if data is not None:
         from rulebook.scoring.evaluation import rule_rows
 
-        part["counts"] = rule_rows(model, data, reading)
+        part["counts"] = rule_rows(model, data, reading, part["member"])
     if to == "text":
         from rulebook.exporters.text import to_text
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from rulebook.databases.answers import table_of
 from rulebook.exporters.dialects import Dialect
 from rulebook.exporters.formulas import Storage, storage_of
 from rulebook.ir.evaluation import Row, positions_of
@@ -31,9 +32,12 @@ from rulebook.ir.rules import RuleList
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.ir.valuesets import ValueSet, after, before
 from rulebook.logic.regions import Regions, row_matching
+from rulebook.logic.witness import UNKNOWN, Answer
+from rulebook.scoring.predict import predictor_of
 
 _REPEATS = 3000  # variations of a threshold or input that has been probed under another rule
 _MEMBER_RULES = 3000  # an ensemble's members are probed until they have this many rules
+_SHORT_LIST = 400
 _MIXTURES = 300
 _LABELS_REPEATED = 4
 _FAR = (1e3, -1e3, 1e-3, 1e9, -1e9, 1e-9, 0.0)
@@ -122,21 +126,48 @@ class _Prober:
 
     def _rule_scenes(self) -> Iterator[_Scene]:
         model, found = self._model, self._found
-        is_list = isinstance(model.body, RuleList)
-        for listed in self._random.sample(model.lists, len(model.lists)):
+        lists = list(enumerate(model.lists))
+        for index, listed in self._random.sample(lists, len(lists)):
             if found.n_rules > _MEMBER_RULES:
                 return
             regions = Regions(model, listed)
+            guards = [*regions.guards, ALWAYS]
+            is_short = len(guards) <= _SHORT_LIST
+            answers = self._reaching(regions, {} if is_short else self._lucky_rows(guards, index))
+            may_shadow = model.overrides or (listed is model.body and listed.partition is None)
+            first = len(model.overrides) if found.n_lists else 0
             found.n_lists += 1
-            may_shadow = bool(model.overrides) or (is_list and listed.partition is None)
-            first = len(model.overrides) if found.n_rules else 0
-            for rule, guard in list(enumerate([*regions.guards, ALWAYS]))[first:]:
-                answer = regions.reaching(rule)
-                found.n_rules += answer.possible is not False
-                if answer.row is not None:
+            for rule, (possible, row) in list(enumerate(answers))[first:]:
+                found.n_rules += possible is not False
+                if row is not None:
                     found.n_reached += 1
-                    row = {**self._plain, **answer.row}
-                    yield _Scene(row, guard, regions if may_shadow else None, rule)
+                    searched = regions if may_shadow and is_short else None
+                    yield _Scene({**self._plain, **row}, guards[rule], searched, rule)
+
+    @staticmethod
+    def _reaching(regions: Regions, known: dict[int, Row]) -> Iterator[Answer]:
+        """A row for each rule. A search reads every earlier rule, so a long list gets few."""
+        n_rules = len(regions.guards) + 1
+        searches = _SHORT_LIST**2 // n_rules
+        for rule in range(n_rules):
+            if rule in known:
+                yield Answer(True, known[rule])
+            else:
+                searches -= 1
+                yield regions.reaching(rule) if searches >= 0 else UNKNOWN
+
+    def _lucky_rows(self, guards: list[Guard], index: int) -> dict[int, Row]:
+        """Rows that match a rule of a list, by the rule that does decide them."""
+        model = self._model
+        rows = [{**self._plain, **(row_matching(guard).row or {})} for guard in guards]
+        table, predictor = table_of(model, rows), predictor_of(model)
+        override = predictor.score(table).rule.tolist()
+        within = predictor.member_rules(table)[:, index].tolist()
+        n_overrides = len(model.overrides)
+        return {
+            first if 0 <= first < n_overrides else n_overrides + rule: row
+            for first, rule, row in zip(override, within, rows, strict=True)
+        }
 
     def _definition_scenes(self, scenes: list[_Scene]) -> list[_Scene]:
         """Each way in which a named condition holds or fails, on a row whose rule uses it."""

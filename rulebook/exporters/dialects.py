@@ -22,7 +22,7 @@ _TYPES = {
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 # How a query works out values once per row and still returns only the table's columns.
-Layout = Literal["chained", "lateral", "correlated", "json_table"]
+Layout = Literal["chained", "lateral", "grouped", "correlated", "json_table"]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,6 @@ class Dialect:
     # Queries and their limits.
     exclude: str = "EXCEPT"
     lateral: str = "CROSS JOIN LATERAL"
-    fence: str = ""  # ends a subquery that the planner must not merge into its reader
     rows: Literal["named", "bare", "union", "function", "array"] = "named"  # written inline
     most_depth: int = 16
     most_terms: int = 100
@@ -169,7 +168,6 @@ SQLITE = Dialect(
     without_nan="{0}",
     greatest="max({0})",
     least="min({0})",
-    fence="LIMIT -1 OFFSET 0",
     rows="bare",
     most_depth=9,  # the parser's stack holds 18 levels, and the user's own query needs some
 )
@@ -177,7 +175,7 @@ SQLITE = Dialect(
 POSTGRES = Dialect(
     "postgres",
     "PostgreSQL",
-    layout="lateral",
+    layout="grouped",
     types=_TYPES | {NUMBER: "DOUBLE PRECISION", TEXT: "TEXT"},
     readers={
         NUMBER: "NULLIF({0}::float8, 'NaN')",
@@ -199,7 +197,6 @@ POSTGRES = Dialect(
     without_nan="NULLIF({0}, 'NaN')",
     overflow_fails=True,
     element="(ARRAY[{0}])[{1}]",
-    fence="OFFSET 0",
     most_terms=500,
     advice="Large rule sets run much faster after SET jit = off.",
 )

@@ -5,18 +5,23 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from enum import StrEnum
+from itertools import chain
 from typing import NamedTuple
 
 from rulebook.ir import conditions as written
 from rulebook.ir.guards import AllOf, Atom, Calculation, Guard, Variable
 from rulebook.ir.meaning import kind_of
+from rulebook.ir.model import Model
 from rulebook.ir.phrasing import phrase
 from rulebook.ir.schema import Input, Kind, Value
+from rulebook.ir.valuesets import after
 
 _MOST_JOINED = 100  # engines parse a run of ANDs into a tree of that depth
 _STRENGTH = {"+": 1, "-": 1, "*": 2, "/": 2}
 _INDIVISIBLE = 3
+_STRICT = {"<=": "<", ">": ">="}  # the same bound, stated at the next value
 
 
 class Storage(StrEnum):
@@ -49,6 +54,13 @@ def stand_in_for_missing(declared: Input) -> Value | None:
     return None if given is None else declared.value_at(declared.position(given))
 
 
+def _written_moments(model: Model) -> set[date]:
+    rules = chain(model.overrides, *(listed.rules for listed in model.lists))
+    expressions = chain((let.expression for let in model.lets), (rule.condition for rule in rules))
+    nodes = chain.from_iterable(map(written.walk, expressions))
+    return {n.value for n in nodes if isinstance(n, written.Constant) and isinstance(n.value, date)}
+
+
 class _Clause(NamedTuple):
     text: str
     joined_by: str = ""
@@ -62,7 +74,8 @@ class FormulaWriter(ABC):
     ALWAYS: str
     NEVER: str
 
-    def __init__(self) -> None:
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self._atoms: dict[Atom, _Clause] = {}
         self._calculations: dict[Variable, tuple[str, int]] = {}
 
@@ -130,10 +143,20 @@ class FormulaWriter(ABC):
             return _Clause(self.missing_test(variable, part.negated))
         values = [node.value for node in written.walk(part) if isinstance(node, written.Constant)]
         if isinstance(part, written.Compare):
-            return _Clause(self.comparison(variable, part.operator, values[0]))
+            sign, value = self._as_written(variable.declared, part.operator, values[0])
+            return _Clause(self.comparison(variable, sign, value))
         if isinstance(part, written.In):
             return _Clause(self.membership(variable, values, part.negated))
         return _Clause(self.ALWAYS if values[0] else self.NEVER)
+
+    def _as_written(self, declared: Input, sign: str, value: Value) -> tuple[str, Value]:
+        """A guard cannot tell `< 1 March` from `<= 29 February`, but a reviewer can."""
+        if isinstance(value, date) and sign in _STRICT:
+            following = declared.value_at(after(declared.position(value), declared.kind))
+            moments = self._model.view(_written_moments)
+            if value not in moments and following in moments:
+                return _STRICT[sign], following
+        return sign, value
 
     def _join(self, word: str, clauses: list[_Clause]) -> _Clause:
         if not clauses:

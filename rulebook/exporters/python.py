@@ -43,7 +43,7 @@ _READERS = {
 @bulk_allocation()
 def to_python(model: Model) -> str:
     """`predict(row)` gives the prediction; `decide(row)` adds the rule, probabilities and reason."""
-    writer, brancher = _PythonWriter(model.used_variables), Brancher(model, _MOST_DEPTH)
+    writer, brancher = _PythonWriter(model), Brancher(model, _MOST_DEPTH)
     ensemble = model.body if isinstance(model.body, Ensemble) else None
     results = [f"{i}  # {safe_comment(name)}" for i, name in enumerate(model.rule_names)]
     branches = brancher.deciding([*results, "None"] if ensemble else results)
@@ -111,9 +111,9 @@ class _PythonWriter(FormulaWriter):
 
     AND, OR, ALWAYS, NEVER = "and", "or", "True", "False"
 
-    def __init__(self, variables: Sequence[Variable]) -> None:
-        super().__init__()
-        self._variables = variables
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        variables = model.used_variables
         self._namer, self._globals = Namer(_RESERVED), Namer((), "_")
         self._names = {v: self._namer.fresh(v.name or "value") for v in variables}
         self._was_missing: dict[Variable, str] = {}
@@ -135,7 +135,7 @@ class _PythonWriter(FormulaWriter):
     def reading(self) -> str:
         """The statements that give each variable its value. Ask once all functions are written."""
         blocks = []
-        for variable in self._variables:
+        for variable in self._names:
             if variable.derivation is None:
                 blocks.append(self._read(variable))
             elif variable in self._assigned:

@@ -28,6 +28,7 @@ from rulebook.language.identity import fingerprint
 from rulebook.memory import bulk_allocation
 
 DEFAULT_TABLE = "input_table"
+_SHORT_LIST = 32
 
 
 def to_sql(
@@ -105,7 +106,7 @@ class Query:
             )
         selected = [(quoted(names[name], dialect), text) for name, text in outputs.items()]
         return self._render(
-            template, source=source, view=view, stages=stages, outputs=selected, n_merged=int(__import__("os").environ.get("NM",0)), **values
+            template, source=source, view=view, stages=stages, outputs=selected, merges_inputs=self._reads_few_inputs, **values
         )
 
     @bulk_allocation()
@@ -122,6 +123,18 @@ class Query:
         (chosen,) = (one for one in outputs_by_rule(self.model) if one.name == output)
         return self._render("sql/expression.sql", text=deciding.direct(chosen, own))
 
+    @property
+    def _reads_few_inputs(self) -> bool:
+        """Whether a row meets so few comparisons that its inputs are best read as they come up."""
+        body = self.model.body
+        if isinstance(body, Ensemble) or any(v.derivation for v in self.model.used_variables):
+            return False
+        return self._is_tree or len(body.rules) <= _SHORT_LIST
+
+    @property
+    def _is_tree(self) -> bool:
+        return not self.flat and getattr(self.model.body, "partition", None) is not None
+
     def _writer(self, table: str | None, inline: bool = False) -> SqlWriter:
         model, dialect, known = self.model, self.dialect, self.column_names
         used = {declared.name: known[declared.name] for declared in model.used_inputs}
@@ -129,7 +142,7 @@ class Query:
         prefix, quotes = (f"{table}.", None) if table else ("", dialect.lone_quotes)
         columns = {name: prefix + quoted(column, dialect, quotes) for name, column in used.items()}
         taken = [*known.values(), model.target.name, *self.names.values()]
-        return SqlWriter(model.used_variables, dialect, columns, taken, inline)
+        return SqlWriter(model, dialect, columns, taken, inline)
 
     def _outcome_table(self, deciding: OutputWriter) -> dict[str, Any]:
         """A row of outputs per rule, for an engine that has no arrays to look them up in."""
@@ -157,11 +170,14 @@ class Query:
         number = steps.pop(RULE, "0")
         if is_ensemble and model.target.classes:
             steps[PREDICTION] = deciding.class_at(steps[PREDICTION])
-        outputs = {}
-        for name, values in outputs_by_rule(model):
+        outputs, by_rule = {}, outputs_by_rule(model)
+        for name, values in by_rule:
             own = steps.get(name, "NULL") if is_ensemble else None
             text = deciding.look_up(number, values, own)
             outputs[name] = self.dialect.null_text if text == "NULL" else text
+        if self.dialect.layout == "grouped" and self._is_tree and model.n_rules > _SHORT_LIST:
+            # A stage costs as much as the tree itself, so the prediction does without one.
+            outputs[PREDICTION] = deciding.direct(by_rule[0], "NULL")
         return outputs
 
     def _render(self, template: str, **values: Any) -> str:

@@ -13,6 +13,7 @@ from rulebook.exporters.layout import Namer, hang, listing
 from rulebook.exporters.sql_literals import comparand, literal
 from rulebook.exporters.sql_names import quoted
 from rulebook.ir.guards import Calculation, Comparison, Variable, with_sources
+from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Value
 
 PREFIX = "rb_"  # of every name that a query makes up
@@ -37,13 +38,13 @@ class SqlWriter(FormulaWriter):
 
     def __init__(
         self,
-        variables: Sequence[Variable],
+        model: Model,
         dialect: Dialect,
         columns: Mapping[str, str],
         taken: Iterable[str] = (),
         inline: bool = False,
     ) -> None:
-        super().__init__()
+        super().__init__(model)
         self.dialect, self.inline = dialect, inline
         self._namer = Namer(taken, PREFIX)
         self._steps: dict[int, list[Step]] = {}
@@ -51,7 +52,7 @@ class SqlWriter(FormulaWriter):
         self._raw: dict[Variable, str] = {}
         self._seen: dict[Variable, str] = {}
         self._unnamed: dict[Variable, str] = {}  # calculations that get a step only if compared
-        for variable in variables:
+        for variable in model.used_variables:
             if variable.derivation is None:
                 self._read(variable, columns[variable.name])
             else:

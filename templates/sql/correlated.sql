@@ -6,6 +6,6 @@ SELECT
 {{ items(outputs, 2) }}
 FROM {{ source }} AS t
 CROSS JOIN json_each((
-{{ correlated(stages, dialect.fence, n_merged) }}  SELECT json_array(json_array({% for step in stages[-1] %}quote({{ step.name }}){{ "" if loop.last else ", " }}{% endfor %}))
+{{ correlated(stages, merges_inputs) }}  SELECT json_array(json_array({% for step in stages[-1] %}quote({{ step.name }}){{ "" if loop.last else ", " }}{% endfor %}))
   FROM rb_{{ stages | length }}
 )) AS d

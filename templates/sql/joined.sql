@@ -11,7 +11,7 @@ SELECT
 {{ items(outputs, 2) }}
 FROM {{ source }} AS t
 CROSS JOIN rb_outcomes AS o ON o.rb_number = (
-{{ correlated(stages, dialect.fence, n_merged) }}  SELECT {{ rule_number | hang(2) }}
+{{ correlated(stages, merges_inputs) }}  SELECT {{ rule_number | hang(2) }}
 {% if stages %}
   FROM rb_{{ stages | length }}
 {% endif %}

@@ -8,8 +8,5 @@ FROM {{ source }} AS t
 {{ dialect.lateral }} (
   SELECT
 {{ items(steps, 4) }}
-{% if dialect.fence and loop.index0 >= n_merged %}
-  {{ dialect.fence }}
-{% endif %}
 ) AS rb_{{ loop.index }}
 {% endfor %}

@@ -5,15 +5,15 @@
 {%- endfor %}
 {% endmacro %}
 
-{# The stages inside a subquery that reads the outer row. #}
-{% macro correlated(stages, fence, n_merged) %}
+{# The stages inside a subquery that reads the outer row. OFFSET keeps them from being merged. #}
+{% macro correlated(stages, merges_inputs) %}
 {% for steps in stages %}
   {{ "WITH " if loop.first }}rb_{{ loop.index }} AS (
     SELECT{{ "" if loop.first else " *," }}
 {{ items(steps, 6) }}
     FROM {{ "(SELECT 1)" if loop.first else "rb_" ~ loop.index0 }}
-{% if loop.index0 >= n_merged %}
-    {{ fence }}
+{% if not merges_inputs %}
+    LIMIT -1 OFFSET 0
 {% endif %}
   ){{ "" if loop.last else "," }}
 {% endfor %}

@@ -1,0 +1,52 @@
+from contextlib import closing, contextmanager
+
+import pytest
+
+from rulebook.databases.connecting import connect
+from tests.databases import engines
+
+
+def on(*names):
+    """One test process serves all the tests of an engine that is slow to start."""
+    slow = ("postgres", "mysql", "spark", "clickhouse")
+    return [pytest.param(n, marks=[pytest.mark.xdist_group(n)] * (n in slow)) for n in names]
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with engines.postgres_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mysql_url():
+    with engines.mariadb_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with engines.spark_session(tmp_path_factory.mktemp("spark")) as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def clickhouse(tmp_path_factory):
+    with closing(engines.ClickHouse(tmp_path_factory.mktemp("clickhouse"))) as engine:
+        yield engine
+
+
+def url_of(name, request):
+    if name == "spark":
+        request.getfixturevalue("spark")
+        return "spark://local"
+    return f"{name}://" if name in ("sqlite", "duckdb") else request.getfixturevalue(f"{name}_url")
+
+
+@pytest.fixture(params=on("sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark"))
+def engine(request):
+    if request.param == "clickhouse":
+        yield request.getfixturevalue("clickhouse")
+    else:
+        with connect(url_of(request.param, request)) as connected:
+            yield connected

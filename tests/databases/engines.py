@@ -1,0 +1,133 @@
+"""Throw-away database servers on unix sockets, and ClickHouse in this process."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from rulebook.databases.engine import SCRATCH, Engine, arrow_records, arrow_table
+from rulebook.exporters.dialects import CLICKHOUSE
+from rulebook.exporters.sql_names import with_line_breaks
+
+IS_ROOT = os.name == "posix" and os.geteuid() == 0
+
+
+def need(found, what):
+    """Skips on a machine that lacks an engine, but never in CI."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{what} is not installed")
+    return found
+
+
+def need_module(name):
+    need(importlib.util.find_spec(name), name)
+
+
+def program(name, *folders):
+    search = os.pathsep.join([os.environ["PATH"], "/usr/sbin", *map(str, folders)])
+    return need(shutil.which(name, path=search), name)
+
+
+@contextmanager
+def home_for(account):
+    """A folder with a path short enough for a socket. Neither server runs as root."""
+    with tempfile.TemporaryDirectory(prefix="rb") as folder:
+        user = account if IS_ROOT else None
+        if user:
+            shutil.chown(folder, user)
+        yield Path(folder), {"user": user, "cwd": folder}
+
+
+@contextmanager
+def serving(command, is_ready, **how):
+    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **how)
+    try:
+        deadline = time.monotonic() + 120
+        while subprocess.run(is_ready, capture_output=True).returncode:
+            assert server.poll() is None and time.monotonic() < deadline, f"{command[0]} failed"
+            time.sleep(0.05)
+        yield
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@contextmanager
+def postgres_server():
+    folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    initdb, postgres, ready = (program(n, *folders) for n in ("initdb", "postgres", "pg_isready"))
+    with home_for("postgres") as (home, how):
+        settings = ["-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([initdb, "-D", "data", *settings], check=True, capture_output=True, **how)
+        command = [postgres, "-D", "data", "-k", home, "-c", "listen_addresses=", "-c", "fsync=off"]
+        with serving(command, [ready, "-h", home, "-U", "postgres"], **how):
+            yield f"postgresql://postgres@/postgres?host={home}"
+
+
+@contextmanager
+def mariadb_server():
+    install, mariadbd, client = map(program, ("mariadb-install-db", "mariadbd", "mariadb"))
+    with home_for("mysql") as (home, how):
+        data, socket = ["--no-defaults", f"--datadir={home}/data"], f"--socket={home}/socket"
+        setup = [install, *data, "--auth-root-authentication-method=normal", "--skip-test-db"]
+        subprocess.run(setup, check=True, capture_output=True, **how)
+        command = [mariadbd, *data, socket, "--skip-networking", "--character-set-server=utf8mb4"]
+        create = [client, "--no-defaults", socket, "-u", "root", "-e", "CREATE DATABASE risk"]
+        with serving(command, create, **how):
+            yield f"mysql://root@localhost/risk?unix_socket={home}/socket"
+
+
+@contextmanager
+def spark_session(folder):
+    need_module("pyspark")
+    program("java")
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": "local[1]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.session.timeZone": "Asia/Tokyo",
+        "spark.sql.warehouse.dir": str(folder),
+    }
+    session = SparkSession.builder.config(map=settings).getOrCreate()
+    try:
+        yield session
+    finally:
+        session.stop()
+
+
+class ClickHouse(Engine):
+    """Enough of an engine to run exports; the product itself does not connect to ClickHouse."""
+
+    dialect = CLICKHOUSE
+    title = "ClickHouse"
+    column_types = random_order = None
+
+    def __init__(self, folder):
+        need_module("chdb")
+        from chdb.session import Session
+
+        super().__init__(Session(str(folder)))
+        self._folder = folder
+
+    def fetch(self, query):
+        result = self.connection.query(with_line_breaks(query), "ArrowStream").bytes()
+        return arrow_records(pa.ipc.open_stream(result).read_all()) if result else []
+
+    def _insert(self, schema, records):
+        table = arrow_table(schema, records)
+        with pa.ipc.new_file(path := self._folder / "rows.arrow", table.schema) as file:
+            file.write_table(table)
+        self.fetch(f"INSERT INTO {SCRATCH} SELECT * FROM file('{path}', 'Arrow')")
