@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.ir.meaning import kind_of
-from rulebook.ir.schema import Input, Kind, Label
-from rulebook.tables.arrays import Cells, Encoded, encode, is_text, to_arrow
+from rulebook.ir.schema import Input, Kind
+from rulebook.tables.arrays import Cells, Encoded, encode, to_arrow
 from rulebook.tables.columns import Column
 from rulebook.tables.dates import read_dates
 from rulebook.tables.inference import note_tidied, read_booleans
-from rulebook.tables.labels import as_text_label, near_miss, same_label, tidy_label
+from rulebook.tables.labels import Spellings
 from rulebook.tables.numbers import read_numbers
 from rulebook.tables.positions import MICROSECONDS_A_DAY, kind_held, positions_of
-from rulebook.tables.source import CellError, Origin
-from rulebook.tables.spelling import shown, tidy
+from rulebook.tables.source import CellError, Origin, on_distinct
+from rulebook.tables.spelling import shown, spelling_key, tidy
 
 _NUMERIC = (Kind.NUMBER, Kind.BOOLEAN)
 
@@ -69,7 +69,7 @@ def _typed(cells: Cells, kind: Kind, name: str, origin: Origin, exact: bool = Fa
 def _refuse(wrong: NDArray[np.bool_], cells: Cells, problem: str) -> None:
     if wrong.any():
         index = int(wrong.argmax())
-        raise CellError(index, f"{shown(cells[index])} {problem}")
+        raise CellError(index, f"{shown(to_arrow(cells)[index])} {problem}")
 
 
 def _labelled(cells: Cells, declared: Input, origin: Origin, is_target: bool) -> Column:
@@ -77,31 +77,37 @@ def _labelled(cells: Cells, declared: Input, origin: Origin, is_target: bool) ->
     if wanted is not Kind.LABELS:
         cells = _typed(cells, wanted, declared.name, origin, exact=True)
     elif kind_held(cells) is None:
-        _refuse(np.ones(len(to_arrow(cells)), bool), to_arrow(cells), "is not a label.")
+        _refuse(np.ones(len(to_arrow(cells)), bool), cells, "is not a label.")
     encoded = encode(cells)
-    found = encoded.values.to_pylist()
-    plain = (wanted is not Kind.LABELS or is_text(encoded.values)) and not origin.reading.na_values
-    codes = [declared.codes.get(value) if plain else None for value in found]
-    unlisted: dict[Label, int] = {}
-    if None in codes:
-        is_used = encoded.counts() > 0
-        for index in (i for i, code in enumerate(codes) if code is None):
-            label = found[index] if is_used[index] and found[index] == found[index] else None
-            if label is not None and wanted is Kind.LABELS:
-                label = _text_label(label, declared, origin, is_target)
-            if label is None or label in declared.codes:
-                codes[index] = -1 if label is None else declared.codes[label]
+    found, listed = encoded.values.to_pylist(), declared.codes
+    if not origin.reading.na_values and all(value in listed for value in found):
+        return Column(declared, encoded.recoded([listed[value] for value in found]))
+    used = zip(found, encoded.counts().tolist(), strict=True)
+    labels = [value if count and value == value else None for value, count in used]
+    if wanted is Kind.LABELS:
+        with on_distinct(encoded):
+            labels = _text_labels(labels, Spellings(declared), origin, is_target)
+    unlisted = dict.fromkeys(one for one in labels if one is not None and one not in listed)
+    codes = listed | {label: code for code, label in enumerate(unlisted, declared.other_code)}
+    return Column(declared, encoded.recoded([codes.get(one, -1) for one in labels]), (*unlisted,))
+
+
+def _text_labels(
+    values: list[Any], spellings: Spellings, origin: Origin, is_target: bool
+) -> list[Any]:
+    texts = [None if v is None else _text_label(v, spellings, origin, is_target) for v in values]
+    if not (is_target or origin.reading.allow_near_labels):
+        for index, text in enumerate(texts):
+            if text is None or text in spellings.declared.codes:
                 continue
-            checked = isinstance(label, str) and not (is_target or origin.reading.allow_near_labels)
-            if checked and (problem := near_miss(label, declared)):
-                raise CellError(encoded.first_row(index), problem)
-            codes[index] = unlisted.setdefault(label, declared.other_code + len(unlisted))
-    return Column(declared, encoded.recoded(codes), tuple(unlisted))  # type: ignore[arg-type]
+            if problem := spellings.near_miss(text):
+                raise CellError(index, problem)
+    return texts
 
 
-def _text_label(value: Any, declared: Input, origin: Origin, is_target: bool) -> str | None:
+def _text_label(value: Any, spellings: Spellings, origin: Origin, is_target: bool) -> str | None:
     """The listed spelling that a value stands for, else its own text; None if it is missing."""
-    text = as_text_label(value, declared)
+    text, declared = spellings.text_of(value), spellings.declared
     if text.strip() in origin.reading.na_values:
         return None
     if text in declared.codes:
@@ -109,10 +115,10 @@ def _text_label(value: Any, declared: Input, origin: Origin, is_target: bool) ->
     if origin.is_sheet and not text.strip():
         return None
     if is_target and not origin.reading.keep_spellings:  # a target has no stand-ins
-        return same_label(text, declared) or text
+        return spellings.like(text, spelling_key) or text
     if not origin.is_sheet:
         return text
-    listed = tidy_label(text, declared)
+    listed = spellings.like(text, tidy)
     if listed is not None:
         note_tidied(text, declared.labels[declared.codes[listed]], declared.name, origin)
     return listed or tidy(text)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from datetime import date, datetime, time
-from functools import lru_cache
 from typing import Any
 
 from rulebook.ir.schema import Input, Label
 from rulebook.language.printer import print_name, print_value
-from rulebook.tables.spelling import near_key, spelling_key, tidy
+from rulebook.tables.spelling import near_key, spelling_key
 
 BOOLEANS = {"true": True, "false": False}
 # What a column that is declared boolean may hold as well.
@@ -28,40 +27,39 @@ def text_of(value: Any) -> str:
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
-def as_text_label(value: Any, declared: Input) -> str:
-    """A value for an input whose labels are text. Frames turn `TRUE` and `True` into booleans."""
-    text = text_of(value)
-    return (isinstance(value, bool) and same_label(text, declared)) or text
+class Spellings:
+    """Finds the listed spelling that a text resembles, for an input whose labels are text."""
 
+    def __init__(self, declared: Input) -> None:
+        self.declared = declared
+        self._by_key: dict[Callable[[str], str], dict[str, str]] = {}
 
-def tidy_label(text: str, declared: Input) -> str | None:
-    """The listed spelling that a person would not tell from this one."""
-    return _spellings_by(tidy, declared).get(tidy(text))
+    def like(self, text: str, key: Callable[[str], str]) -> str | None:
+        if key not in self._by_key:
+            self._by_key[key] = {
+                key(one): one for one in self.declared.codes if isinstance(one, str)
+            }
+        return self._by_key[key].get(key(text))
 
+    def text_of(self, value: Any) -> str:
+        """A value as a label. Frames turn `TRUE` and `True` alike into booleans."""
+        text = text_of(value)
+        return (isinstance(value, bool) and self.like(text, spelling_key)) or text
 
-def same_label(text: str, declared: Input) -> str | None:
-    """The listed spelling with which `fit` would have merged this one."""
-    return _spellings_by(spelling_key, declared).get(spelling_key(text))
-
-
-def near_miss(text: str, declared: Input) -> str | None:
-    """What to tell the user if an unlisted label is most likely a listed one, misspelt."""
-    near = _spellings_by(near_key, declared).get(near_key(text))
-    if near is None:
-        return None
-    label = declared.labels[declared.codes[near]]
-    return (
-        f"{print_value(text)} is not a listed label, but nearly matches {print_value(near)}. "
-        f"Labels match exactly, as they do in SQL. If it is the same, {stand_in(text, label, declared.name)}. "
-        "If not, pass --allow-near-labels to score it as unlisted."
-    )
+    def near_miss(self, text: str) -> str | None:
+        """What to tell the user if an unlisted label is most likely a listed one, misspelt."""
+        near = self.like(text, near_key)
+        if near is None:
+            return None
+        label = self.declared.labels[self.declared.codes[near]]
+        return (
+            f"{print_value(text)} is not a listed label, but nearly matches {print_value(near)}. "
+            "Labels match exactly, as they do in SQL. If it is the same, "
+            f"{stand_in(text, label, self.declared.name)}. If not, pass --allow-near-labels to "
+            "score it as unlisted."
+        )
 
 
 def stand_in(text: str, label: Label, name: str) -> str:
     spelling = f"{print_value(text)} as {print_value(label)}"
     return f"add the stand-in {spelling} to the line of input {print_name(name)}"
-
-
-@lru_cache(maxsize=256)
-def _spellings_by(key: Callable[[str], str], declared: Input) -> dict[str, str]:
-    return {key(text): text for text in declared.codes if isinstance(text, str)}

@@ -23,6 +23,7 @@ from rulebook.tables.positions import positions_of
 from rulebook.tables.source import CellError, Origin, Source
 from rulebook.tables.spelling import MISSING_MARKERS, shown, tidy
 
+MAX_COLUMNS = 100_000
 HEAD_ROWS = 100  # the layout is judged on this many rows
 Rows = Sequence[Sequence[str]]
 
@@ -77,6 +78,8 @@ def find_layout(head: Rows, origin: Origin) -> Layout:
     head = [[] if number in reading.skip_rows else row for number, row in enumerate(head, 1)]
     if not any(map(filled, head)):
         raise RulebookError(f"{origin.title} is empty: it has no header and no rows.")
+    if max(map(len, head)) > MAX_COLUMNS:
+        raise RulebookError(f"{origin.title} has more columns than the limit of {MAX_COLUMNS:,}.")
     number = reading.header_row or _header_row(head)
     if number > len(head) or not filled(head[number - 1]):
         raise RulebookError(f"{origin.title}: row {number} holds no names. Check --header-row.")
@@ -106,10 +109,10 @@ def shows_decimal_commas(rows: Rows) -> bool:
 
 def ragged_row(origin: Origin, number: int, cells: int, layout: Layout) -> RulebookError:
     return RulebookError(
-        f"{origin.title}, row {number}: this row is ragged. It has {cells} cell{'s' * (cells != 1)} "
-        f"where the header has {layout.least_width} columns. Put quotes around cells that hold the "
-        f"separator, or leave the row out with --skip-rows {number}. If the header was misjudged, "
-        "pass --header-row or --separator."
+        f"{origin.title}, row {number}: this row is ragged. The header has {layout.least_width} "
+        f"columns, and the row has {cells}. Put quotes around cells that hold the separator, or "
+        f"leave the row out with --skip-rows {number}. If the header was misjudged, pass "
+        "--header-row or --separator."
     )
 
 
@@ -140,7 +143,7 @@ def _header_row(head: Rows) -> int:
         count = filled(row)
         if count >= max(width, 1) or (count and count == width - 1 == len(row) - 1 and not row[0]):
             return number
-        is_detail = count == 2 and len(row) < length
+        is_detail = count == 2 and (row[0].startswith("#") or row[0].rstrip().endswith(":"))
         if 2 * count > width and not is_detail and filled(following):
             return number
     return 1
@@ -205,7 +208,7 @@ def _check_units(body: dict[int, list[str]], origin: Origin) -> None:
 def _refuse_row(origin: Origin, number: int, place: int, cell: str, what: str) -> NoReturn:
     raise RulebookError(
         f"{origin.title}, row {number}, column {place + 1}: {shown(cell)} makes this look like "
-        f"{what}. Leave it out with --skip-rows {number}, or pass --keep-rows {number} if it is data."
+        f"{what}. Leave it out with --skip-rows {number}, or keep it with --keep-rows {number}."
     )
 
 
@@ -222,7 +225,8 @@ def _data_rows(block: Block, layout: Layout, origin: Origin) -> Block:
         blank = _blank_rows(columns)
         dropped |= blank & ~np.isin(block.rows, origin.reading.keep_rows)
         if (blank & dropped).any():
-            origin.note("blank", f"{origin.title}: blank rows are skipped.")
+            first = block.rows[(blank & dropped).argmax()]
+            origin.note("blank", f"{origin.title}: blank rows, such as row {first}, are skipped.")
     block = Block(columns, block.rows)
     return block.only(~dropped) if dropped.any() else block
 

@@ -48,6 +48,10 @@ def learn_column(cells: Cells, name: str, origin: Origin, wish: Wish) -> Column 
     if kind is Kind.LABELS and not isinstance(cells, Encoded):
         cells = interpret(cells, name, origin, exact=wish.keep, as_labels=wish.labels)
         kind = kind_held(cells)
+        if kind and not (kind.has_labels or origin.is_sheet or isinstance(cells, np.ndarray)):
+            origin.note(
+                "text", f"its text is read as a {kind}. SQL needs a column of that type.", name
+            )
     if kind is None:
         reason = "it holds neither numbers, labels nor dates"
         if wish is not NO_WISH:
@@ -74,7 +78,7 @@ def _labelled(encoded: Encoded, name: str, origin: Origin, wish: Wish) -> Column
     if is_text(encoded.values) and (origin.is_sheet or origin.reading.na_values):
         encoded = label_texts(encoded, name, origin)
     counts = encoded.counts()
-    n_labels, n_present = np.count_nonzero(counts), int(counts.sum())
+    n_labels, n_present = int(np.count_nonzero(counts)), int(counts.sum())
     if n_labels == 0:
         return Column(Input(name, Kind.NUMBER), np.full(len(encoded.codes), np.nan))
     if wish is NO_WISH and not encoded.ordered and _are_identifiers(n_labels, n_present):

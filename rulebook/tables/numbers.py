@@ -116,8 +116,9 @@ class Written:
             index = int(misfits.argmax())
             raise CellError(
                 index,
-                f"{shown(self._text[index])} does not fit the decimal {_MARK_NAMES[mark]} that this "
-                "column is read with. Write all its numbers one way, and name the mark with --decimal.",
+                f"{shown(self._text[index])} does not fit the decimal {_MARK_NAMES[mark]} that "
+                "this column is read with. Write its numbers one way, and name the mark with "
+                "--decimal.",
             )
         return mark
 

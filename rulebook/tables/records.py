@@ -25,7 +25,7 @@ def read_records(text: str, origin: Origin) -> pa.Table:
         records = [_record(line, number, origin) for number, line in lines if line.strip()]
         columns = columns_of_records(records)
         return pa.table({name: from_objects(values) for name, values in columns.items()})
-    # Arrow takes text that looks like a time for one, which would rewrite labels and passed columns.
+    # Arrow takes text that looks like a time for one, which would rewrite labels.
     timed = [
         (field.name, pa.string()) for field in table.schema if pa.types.is_timestamp(field.type)
     ]

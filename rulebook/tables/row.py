@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
+from functools import lru_cache
 from typing import Any
 
 from rulebook.errors import RulebookError
 from rulebook.ir.evaluation import Row
 from rulebook.ir.meaning import kind_of
 from rulebook.ir.schema import Input, Kind, Value
-from rulebook.tables.labels import BOOLEAN_SPELLINGS, as_text_label, near_miss, text_of
+from rulebook.tables.labels import BOOLEAN_SPELLINGS, Spellings, text_of
 from rulebook.tables.moments import readings_of
 from rulebook.tables.options import DEFAULTS, ReadOptions
 from rulebook.tables.spelling import MISSING_MARKERS, find_names, shown
 
 _NUMBER = Kind.NUMBER
+_spellings_of = lru_cache(maxsize=256)(Spellings)
 
 
 def conform_row(
@@ -71,10 +73,11 @@ def _converted(value: Any, declared: Input, reading: ReadOptions) -> Value | Non
 
 
 def _text_label(value: Any, declared: Input, reading: ReadOptions) -> str:
-    text = as_text_label(value, declared)
+    spellings = _spellings_of(declared)
+    text = spellings.text_of(value)
     if text in declared.codes or reading.allow_near_labels:
         return text
-    if problem := near_miss(text, declared):
+    if problem := spellings.near_miss(text):
         raise RulebookError(f"The row's {shown(declared.name)}: {problem}")
     return text
 

@@ -53,7 +53,7 @@ def _nearest_double(digits: Any, power: int) -> float:
     error += high * scale_low + low * scale
     slack = product * 2.0**-96
     above, below = product + (error + slack), product + (error - slack)
-    return above if above == below else np.nan  # type: ignore[no-any-return]
+    return above if above == below else np.nan
 
 
 @helper
@@ -88,7 +88,7 @@ def _number_at(data: Bytes, start: int, mark: int) -> tuple[int, float, int]:
         sign = data[at + 1]
         first = at + 1 + ((sign == _MINUS) | (sign == _PLUS))
         at, exponent = _digits_at(data, first, np.uint64(0))
-        power += -np.int64(exponent) if sign == _MINUS else np.int64(exponent)
+        power += int(np.int64(exponent)) * (-1 if sign == _MINUS else 1)
         found |= HAS_FRACTIONS if 0 < at - first <= 3 else NOT_PLAIN
     if count <= _EXACT_DIGITS and -_EXACT_POWER <= power <= 0:
         value = np.int64(digits) / _POWERS[np.uint64(_MOST_POWER - power), 0]
@@ -127,7 +127,7 @@ def scan_rows(
     A column with a slot from 0 up fills that row of `numbers`, from `first_row` on. One with the
     slot -1 - i fills row i of `bounds` with the start and end of each cell.
     """
-    at, row, last = np.int64(0), 0, len(slots) - 1
+    at, row, last = 0, 0, len(slots) - 1
     while at < len(data):
         is_filled = False
         for column in range(last + 1):

@@ -65,8 +65,8 @@ def file_sources(path: PathLike, reading: ReadOptions, whole: bool = False) -> I
             yield from _parts(file, _format(name, file.peek(4), origin), origin, whole, stack)
     except UnicodeError:
         raise RulebookError(
-            f"{origin.title} is not {reading.encoding} text. Name its encoding with --encoding. The "
-            "usual ones are cp1252 (Western Windows), utf-16 (Excel's Unicode text), cp1251 "
+            f"{origin.title} is not {reading.encoding} text. Name its encoding with --encoding. "
+            "The usual ones are cp1252 (Western Windows), utf-16 (Excel's Unicode text), cp1251 "
             "(Cyrillic), gbk (Chinese), shift_jis (Japanese), cp949 (Korean) and utf-8."
         ) from None
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
@@ -91,7 +91,7 @@ def _parts(file: Any, form: str, origin: Origin, whole: bool, stack: ExitStack) 
 
         return workbook_sources(_seekable(file, stack), origin)
     text = io.TextIOWrapper(file, origin.reading.encoding, newline="")
-    stack.callback(text.detach)  # or it would close standard input
+    stack.callback(lambda: text.closed or text.detach())  # or it would close standard input
     if form == "csv":
         from rulebook.tables.delimited import delimited_sources
 

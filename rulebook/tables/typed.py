@@ -19,7 +19,7 @@ from rulebook.tables.learning import NO_WISH, Wish, learn_column
 from rulebook.tables.options import DEFAULTS, ReadOptions
 from rulebook.tables.source import Origin, Source
 from rulebook.tables.sources import source_of
-from rulebook.tables.spelling import find_names, shown
+from rulebook.tables.spelling import find_names, name_key, shown
 from rulebook.threads import in_parallel, thread_count
 
 MAX_CLASSES = 1_000
@@ -42,12 +42,12 @@ def typed_table(
     source = source_of(data, reading)
     kept = {found: name for name, found in _found(keep, source).items()}
     wishes = {name: Wish(keep=True) for name in kept}
-    for name in _found(categorical, source).values():
+    for name in _found(_split(categorical, source), source).values():
         wishes[name] = replace(wishes.get(name, NO_WISH), categorical=True)
     orders = _orders(ordered, source)
     for given, name in _found(orders, source).items():
         wishes[name] = replace(wishes.get(name, NO_WISH), order=orders[given])
-    excluded = set(_found(exclude, source).values()) - set(kept)
+    excluded = set(_found(_split(exclude, source), source).values()) - set(kept)
 
     typed = data.columns if isinstance(data, Table) else {}
 
@@ -144,13 +144,22 @@ def _found(names: Iterable[str], source: Source) -> dict[str, str]:
     return find_names(wanted, source.names, source.origin.title) if wanted else {}
 
 
+def _split(items: Iterable[str], source: Source) -> list[str]:
+    """`id,name` is two names, unless it is a column's own name or gives an order."""
+    names = []
+    for item in [items] if isinstance(items, str) else map(str, items):
+        is_one = "," not in item or "=" in item or name_key(item) in map(name_key, source.names)
+        names += [item] if is_one else [name.strip() for name in item.split(",") if name.strip()]
+    return names
+
+
 def _orders(
     ordered: Iterable[str] | Mapping[str, Sequence[Any]], source: Source
 ) -> dict[str, Sequence[Any]]:
     if isinstance(ordered, Mapping):
         return {str(name): list(order) for name, order in ordered.items()}
     orders: dict[str, Sequence[Any]] = {}
-    for item in [ordered] if isinstance(ordered, str) else map(str, ordered):
+    for item in _split(ordered, source):
         name, _, order = (item, "", "") if item in source.names else item.partition("=")
         orders[name] = [label.strip() for label in order.split("<")] if order else ()
     return orders

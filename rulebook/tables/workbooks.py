@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks. Their cells become text, so that one reader serves all sheets."""
+"""Excel and OpenDocument workbooks. Cells become text, so that one reader serves all sheets."""
 
 from __future__ import annotations
 
@@ -41,8 +41,8 @@ def _chosen_sheet(book: CalamineWorkbook, origin: Origin) -> Any:
         choices = numbered | {name_key(name): name for name in names}
         if name_key(str(wanted)) not in choices:
             raise RulebookError(
-                f"{origin.title} has no sheet {shown(wanted)}. --sheet takes one of {listing(names)}, "
-                "or its number from 1."
+                f"{origin.title} has no sheet {shown(wanted)}. --sheet takes one of "
+                f"{listing(names)}, or its number from 1."
             )
         return book.get_sheet_by_name(choices[name_key(str(wanted))], load_merged_cells=False)
     sheets = [

@@ -87,7 +87,7 @@ def write_tables(
         separator = "\t" if suffix == ".tsv" else ","
         header = [from_texts([name]) for name in first.column_names]
         for columns in chain([header], (table.columns for table in chain([first], parts))):
-            file.writelines(map(memoryview, _csv_lines(columns, separator, guard_formulas)))
+            file.writelines(_csv_lines(columns, separator, guard_formulas))
 
 
 def _write_parquet(schema: pa.Schema, tables: Iterable[pa.Table], file: BinaryIO) -> None:

@@ -117,7 +117,7 @@ def test_names(read):
         "rate",
         "width",
     ]
-    with pytest.raises(RulebookError, match="no column `width`. Did you mean `widht`"):
+    with pytest.raises(RulebookError, match=r"no column `width`\. Did you mean `widht`"):
         read({"widht": 1}, [width])
     with pytest.raises(RulebookError, match="no column `Rate`"):
         read({"rate": 1}, [rate, Input("Rate", Kind.NUMBER)])

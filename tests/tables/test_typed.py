@@ -147,6 +147,11 @@ def test_what_cannot_be_learned_from_is_left_out_with_a_reason():
     assert list(typed_table(frame, keep=["ID"], exclude=["x"]).columns) == ["ID"]
 
 
+def test_names_may_be_joined_by_commas():
+    data = {"a": [1], "b": [1], "c,d": [1], "e": [1]}
+    assert list(typed_table(data, exclude=["a, b", "c,d"]).columns) == ["e"]
+
+
 def test_stray_text_in_a_frame_is_refused_unless_excluded():
     frame = pd.DataFrame({"x": ["1.5", "2.5", "ask"], "y": 1})
     with pytest.raises(RulebookError, match=r"Row 2 .*`x`.*`ask`"):
