@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import OutputPath, emit, note
+from rulebook.cli.common import OutputPath, emit_model, note
 from rulebook.errors import RulebookError
 
 
@@ -30,14 +30,16 @@ def command(
         typer.Option(help="A column's labels in code order, as in Home=owner,rent. May repeat."),
     ] = None,
 ) -> None:
-    """Turn a LightGBM or XGBoost model file into rules that give the same answers.
+    """Turn a LightGBM or XGBoost model file into rules.
 
+    They reach the same leaves as the model on every row.
     Pickles are never opened; for scikit-learn, call rulebook.from_model in Python.
 
-    Example: rulebook import model.txt --target Status --classes bad,good -o model.rules
+    Example:
+        rulebook import model.txt --target Status --classes bad,good -o model.rules
     """
     from rulebook.importers.dispatch import import_model
-    from rulebook.language.printer import print_model
+    from rulebook.scoring.display import counted
 
     rules = import_model(
         model,
@@ -46,9 +48,9 @@ def command(
         feature_names=None if feature_names is None else _items(feature_names),
         categories=dict(map(_column_labels, categories or ())),
     )
-    emit(print_model(rules), output)
-    trees, inputs = len(rules.lists), len(rules.used_inputs)
-    note(f"Imported trees: {trees:,}. Rules: {rules.n_rules:,}. Inputs used: {inputs:,}.")
+    emit_model(rules, output)
+    trees, inputs = counted(len(rules.lists), "tree"), counted(len(rules.used_inputs), "input")
+    note(f"Imported {trees} as {counted(rules.n_rules, 'rule')} on {inputs}.")
     if classes is None and rules.target.classes:
         note("The file does not name its classes, so they are 0, 1, ... Name them with --classes.")
 

@@ -6,11 +6,13 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulebook.ir.rules import Combine, Ensemble
 from rulebook.progress import progress
 from rulebook.scoring.digits import printed_values
-from rulebook.trees.ensemble_training import ERROR_RATE, EnsembleTraining, ErrorCurve
+from rulebook.trees.ensemble_training import EnsembleTraining
+from rulebook.trees.error_curves import ERROR_RATE, ErrorCurve
 from rulebook.trees.flattening import learned_flat_tree
 from rulebook.trees.learning import Learned, TreeLearner
 from rulebook.trees.members import (
@@ -20,6 +22,7 @@ from rulebook.trees.members import (
     members_of,
     seed_from,
     training_of,
+    with_least_leaf,
 )
 from rulebook.trees.methods import given
 from rulebook.trees.options import FitOptions
@@ -28,7 +31,7 @@ from rulebook.trees.records import Floats, Integers
 from rulebook.trees.tally import Tally, votes_of
 from rulebook.trees.tasks import Sample
 
-_TREES = 50
+_TREES, _DEPTH, _ROWS_IN_LEAF = 50, 10, 3
 _LEAST_WEIGHT = 1e-50  # of the mean, so that no row vanishes and no product of weights does
 _CHANCE_MARGIN = 1e-9  # a tree that repeats the last one errs as chance does, but for rounding
 
@@ -49,13 +52,13 @@ def fit_adaboost(problem: Problem, options: FitOptions) -> tuple[Ensemble, Ensem
             vote = rate * _vote(error, n_classes, problem.n_rows)
             # An ensemble needs a member, even if none beats chance.
             is_last_hope = not grown and (number == n_rounds - 1 or not options.resample)
-            if vote > 0 or is_last_hope:
-                vote = float(printed_values(np.array([vote or 1.0]), vote)[0])
+            if vote or is_last_hope:
+                say = float(printed_values(np.array([vote or 1.0]), vote)[0])
                 flat = learned_flat_tree(learned, problem, shares=False)
-                grown.append(Grown(flat, learned.tree.importance(len(problem.inputs)), vote))
-                tally.add(sample.rows, leaves, votes_of(learned.summary.value, n_classes), vote)
+                grown.append(Grown(flat, learned.tree.importance(len(problem.inputs)), say))
+                tally.add(sample.rows, leaves, votes_of(learned.summary.value, n_classes), say)
             advance()
-            if error > 0 and _vote(error, n_classes, problem.n_rows) > 0:
+            if vote and error:
                 current = replace(sample, weight=_boosted(current.weight, wrong, vote))
             elif options.resample:  # fresh draws from the first weights give other trees
                 current = sample
@@ -70,13 +73,14 @@ def fit_adaboost(problem: Problem, options: FitOptions) -> tuple[Ensemble, Ensem
 
 
 def _with_defaults(options: FitOptions, problem: Problem) -> FitOptions:
-    """A full CART tree makes no mistake, which would end boosting at once."""
-    limits = (options.max_depth, options.max_leaf_nodes, options.prune)
-    if options.member == "c45" or any(limit is not None for limit in limits):
+    """Limits for CART members: a full tree makes no mistake, which would end boosting at once."""
+    if options.member == "c45":
         return options
-    return replace(options, max_depth=DEPTH, min_samples_leaf=given(options.min_samples_leaf, LEAF))
-
-DEPTH, LEAF = 8, 5
+    # Free to group labels as it likes, a tree learns the few heavy rows by heart.
+    options = replace(options, label_splits=options.label_splits or "one")
+    if (options.max_depth, options.max_leaf_nodes, options.prune) != (None, None, None):
+        return options
+    return replace(with_least_leaf(options, problem, _ROWS_IN_LEAF), max_depth=_DEPTH)
 
 
 def _learn(
@@ -103,7 +107,7 @@ def _vote(error: float, n_classes: int, n_rows: int) -> float:
     return math.log((1 - error) / error * (n_classes - 1))
 
 
-def _boosted(weight: Floats, wrong: np.ndarray, vote: float) -> Floats:
+def _boosted(weight: Floats, wrong: NDArray[np.bool_], vote: float) -> Floats:
     """Wrong rows gain on right ones by exp(vote), and the total stays."""
     boosted: Floats = weight * np.array([math.exp(-vote), 1.0]).take(wrong)
     total = weight.sum()

@@ -14,14 +14,8 @@ from rulebook.ir.rules import Combine, Ensemble
 from rulebook.progress import progress
 from rulebook.scoring.display import counted
 from rulebook.threads import in_parallel
-from rulebook.trees.ensemble_training import (
-    ERROR_RATE,
-    SQUARED_ERROR,
-    EnsembleTraining,
-    ErrorCurve,
-    NodeErrors,
-    OutOfBag,
-)
+from rulebook.trees.ensemble_training import EnsembleTraining, NodeErrors, OutOfBag
+from rulebook.trees.error_curves import ERROR_RATE, SQUARED_ERROR, ErrorCurve
 from rulebook.trees.flattening import learned_flat_tree
 from rulebook.trees.learning import Learned, TreeLearner
 from rulebook.trees.members import (

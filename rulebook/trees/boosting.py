@@ -19,7 +19,8 @@ from rulebook.scoring.digits import printed_values
 from rulebook.scoring.display import counted
 from rulebook.threads import in_parallel
 from rulebook.trees.boosting_losses import loss_for
-from rulebook.trees.ensemble_training import EnsembleTraining, ErrorCurve
+from rulebook.trees.ensemble_training import EnsembleTraining
+from rulebook.trees.error_curves import ErrorCurve
 from rulebook.trees.flattening import flat_tree
 from rulebook.trees.grower import Grower
 from rulebook.trees.members import (
@@ -31,6 +32,7 @@ from rulebook.trees.members import (
     seed_from,
     threads_for_members,
     training_of,
+    with_least_leaf,
 )
 from rulebook.trees.methods import Growth, given, growth_for
 from rulebook.trees.options import FitOptions
@@ -137,8 +139,7 @@ class _Booster:
 
 
 def _growth(problem: Problem, options: FitOptions) -> Growth:
-    small_leaf = max(1, min(_ROWS_IN_LEAF, problem.n_rows // 10))
-    options = replace(options, min_samples_leaf=given(options.min_samples_leaf, small_leaf))
+    options = with_least_leaf(options, problem, _ROWS_IN_LEAF)
     if options.max_depth is None:
         options = replace(options, max_leaf_nodes=given(options.max_leaf_nodes, _LEAVES))
     return replace(

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from rulebook.ir.rules import Link
-from rulebook.trees.ensemble_training import SQUARED_ERROR
+from rulebook.trees.error_curves import SQUARED_ERROR
 from rulebook.trees.problem import Problem
 from rulebook.trees.records import Floats
 from rulebook.trees.tasks import Sample

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.scoring.display import Grid, amount, counted, percent
+from rulebook.scoring.display import amount, counted
+from rulebook.trees.error_curves import ErrorCurve
 from rulebook.trees.records import Floats, Integers
-
-ERROR_RATE, SQUARED_ERROR = "error", "mean squared error"
 
 
 class NodeErrors(NamedTuple):
@@ -37,29 +36,6 @@ class OutOfBag:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ErrorCurve:
-    """`errors[i]` is the error of the first `trees[i]` members."""
-
-    rows: str  # on which it was measured
-    measure: str
-    trees: Integers
-    errors: Floats
-
-    @staticmethod
-    def of(rows: str, measure: str, errors: Any, trees_per_step: int = 1) -> ErrorCurve:
-        trees = np.arange(1, len(errors) + 1) * trees_per_step
-        return ErrorCurve(rows, measure, trees, np.array(errors, float))
-
-    def __repr__(self) -> str:
-        last = len(self.errors)
-        steps = [lead * 10**power for power in range(len(str(last))) for lead in (1, 2, 5)]
-        shown = [step - 1 for step in steps if step < last] + [last - 1] * (last > 0)
-        figure = percent if self.measure == ERROR_RATE else amount
-        lines = [[f"{self.trees[i]:,}", figure(float(self.errors[i]))] for i in shown]
-        return str(Grid(("Trees", f"{self.rows} {self.measure}".capitalize()), lines, "rr"))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class EnsembleTraining:
     method: str
     n_trees: int
@@ -73,3 +49,12 @@ class EnsembleTraining:
         size = f"{counted(self.n_trees, 'tree')}, {counted(self.n_leaves, 'leaf', 'leaves')}"
         curve = ["", str(self.error_curve)] if self.error_curve else []
         return "\n".join([f"{self.method}: {size}.", *self.notes, *curve])
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "n_trees": self.n_trees,
+            "notes": list(self.notes),
+            "out_of_bag_error": self.out_of_bag and self.out_of_bag.error,
+            "error_curve": self.error_curve and self.error_curve.as_json(),
+        }

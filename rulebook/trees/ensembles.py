@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from rulebook.ir.rules import Ensemble, RuleList
 from rulebook.trees.adaboost import fit_adaboost
 from rulebook.trees.bagging import fit_bagging

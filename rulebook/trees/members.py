@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from rulebook.errors import RulebookError
 from rulebook.ir.flat import FlatTree
 from rulebook.ir.rules import Member
 from rulebook.ir.schema import Label
-from rulebook.trees.ensemble_training import EnsembleTraining, ErrorCurve, OutOfBag
+from rulebook.trees.ensemble_training import EnsembleTraining, OutOfBag
+from rulebook.trees.error_curves import ErrorCurve
 from rulebook.trees.flattening import short_cuts_of
+from rulebook.trees.methods import given
 from rulebook.trees.options import FitOptions
 from rulebook.trees.problem import Problem
 from rulebook.trees.records import Floats, Integers, Rows
@@ -46,6 +49,12 @@ def sample_size(max_samples: int | float, n_rows: int) -> int:
     if max_samples > n_rows:
         raise RulebookError(f"max_samples is {max_samples:,}, but there are only {n_rows:,} rows.")
     return int(max_samples)
+
+
+def with_least_leaf(options: FitOptions, problem: Problem, rows: int) -> FitOptions:
+    """A default for `min_samples_leaf` that leaves a small table room to split."""
+    default = max(1, min(rows, problem.n_rows // 10))
+    return replace(options, min_samples_leaf=given(options.min_samples_leaf, default))
 
 
 def threads_for_members(problem: Problem) -> int:
