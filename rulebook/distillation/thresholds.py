@@ -1,0 +1,167 @@
+"""From bins to thresholds: each is placed on the exact values, then rounded as far as is cheap."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.distillation.bins import RankedBins
+from rulebook.distillation.layout import Terms
+from rulebook.distillation.lesson import Lesson
+from rulebook.distillation.search import Found
+from rulebook.ir.schema import Kind
+from rulebook.ir.valuesets import ValueSet
+from rulebook.trees.features import Features
+from rulebook.trees.records import Floats, Integers
+from rulebook.trees.shortening import cuts_for
+
+_ROUNDING = 0.3  # what a rounder threshold may lose, as a share of a condition's price
+_REACH = 4  # how many bins a threshold may move
+_CLEAN_ROWS = 20  # a boundary is sharp if it is right about this many real rows on each side
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    """A condition, and which of the lesson's rows it matches."""
+
+    column: int
+    values: ValueSet
+    matches: Mask
+
+
+def settle(found: Found, lesson: Lesson, terms: Terms) -> list[list[Test]]:
+    """The rules with their final thresholds."""
+    binned = lesson.rows.bins[:, : len(lesson.rows.worth)]
+    rules = [
+        [
+            Test(column, lesson.bins[column].values(holds), holds[binned[column]])
+            for column, holds in rule
+        ]
+        for rule in found.rules
+    ]
+    # Rounding waits until every threshold is in place, so that a sharp boundary shows as one.
+    for slack in (0.0, _ROUNDING * terms.price):
+        _Sweep(lesson, rules, np.array(found.outcomes), terms.min_support).run(slack)
+    return rules
+
+
+def _all_match(tests: list[Test], among: Mask) -> Mask:
+    for test in tests:
+        among = among & test.matches
+    return among
+
+
+class _Sweep:
+    """Revises the thresholds from the last rule up, so that the rules above stay as they were."""
+
+    def __init__(
+        self, lesson: Lesson, rules: list[list[Test]], outcomes: Floats, min_support: int
+    ) -> None:
+        self.lesson, self.rules, self.outcomes = lesson, rules, outcomes
+        self.min_support = min_support
+        # The rule that decides each row, of those beneath the one in hand.
+        self.beneath = np.full(len(lesson.rows.worth), len(rules), np.int16)
+
+    def run(self, slack: float) -> None:
+        everyone = np.ones(len(self.beneath), bool)
+        reaching = [everyone]
+        for tests in self.rules[:-1]:
+            reaching.append(reaching[-1] & ~_all_match(tests, everyone))
+        for rule, tests in reversed(list(enumerate(self.rules))):
+            for place, test in enumerate(tests):
+                if isinstance(self.lesson.bins[test.column], RankedBins) and test.values.cuts:
+                    others = _all_match(tests[:place] + tests[place + 1 :], reaching[rule])
+                    moved = self._moved(test, rule, others, slack)
+                    if self._keeps_support(rule, reaching[rule], others & moved.matches):
+                        tests[place] = moved
+            self.beneath[_all_match(tests, everyone)] = rule
+
+    def _moved(self, test: Test, rule: int, candidates: Mask, slack: float) -> Test:
+        lesson, bins = self.lesson, self.lesson.bins[test.column]
+        assert isinstance(bins, RankedBins)
+        positions, cut = lesson.positions(test.column), test.values.cuts[0]
+        at = bins.cuts.searchsorted(cut) + 1
+        near = np.abs(lesson.rows.bins[test.column, : len(positions)] - np.int16(at)) <= _REACH
+        rows = np.flatnonzero(candidates & near & ~np.isnan(positions))
+        if not len(rows) or positions[rows].min() == positions[rows].max():
+            return test
+        gains = self._earned(rows, np.full(len(rows), rule)) - self._earned(
+            rows, self.beneath[rows]
+        )
+        pulls = gains if test.values.low else -gains
+        gaps = _Gaps(positions[rows], pulls, rows < lesson.rows.n_real, cut)
+        cut = _round_cut(lesson.problem.features, test.column, gaps, slack)
+        matches = np.where(np.isnan(positions), test.matches, (positions <= cut) == test.values.low)
+        return replace(test, values=test.values._replace(cuts=(cut,)), matches=matches)
+
+    def _earned(self, rows: Integers, rules: NDArray[np.integer]) -> Floats:
+        worth, outcome = self.lesson.rows.worth, self.outcomes[rules]
+        if self.lesson.rows.numeric:
+            return outcome * (2 * worth[rows, 1] - outcome * worth[rows, 0])
+        return worth[rows, outcome.astype(int)].astype(float)
+
+    def _keeps_support(self, rule: int, reaching: Mask, taken: Mask) -> bool:
+        real = slice(self.lesson.rows.n_real)
+        deciding = np.where(taken[real], rule, self.beneath[real])[reaching[real]]
+        support = np.bincount(deciding, minlength=len(self.outcomes))[rule:]
+        return bool(support.min() >= self.min_support)
+
+
+class _Gaps:
+    """What a cut gains in each gap between neighbouring values, given each row's pull: the gain
+    from its being at or below the cut.
+    """
+
+    def __init__(self, values: Floats, pulls: Floats, is_real: Mask, cut: float) -> None:
+        self.values, ranks = np.unique(values, return_inverse=True)
+        gained = np.bincount(ranks, pulls).cumsum()[:-1]
+        ties = np.flatnonzero(gained == gained.max())
+        self.best = int(ties[np.abs(ties - self._holding(cut)).argmin()])
+        self._losses = gained[self.best] - gained
+        self._keep_sharp(ranks[is_real & (pulls != 0)], pulls[is_real & (pulls != 0)])
+
+    def _holding(self, cut: float) -> int:
+        return int(self.values.searchsorted(cut, "right")) - 1
+
+    def _keep_sharp(self, ranks: Integers, pulls: Floats) -> None:
+        """Where the real rows part cleanly at the best cut, rounding may not cross any of them."""
+        order = np.argsort(ranks, kind="stable")
+        ranks, pulls = ranks[order], pulls[order]
+        split = ranks.searchsorted(self.best, "right")
+        left, right = pulls[:split][-_CLEAN_ROWS:], pulls[split:][:_CLEAN_ROWS]
+        if len(left) and len(right) and left.min() > 0 > right.max():
+            self._losses[: ranks[split - 1]] = self._losses[ranks[split] :] = np.inf
+
+    def loss(self, cut: float) -> float:
+        gap = self._holding(cut)
+        return float(self._losses[gap]) if 0 <= gap < len(self._losses) else math.inf
+
+
+def _round_cut(features: Features, column: int, gaps: _Gaps, slack: float) -> float:
+    """The roundest cut near the best one that loses no more than `slack`."""
+    below, above = (
+        gaps.values[gaps.best : gaps.best + 1],
+        gaps.values[gaps.best + 1 : gaps.best + 2],
+    )
+    if features.columns[column].declared.kind is Kind.NUMBER:
+        for pair in _round_neighbours(float(below[0] / 2 + above[0] / 2)):
+            if gaps.loss(cut := min(pair, key=gaps.loss)) <= slack:
+                return cut
+    return float(cuts_for(features, np.array([column]), below, above)[0])
+
+
+def _round_neighbours(value: float) -> Iterator[list[float]]:
+    """The multiples on each side of a value, nearest first, of 1000, 500, 100, 50 and so on."""
+    exact = Decimal(value)
+    for exponent in range(exact.adjusted(), exact.adjusted() - 15, -1):
+        for step in (Decimal(10).scaleb(exponent), Decimal(5).scaleb(exponent)):
+            lower = math.floor(exact / step) * step
+            pair = float(lower), float(lower + step)
+            yield sorted(pair, key=lambda cut: abs(cut - value))
