@@ -256,8 +256,8 @@ def test_na_and_none_are_labels(saved):
     path = saved("country,garage,y\n" + "NA,None,A\nBW,Single,B\n,,C\n" * 10)
     assert rulebook.read_table(path).isna().sum().tolist() == [10, 10, 0]
     text = str(rulebook.fit(path, "y"))
-    assert 'country: one of ("BW", "NA")' in text or 'garage: one of ("None", "Single")' in text
-    assert set(rulebook.read_table(path)["garage"].dropna()) == {"None", "Single"}
+    assert 'country: one of ("BW", "NA")' in text
+    assert 'garage: one of ("None", "Single")' in text
 
 
 def test_markers_among_numbers_are_gaps(saved):

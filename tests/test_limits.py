@@ -1,4 +1,4 @@
-"""Input beyond a stated limit is refused by the commands within a cap on processor time and memory."""
+"""The commands refuse input beyond a stated limit, under a cap on processor time and memory."""
 
 import gzip
 import json

@@ -7,61 +7,74 @@ from datetime import date, datetime
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rulebook.ir.schema import Input, Kind
-from rulebook.tables.arrays import Arrow, encode, try_cast
-from rulebook.tables.frames import at_positions
+from rulebook.tables.arrays import Arrow, encode, holds_any, single, try_cast
 from rulebook.tables.moments import readings_of
 from rulebook.tables.numbers import without_markers
+from rulebook.tables.positions import MICROSECONDS_A_DAY, at_positions, positions_of
 from rulebook.tables.source import CellError, Origin, on_distinct
 from rulebook.tables.spelling import shown
 
 _ISO_TYPES = (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+_DAY_AND_CLOCK = r"(?s)^(?P<day>.+?)(?P<clock>(?:T|,? +)\d\d?:.*)?$"
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 def read_dates(text: Arrow, name: str, origin: Origin) -> Arrow:
     """Dates, or timestamps if any cell has a time of day."""
-    if not origin.reading.na_values and (moments := _iso(text)) is not None:
+    if not origin.reading.na_values and (moments := iso_dates(text)) is not None:
         return moments
-    encoded = encode(text)
-    values = without_markers(encoded.values, origin)
-    with on_distinct(encoded):
-        moments = _iso(values)
-        return encoded.spread(
-            _written(values.to_pylist(), name, origin) if moments is None else moments
-        )
+    text = single(without_markers(text, origin))
+    if (moments := iso_dates(text)) is not None:
+        return moments
+    # Whole timestamps seldom repeat, but their days and their clocks do.
+    days, clocks = pc.extract_regex(text, _DAY_AND_CLOCK).flatten()
+    dates = _each_distinct(days, "", name, origin)
+    if not holds_any(clocks, b":"):
+        return dates
+    try:
+        times = _each_distinct(clocks, "1970-01-01", name, origin)
+    except CellError as error:
+        raise CellError(error.index, f"{shown(text[error.index])} has no valid time.") from None
+    positions = positions_of(dates) * MICROSECONDS_A_DAY + positions_of(times)
+    return at_positions(positions, Kind.TIMESTAMP)
 
 
-def _iso(text: Arrow) -> Arrow | None:
+def iso_dates(text: Arrow) -> Arrow | None:
+    """None unless all cells are written in the one international way."""
     return next((found for kind in _ISO_TYPES if (found := try_cast(text, kind)) is not None), None)
 
 
-def _written(texts: list[str | None], name: str, origin: Origin) -> Arrow:
+def _each_distinct(text: Arrow, prefix: str, name: str, origin: Origin) -> Arrow:
+    encoded = encode(text)
+    with on_distinct(encoded):
+        texts = [prefix + value for value in encoded.values.to_pylist()]
+        return encoded.spread(_written(texts, name, origin))
+
+
+def _written(texts: list[str], name: str, origin: Origin) -> Arrow:
     order = origin.reading.date_order or origin.date_orders.get(name)
-    readings = {i: readings_of(text, order) for i, text in enumerate(texts) if text is not None}
+    readings = [readings_of(text, order) for text in texts]
     if order is None:
-        fitting = Counter(one for found in readings.values() for one in found)
-        best = [one for one, count in fitting.items() if count == max(fitting.values())] or ["dmy"]
-        order = best[0]
-        if len(best) == 1 and fitting:
-            origin.date_orders[name] = order
+        fitting = Counter(one for found in readings for one in found)
+        best = [one for one, count in fitting.items() if count == max(fitting.values())]
         _refuse_ambiguous(readings, best, texts)
-    for index, found in readings.items():
+        order = best[0] if best else "dmy"
+        if len(best) == 1:
+            origin.date_orders[name] = order
+    for index, found in enumerate(readings):
         if order not in found:
-            raise CellError(index, _not_a_date(str(texts[index]), order))
-    moments = {index: found[order] for index, found in readings.items()}
-    timed = any(isinstance(moment, datetime) for moment in moments.values())
+            raise CellError(index, _not_a_date(texts[index], order))
+    moments = [found[order] for found in readings]
+    timed = any(isinstance(moment, datetime) for moment in moments)
     declared = Input(name, Kind.TIMESTAMP if timed else Kind.DATE)
-    positions = np.full(len(texts), np.nan)
-    positions[list(moments)] = [declared.position(moment) for moment in moments.values()]
-    return at_positions(positions, declared.kind)
+    return at_positions(np.array([declared.position(one) for one in moments]), declared.kind)
 
 
-def _refuse_ambiguous(
-    readings: dict[int, dict[str, date]], orders: list[str], texts: list[str | None]
-) -> None:
-    for index, found in readings.items():
+def _refuse_ambiguous(readings: list[dict[str, date]], orders: list[str], texts: list[str]) -> None:
+    for index, found in enumerate(readings):
         if len({found.get(order) for order in orders}) > 1:
             choices = " or ".join(f"--date-order {one} ({_ORDER_NAMES[one]})" for one in orders)
             raise CellError(

@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 
 from rulebook.errors import RulebookError
 from rulebook.ir.schema import Kind
-from rulebook.tables.arrays import Arrow, Cells, Encoded, encode, from_numpy, from_texts, to_arrow
+from rulebook.tables.arrays import Arrow, Cells, Encoded, encode, from_texts, to_arrow
 from rulebook.tables.columns import Column, Table
 from rulebook.tables.labels import text_of
+from rulebook.tables.positions import at_positions
 from rulebook.tables.source import Origin, Source
-
-MOMENT_TYPES = {Kind.DATE: pa.date32(), Kind.TIMESTAMP: pa.timestamp("us")}
 
 
 def memory_source(data: Any, origin: Origin) -> Source:
@@ -149,11 +148,3 @@ def _untyped(column: Column) -> Cells:
     if declared.kind is Kind.NUMBER:
         return values
     return at_positions(values, declared.kind)
-
-
-def at_positions(positions: NDArray[np.float64], kind: Kind) -> Arrow:
-    """The booleans, dates or timestamps at these positions."""
-    missing = np.isnan(positions)
-    stored = {Kind.BOOLEAN: np.bool_, Kind.DATE: np.int32, Kind.TIMESTAMP: np.int64}[kind]
-    array = from_numpy(np.where(missing, 0, positions).astype(stored), missing)
-    return array.view(MOMENT_TYPES[kind]) if kind in MOMENT_TYPES else array

@@ -25,7 +25,7 @@ from rulebook.tables.arrays import (
     to_numpy,
     with_nulls,
 )
-from rulebook.tables.dates import read_dates
+from rulebook.tables.dates import iso_dates, read_dates
 from rulebook.tables.labels import BOOLEAN_SPELLINGS, BOOLEANS, stand_in
 from rulebook.tables.moments import readings_of
 from rulebook.tables.numbers import NOTATIONS, Numbers, Written, plain_numbers, without_markers
@@ -52,6 +52,9 @@ def interpret(text: Arrow, name: str, origin: Origin, *, exact: bool, as_labels:
         if _are_codes(numbers, text, name, origin, as_labels):
             return text
         return numbers.exact() if exact or as_labels else numbers.values
+    may_be_dates = looks_numeric and not (as_labels or origin.reading.na_values)
+    if may_be_dates and (moments := iso_dates(text)) is not None:
+        return moments
     encoded = encode(text)
     step = max(1, len(encoded.values) // _SAMPLE)
     sample = [str(encoded.values[i]).strip() for i in range(0, len(encoded.values), step)]
@@ -153,11 +156,14 @@ def _written_numbers(encoded: Encoded, name: str, origin: Origin) -> Numbers | N
 
 
 def _mostly_numbers(written: Written, counts: NDArray[np.intp], has_fractions: bool) -> bool:
-    """Doors of 2, 3, 4 and `5more` are labels; many amounts and one `unknown` are not."""
+    """Children of 0, 1, 2 and `3+` are labels; many amounts and one `unknown` are not."""
     numbers, strays = written.numeric.sum(), written.stray.sum()
     if numbers > FEW // 2 and numbers >= 4 * strays:
         return True
     numeric_rows, stray_rows = counts[written.numeric].sum(), counts[written.stray].sum()
+    is_band = matching(written.bare, r"^[<>≤≥]=? ?\d+$|^\d+ ?(\+|(or )?more)$")
+    if not has_fractions and (is_band == written.stray).all():
+        return False
     if numeric_rows <= stray_rows:
         return False
     return bool(has_fractions or stray_rows == 1 or numeric_rows >= 4 * stray_rows)

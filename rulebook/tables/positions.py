@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulebook.ir.schema import Kind
-from rulebook.tables.arrays import Arrow, Cells, Encoded, is_text, to_mask, to_numpy
+from rulebook.tables.arrays import Arrow, Cells, Encoded, from_numpy, is_text, to_mask, to_numpy
 
 MICROSECONDS_A_DAY = 86_400_000_000
+_MOMENT_TYPES = {Kind.DATE: pa.date32(), Kind.TIMESTAMP: pa.timestamp("us")}
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -46,6 +47,14 @@ def positions_of(cells: NDArray[Any] | Arrow) -> NDArray[np.float64]:
     elif pa.types.is_timestamp(held):  # Arrow stores zoned times in UTC
         return _microseconds(cells, _TICKS_A_SECOND[held.unit])
     return to_numpy(cells.cast(pa.float64(), safe=False), np.float64, np.nan)
+
+
+def at_positions(positions: NDArray[np.float64], kind: Kind) -> Arrow:
+    """The booleans, dates or timestamps at these positions."""
+    missing = np.isnan(positions)
+    stored = {Kind.BOOLEAN: np.bool_, Kind.DATE: np.int32, Kind.TIMESTAMP: np.int64}[kind]
+    array = from_numpy(np.where(missing, 0, positions).astype(stored), missing)
+    return array.view(_MOMENT_TYPES[kind]) if kind in _MOMENT_TYPES else array
 
 
 def _microseconds(moments: Arrow, ticks_a_second: int) -> NDArray[np.float64]:

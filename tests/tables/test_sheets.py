@@ -191,6 +191,13 @@ def test_times_of_day_and_zones(read):
         datetime(2024, 1, 31, 0, 5),
         datetime(2024, 2, 1, 13, 30, 15),
     ]
+    assert read("at\n31/01/2024\n\n01/02/2024 00:30+01:00\n")["at"] == [
+        datetime(2024, 1, 31),
+        None,
+        datetime(2024, 1, 31, 23, 30),
+    ]
+    with pytest.raises(RulebookError, match=r"row 4.*`31/01/2024 25:00`"):
+        read("at\n30/01/2024 23:00\n31/01/2024 23:00\n31/01/2024 25:00\n")
     zoned = read("at\n2024-01-31T23:00:00-02:00\n2024-02-01 01:00:00Z\n")["at"]
     assert zoned == [pd.Timestamp("2024-02-01 01:00Z")] * 2
 
@@ -204,6 +211,7 @@ def test_times_of_day_and_zones(read):
         ["NA", "BW", None],
         ["None", "None"],
         ["2", "3", "4", "5more"] * 5,
+        ["0", "1", "1", "2", "2", "3+"],
         ["36 months", "60 months"],
         ["0-9", "10-19", "20+"],
         ["123456789012345678901", "123456789012345678902"],
