@@ -7,7 +7,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rulebook
 from benchmarks.harness import TARGET, for_peers, make_table, seconds, show
-from rulebook.databases.answers import input_schema
 from rulebook.databases.connecting import connect
 from rulebook.databases.engine import Engine
 from rulebook.exporters.formulas import Storage
@@ -25,8 +24,8 @@ def one_when_per_leaf(model: Model, table: str) -> str:
         f"WHEN {print_expression(rule.condition)} THEN {rule.outcome.value}"
         for rule in model.lists[0].rules
     )
-    text = "\n".join(whens).replace('"', "'").replace("is missing", "IS NULL")
-    return f"SELECT *, CASE {text.replace('is not missing', 'IS NOT NULL')} END AS prediction FROM {table}"
+    text = "\n".join(whens).replace("is missing", "IS NULL").replace("not missing", "NOT NULL")
+    return f"SELECT *, CASE {text} END AS prediction FROM {table}"
 
 
 def compare(engine: Engine, model: Model, table: str, case: str, target: float | None) -> None:
@@ -47,8 +46,7 @@ def compare(engine: Engine, model: Model, table: str, case: str, target: float |
 
 
 def compare_engines(model: Model, data: pd.DataFrame, shape: str, postgres: str) -> None:
-    schema = dict.fromkeys(data, Storage.NUMBER) | dict(input_schema(model))
-    schema |= {name: Storage.TEXT for name in data if not pd.api.types.is_numeric_dtype(data[name])}
+    schema = dict.fromkeys(data, Storage.NUMBER)
     records = data.astype(object).where(data.notna(), None).to_numpy().tolist()
     for name, url in {"duckdb": "duckdb://", "sqlite": "sqlite://", "postgres": postgres}.items():
         with connect(url) as engine, engine.scratch_table(schema, records) as table:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 _QUERY = ("dialect", "table", "column", "name", "flat")
 _PICTURE = ("data", "max_depth", "member")
 _OPTIONS = {
-    "sql": (*_QUERY, "view", "expression", "expression_of"), "python": (), "dbt": _QUERY, "json": (),
-    "text": (*_PICTURE, "node"), "dot": _PICTURE, "svg": _PICTURE,
+    "sql": (*_QUERY, "view", "expression", "expression_of"), "python": (), "dbt": _QUERY,
+    "json": (), "text": (*_PICTURE, "node"), "dot": _PICTURE, "svg": _PICTURE,
 }  # fmt: skip
 DIALECT_HELP = "duckdb, sqlite, postgres, mysql, spark, clickhouse, bigquery, snowflake or tsql."
 
@@ -83,7 +83,9 @@ def command(
 
         bare = expression_of or expression
         options = query_options(model, column, name, flat)
-        emit(to_sql(model, dialect or "duckdb", table, view=view, expression=bare, **options), output)
+        emit(
+            to_sql(model, dialect or "duckdb", table, view=view, expression=bare, **options), output
+        )
         if table is None and not bare:
             note(f"The query reads a table named {DEFAULT_TABLE}. Name yours with --table.")
     elif to == "dbt":

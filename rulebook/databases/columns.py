@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from rulebook.errors import RulebookError, did_you_mean
-from rulebook.exporters.dialects import SQLITE, Dialect
+from rulebook.exporters.dialect import Dialect
+from rulebook.exporters.dialects import SQLITE
 from rulebook.exporters.formulas import Storage, storage_of
 from rulebook.exporters.sql import Query
 from rulebook.exporters.sql_names import check_columns_differ, quoted

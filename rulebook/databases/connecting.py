@@ -42,6 +42,8 @@ def _explained(address: Address, trouble: str, advice: str) -> Iterator[None]:
         if type(error).__module__.partition(".")[0] not in _DRIVERS:
             raise
         # pymysql's arguments are a code and a message. Later lines quote the query.
-        said = str(error.args[-1] if len(error.args) == 2 and "mysql" in repr(type(error)) else error)
+        said = str(
+            error.args[-1] if len(error.args) == 2 and "mysql" in repr(type(error)) else error
+        )
         first_line = address.without_secrets(said).strip().partition("\n")[0][:_LONGEST_MESSAGE]
         raise RulebookError(f"{trouble}: {first_line.rstrip('.')}. {advice}".rstrip()) from None

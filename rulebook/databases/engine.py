@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from rulebook.errors import RulebookError
-from rulebook.exporters.dialects import Dialect
+from rulebook.exporters.dialect import Dialect
 from rulebook.exporters.formulas import Storage
 from rulebook.exporters.sql_names import quoted, with_line_breaks
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import random
-import struct
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,7 +11,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from rulebook.databases.answers import table_of
-from rulebook.exporters.dialects import Dialect
+from rulebook.databases.crossing import find_crossing
+from rulebook.exporters.dialect import Dialect
 from rulebook.exporters.formulas import Storage, storage_of
 from rulebook.ir.evaluation import Row, positions_of
 from rulebook.ir.guards import (
@@ -24,11 +24,12 @@ from rulebook.ir.guards import (
     Guard,
     NamedCondition,
     Variable,
+    all_of,
     atoms_in,
+    complement,
     with_sources,
 )
 from rulebook.ir.model import Model
-from rulebook.ir.rules import RuleList
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.ir.valuesets import ValueSet, after, before
 from rulebook.logic.regions import Regions, row_matching
@@ -38,9 +39,9 @@ from rulebook.scoring.predict import predictor_of
 _REPEATS = 3000  # variations of a threshold or input that has been probed under another rule
 _MEMBER_RULES = 3000  # an ensemble's members are probed until they have this many rules
 _SHORT_LIST = 400
+_MOST_PARTS = 100
 _MIXTURES = 300
 _LABELS_REPEATED = 4
-_FAR = (1e3, -1e3, 1e-3, 1e9, -1e9, 1e-9, 0.0)
 _TAME = (1e-150, 1e150)  # no operation on two such numbers overflows or underflows
 
 
@@ -95,6 +96,38 @@ class _Scene(NamedTuple):
     guard: Guard
     regions: Regions | None = None  # given where an earlier rule could take a varied row
     rule: int = 0
+    context: Guard = ALWAYS  # under which the guard, a part of the rule's, settles the whole
+
+
+def _definitions(scenes: list[_Scene]) -> list[_Scene]:
+    """Each named condition, on the row of the first rule that uses it."""
+    rows: dict[Variable, Row] = {}
+    for scene in scenes:
+        fresh = (part.variable for part in atoms_in(scene.guard) if part.variable not in rows)
+        for variable in with_sources(fresh):
+            rows.setdefault(variable, scene.row)
+    return [
+        _Scene(row, AnyOf((variable.derivation.holds,)))  # so that each of its atoms gets a scene
+        for variable, row in rows.items()
+        if isinstance(variable.derivation, NamedCondition)
+    ]
+
+
+def _pivotal(scene: _Scene) -> Iterator[_Scene]:
+    """For each atom under an `or`, a row on which it alone settles the guard."""
+    pending: list[tuple[Guard, Guard, bool]] = [(scene.guard, ALWAYS, False)]
+    while pending:
+        guard, context, is_optional = pending.pop()
+        if isinstance(guard, Atom):
+            if is_optional and (row := row_matching(all_of([context, guard])).row) is not None:
+                yield scene._replace(row={**scene.row, **row}, guard=guard, context=context)
+            continue
+        is_or = isinstance(guard, AnyOf)
+        for i, part in enumerate(guard.parts[:_MOST_PARTS]):
+            if is_optional or is_or or not isinstance(part, Atom):
+                others = guard.parts[:i] + guard.parts[i + 1 :]
+                beside = all_of([context, *(map(complement, others) if is_or else others)])
+                pending.append((part, beside, is_optional or is_or))
 
 
 class _Prober:
@@ -109,7 +142,8 @@ class _Prober:
         scenes = list(self._rule_scenes())
         for scene in scenes:
             self._add(ProbeKind.RULE, scene.row)
-        scenes += self._definition_scenes(scenes)
+        pivotal = [inner for scene in scenes + _definitions(scenes) for inner in _pivotal(scene)]
+        scenes = pivotal + scenes  # a threshold's first probes are the only sure ones
         for scene in scenes:
             self._vary(scene, _REPEATS / len(scenes))
         self._add(ProbeKind.BLANK, dict.fromkeys(self._plain))
@@ -169,22 +203,6 @@ class _Prober:
             for first, rule, row in zip(override, within, rows, strict=True)
         }
 
-    def _definition_scenes(self, scenes: list[_Scene]) -> list[_Scene]:
-        """Each way in which a named condition holds or fails, on a row whose rule uses it."""
-        rows: dict[Variable, Row] = {}
-        for scene in scenes:
-            fresh = (part.variable for part in atoms_in(scene.guard) if part.variable not in rows)
-            for variable in with_sources(fresh):
-                rows.setdefault(variable, scene.row)
-        return [
-            _Scene({**row, **way_row}, way)
-            for variable, row in rows.items()
-            if isinstance(source := variable.derivation, NamedCondition)
-            for side in (source.holds, source.fails)
-            for way in (side.parts if isinstance(side, AnyOf) else (side,))
-            if (way_row := row_matching(way).row) is not None
-        ]
-
     def _vary(self, scene: _Scene, quota: float) -> None:
         """Tries each threshold and input once for sure, and again as far as the quota goes."""
         spots: dict[tuple[Variable, float | None], Atom] = {}
@@ -212,7 +230,10 @@ class _Prober:
         if scene.regions is not None:
             inside = cut if part.values.holds(cut) else after(cut, kind)
             edge = Atom(variable, ValueSet(False, (before(inside, kind), inside)))
-            row = {**row, **(scene.regions.reaching(scene.rule, edge).row or {})}
+            row = {
+                **row,
+                **(scene.regions.reaching(scene.rule, all_of([scene.context, edge])).row or {}),
+            }
         if variable.derivation is None:
             self._around(row, variable.declared, cut)
             return
@@ -220,7 +241,7 @@ class _Prober:
         variables = with_sources([variable])
         for source in variables:
             if source.derivation is None:
-                crossing = _crossing(variables, row, source.name, cut)
+                crossing = find_crossing(variables, row, source.name, cut)
                 if crossing is not None:
                     self._around(row, source.declared, crossing)
 
@@ -277,32 +298,3 @@ def _odd_spellings(label: Value | None, storage: Storage) -> list[Value]:
     unaccented = "".join(c for c in unicodedata.normalize("NFD", label) if c.isascii())
     accented = unicodedata.normalize("NFC", f"{label[:1]}\u0301{label[1:]}")
     return [label.swapcase(), f"{label} ", f"0{label}", accented, unaccented, f"{label}'\\", ""]
-
-
-def _crossing(variables: list[Variable], row: Row, name: str, cut: float) -> float | None:
-    """A value of one input at which the last variable passes the cut, found by bisection."""
-
-    def side(rank: int) -> bool | None:
-        position = positions_of(variables, {**row, name: _number_at(rank)})[variables[-1]]
-        return None if math.isnan(position) else position <= cut
-
-    given = row[name]
-    near = _rank_of(given if isinstance(given, float) else 1.0)
-    start = side(near)
-    far = next((r for r in map(_rank_of, _FAR) if side(r) not in (start, None)), None)
-    if start is None or far is None:
-        return None
-    while abs(far - near) > 1:
-        middle = (near + far) // 2
-        near, far = (middle, far) if side(middle) == start else (near, middle)
-    return _number_at(min(near, far))
-
-
-def _rank_of(number: float) -> int:
-    """Doubles counted from zero, so that neighbours differ by one."""
-    rank: int = struct.unpack("q", struct.pack("d", abs(number)))[0]
-    return -rank if number < 0 else rank
-
-
-def _number_at(rank: int) -> float:
-    return math.copysign(struct.unpack("d", struct.pack("q", abs(rank)))[0], rank)

@@ -19,7 +19,8 @@ from rulebook.databases.answers import (
 )
 from rulebook.databases.engine import SCRATCH
 from rulebook.databases.probes import engine_takes, make_probes
-from rulebook.exporters.dialects import Dialect, dialect_named
+from rulebook.exporters.dialect import Dialect
+from rulebook.exporters.dialects import dialect_named
 from rulebook.exporters.formulas import Storage, storage_of
 from rulebook.exporters.layout import Namer, render
 from rulebook.exporters.outputs import PREDICTION, REASON, RULE, STAND_IN_FLAG

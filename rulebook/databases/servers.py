@@ -46,7 +46,7 @@ class Postgres(Engine):
             "SELECT oid, CASE typtype WHEN 'e' THEN 'enum' ELSE format_type(oid, NULL) END"
             f" FROM pg_type WHERE oid IN ({', '.join(map(str, [0, *codes.values()]))})"
         )
-        words = {code: word for code, word in named}
+        words = {record[0]: record[1] for record in named}
         return {name: words[code] for name, code in codes.items()}
 
     def random_order(self, seed: int) -> str:

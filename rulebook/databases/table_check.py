@@ -1,4 +1,4 @@
-"""The user's own table against the rules: its column types, its labels, and a sample of its rows."""
+"""A user's table against the rules: its column types, its labels, and a sample of its rows."""
 
 from __future__ import annotations
 
@@ -87,14 +87,20 @@ def _unknown_labels(engine: Engine, source: str, declared: Input, column: TableC
         shown = print_value(label)
         note = f"Column `{column.name}` holds the unknown label {shown} in {counted(count, 'row')}"
         near = storage is Storage.TEXT and did_you_mean(label.strip(), map(str, declared.labels))
-        advice = f" If it means {print_value(near)}, add `{shown} as {print_value(near)}`." if near else ""
+        advice = (
+            f" If it means {print_value(near)}, add `{shown} as {print_value(near)}`."
+            if near
+            else ""
+        )
         notes.append(f"{note}; {fate}.{advice}")
     if len(unknown) > _MOST_LABELS:
         notes.append(f"Column `{column.name}` holds more unknown labels than these.")
     return notes
 
 
-def _unreadable_text(engine: Engine, source: str, declared: Input, column: TableColumn) -> list[str]:
+def _unreadable_text(
+    engine: Engine, source: str, declared: Input, column: TableColumn
+) -> list[str]:
     """SQLite keeps dates and booleans as text, and the SQL takes what it cannot read as missing."""
     raw = f"t.{engine.quoted(column.name)}"
     value = engine.dialect.reader(storage_of(declared)).format(raw)
@@ -124,7 +130,13 @@ def _compare_sample(
     if not fetched:
         return
     arrays = {name: fetched_array([r[i] for r in fetched]) for i, name in enumerate(columns)}
-    typed = conform(pa.table(arrays), model.used_inputs, AS_IN_SQL) if arrays else Table({}, len(fetched))
+    typed = (
+        conform(pa.table(arrays), model.used_inputs, AS_IN_SQL)
+        if arrays
+        else Table({}, len(fetched))
+    )
     origins = ["sampled"] * len(fetched)
     cases = zip(origins, rows_of(typed), predicted(model, typed), strict=True)
-    check.compare(model, cases, (dict(zip(outputs, r[len(columns) :], strict=True)) for r in fetched))
+    check.compare(
+        model, cases, (dict(zip(outputs, r[len(columns) :], strict=True)) for r in fetched)
+    )

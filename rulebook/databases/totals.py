@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
+from rulebook.databases.answers import rows_of
 from rulebook.databases.columns import (
     TableColumn,
     fetched_array,
@@ -15,7 +17,6 @@ from rulebook.databases.columns import (
     plain,
     refuse_wrong_types,
 )
-from rulebook.databases.answers import rows_of
 from rulebook.databases.connecting import connect
 from rulebook.databases.engine import Engine
 from rulebook.errors import RulebookError
@@ -69,7 +70,7 @@ def _class_totals(
         return class_totals(model, [])
     name = model.target.name
     found = pa.table({name: fetched_array([group[2] for group in groups])})
-    actual = (row[name] for row in rows_of(conform(found, [], target=model.target)))
+    actual: list[Any] = [row[name] for row in rows_of(conform(found, [], target=model.target))]
     return class_totals(
         model,
         [(plain(g[0]), plain(g[1]), true, g[3]) for g, true in zip(groups, actual, strict=True)],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -77,7 +78,9 @@ class Verification:
 def _as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _as_json(inner) for key, inner in value.items()}
-    is_plain = isinstance(value, str | int | None) or (isinstance(value, float) and value - value == 0)
+    is_plain = isinstance(value, str | int | None) or (
+        isinstance(value, float) and math.isfinite(value)
+    )
     return value if is_plain else str(value)
 
 
@@ -124,7 +127,9 @@ def verify_on(engine: Engine, query: Query, data: Table | None = None) -> Verifi
         for name, batches in sets.items():
             sql, python = Check(f"SQL on {engine.title}", name), Check("Python", name)
             for origins, rows in batches:
-                cases = list(zip(origins, rows, predicted(model, table_of(model, rows)), strict=True))
+                cases = list(
+                    zip(origins, rows, predicted(model, table_of(model, rows)), strict=True)
+                )
                 python.compare(model, cases, map(in_python, rows))
                 _compare_sql(engine, query, cases, sql)
                 advance(len(rows))

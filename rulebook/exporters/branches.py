@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
 
 from rulebook.ir.guards import Guard, all_of, complement
 from rulebook.ir.model import Model
@@ -34,6 +36,12 @@ class Brancher:
     def __init__(self, model: Model, most_depth: int, flat: bool = False) -> None:
         self._model, self._most_depth, self._flat = model, most_depth, flat
 
+    @cached_property
+    def _deciding_plans(self) -> tuple[Plan, Plan]:
+        body = self._model.body
+        rules = body.rules if isinstance(body, RuleList) else ()
+        return self.plan(self._model.overrides), self.plan(rules)
+
     def plan(self, rules: Sequence[Rule]) -> Plan:
         return (flat_plan if self._flat else plan_rules)(rules, self._model.meaning)
 
@@ -46,10 +54,9 @@ class Brancher:
 
         For an ensemble, one more result stands for the rows that no override takes.
         """
-        overrides, body = self._model.overrides, self._model.body
-        rules = body.rules if isinstance(body, RuleList) else ()
-        rest = self._forks(self.plan(rules), results[len(overrides) :])
-        whole = self._forks(self.plan(overrides), [*results[: len(overrides)], rest])
+        (overrides, rules), n_overrides = self._deciding_plans, len(self._model.overrides)
+        rest = self._forks(rules, results[n_overrides:])
+        whole = self._forks(overrides, [*results[:n_overrides], rest])
         return _nested(whole, self._most_depth)
 
     def _forks(self, plan: Plan, results: Sequence[_Fork | str]) -> _Fork | str:
@@ -67,6 +74,19 @@ class Brancher:
                     rest = _fork(guard, built[child], rest)
             built[node] = rest
         return built[plan]
+
+
+def mean_tests(branches: Choice | str) -> float:
+    """How many guards are tried on the way to a result, on average over the results."""
+    counts, pending = [], [(branches, 0)]
+    while pending:
+        node, tried = pending.pop()
+        if isinstance(node, str):
+            counts.append(tried)
+        else:
+            pending += ((then, tried + i) for i, (_, then) in enumerate(node.cases, 1))
+            pending.append((node.otherwise, tried + len(node.cases)))
+    return fmean(counts)
 
 
 def _depths(node: _Fork | str) -> tuple[int, int]:

@@ -1,101 +1,15 @@
-"""SQL dialects as data: a base, and what each engine does differently.
-
-In the format strings, `{0}` is the column, value or list that the form applies to.
-"""
+"""The SQL dialects as data: what each engine does differently from the base."""
 
 from __future__ import annotations
 
 import string
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from datetime import date
-from typing import Literal
 
 from rulebook.errors import RulebookError, did_you_mean
+from rulebook.exporters.dialect import TYPES, Dialect
 from rulebook.exporters.formulas import Storage
 
 NUMBER, WHOLE, TEXT, BOOLEAN, DATE, TIMESTAMP = Storage
-_TYPES = {
-    NUMBER: "DOUBLE", WHOLE: "BIGINT", TEXT: "VARCHAR",
-    BOOLEAN: "BOOLEAN", DATE: "DATE", TIMESTAMP: "TIMESTAMP",
-}  # fmt: skip
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-
-# How a query works out values once per row and still returns only the table's columns.
-Layout = Literal["chained", "lateral", "grouped", "correlated", "json_table"]
-
-
-@dataclass(frozen=True)
-class Dialect:
-    name: str
-    title: str
-    layout: Layout = "chained"
-    types: Mapping[Storage, str] = field(default_factory=lambda: _TYPES)
-    # A column as an exact value of its kind, NULL if missing. The default is a cast.
-    readers: Mapping[Storage, str] = field(default_factory=dict)
-
-    # Names.
-    quotes: str = '""'
-    lone_quotes: str | None = None  # for a column that no table name qualifies
-    name_escapes: Mapping[str, str] | None = None  # by default, the closing quote is doubled
-    impossible_name: str = r"\x00"  # a pattern
-    fold: Callable[[str], str] = str  # names that fold alike are one name
-    upper_tables: bool = False  # an unquoted table name means its upper case
-
-    # Text. A character that is unsafe or unprintable is spliced in by its code.
-    text: str = "'{0}'"
-    wide_text: str | None = None  # for text that is not ASCII
-    empty_text: str = "''"
-    unsafe: str = "\\"
-    character: str = "CHR({code})"
-    concatenation: tuple[str, str] = ("({0})", " || ")
-    label: str = "{0}"  # text that is compared with a column
-    null_text: str = "CAST(NULL AS VARCHAR)"
-    holds_nul: bool = True
-
-    # Other constants.
-    double: str = "{exponent}"
-    plain_thresholds: bool = False  # any decimal compared with a double is read exactly
-    rounds_twice: bool = False  # reads decimals by way of a wider float
-    least_double: float = 0.0
-    booleans: tuple[str, str] = ("FALSE", "TRUE")
-    date: str = "DATE '{0}'"
-    timestamp: str = "TIMESTAMP '{0}'"
-    years: tuple[int, int] = (1, 9999)
-
-    # Arithmetic.
-    non_finite: str | None = "CAST('{0}' AS DOUBLE)"  # Infinity, -Infinity or NaN, if it has them
-    without_nan: str = "NULLIF({0}, CAST('NaN' AS DOUBLE))"
-    overflow_fails: bool = False
-    greatest: str = "GREATEST({0})"
-    least: str = "LEAST({0})"
-    element: str | None = None  # item {1} of a list, counted from 1
-
-    # Queries and their limits.
-    exclude: str = "EXCEPT"
-    lateral: str = "CROSS JOIN LATERAL"
-    rows: Literal["named", "bare", "union", "function", "array"] = "named"  # written inline
-    most_depth: int = 16
-    most_terms: int = 100
-    most_stages: int = 200
-    most_bytes: int | None = None
-    script_bytes: int = 900_000  # what a verification query may take with default settings
-    advice: str = ""
-
-    def reader(self, storage: Storage) -> str:
-        cast = "{0}" if storage is WHOLE else f"CAST({{0}} AS {self.types[storage]})"
-        return self.readers.get(storage, cast)
-
-    def holds(self, value: object) -> bool:
-        """Whether a column of this engine can store the value."""
-        if isinstance(value, str):
-            return self.holds_nul or "\0" not in value
-        if isinstance(value, date):
-            return self.years[0] <= value.year <= self.years[1]
-        if isinstance(value, float):
-            finite = value - value == 0
-            return not 0 < abs(value) < self.least_double if finite else bool(self.non_finite)
-        return not isinstance(value, int) or -(2**63) <= value < 2**63
 
 
 def _moments(timestamp: str) -> dict[Storage, str]:
@@ -136,7 +50,7 @@ SQLITE = Dialect(
     "sqlite",
     "SQLite",
     layout="correlated",
-    types=_TYPES | {NUMBER: "REAL", TEXT: "TEXT"},
+    types=TYPES | {NUMBER: "REAL", TEXT: "TEXT"},
     readers={
         # Any column may hold text, such as the blanks of an imported CSV file.
         NUMBER: "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
@@ -176,7 +90,7 @@ POSTGRES = Dialect(
     "postgres",
     "PostgreSQL",
     layout="grouped",
-    types=_TYPES | {NUMBER: "DOUBLE PRECISION", TEXT: "TEXT"},
+    types=TYPES | {NUMBER: "DOUBLE PRECISION", TEXT: "TEXT"},
     readers={
         NUMBER: "NULLIF({0}::float8, 'NaN')",
         TEXT: '{0}::text COLLATE "C"',
@@ -205,7 +119,7 @@ MYSQL = Dialect(
     "mysql",
     "MySQL and MariaDB",
     layout="json_table",
-    types=_TYPES | {TEXT: "LONGTEXT CHARACTER SET utf8mb4", TIMESTAMP: "DATETIME(6)"},
+    types=TYPES | {TEXT: "LONGTEXT CHARACTER SET utf8mb4", TIMESTAMP: "DATETIME(6)"},
     readers={
         TEXT: "CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
         BOOLEAN: "CASE\n"
@@ -216,9 +130,10 @@ MYSQL = Dialect(
     quotes="``",
     impossible_name="[\0\U00010000-\U0010ffff]",
     fold=lambda name: name.lower().lstrip(),
-    wide_text="_utf8mb4'{0}'",
-    empty_text="_utf8mb4 X''",  # the mode EMPTY_STRING_IS_NULL spares this form
-    character="_utf8mb4 X'{utf8}'",
+    # Unlike the prefix _utf8mb4, CONVERT cannot clash with the connection's collation.
+    wide_text="CONVERT('{0}' USING utf8mb4)",
+    empty_text="CONVERT(X'' USING utf8mb4)",  # the mode EMPTY_STRING_IS_NULL spares this form
+    character="CONVERT(X'{utf8}' USING utf8mb4)",
     null_text="CAST(NULL AS CHAR)",
     concatenation=("CONCAT({0})", ", "),
     booleans=("0", "1"),
@@ -235,7 +150,7 @@ SPARK = Dialect(
     "spark",
     "Spark SQL",
     layout="lateral",
-    types=_TYPES | {TEXT: "STRING", TIMESTAMP: "TIMESTAMP_NTZ"},
+    types=TYPES | {TEXT: "STRING", TIMESTAMP: "TIMESTAMP_NTZ"},
     readers={
         NUMBER: "nanvl(CAST({0} AS DOUBLE), NULL)",
         TEXT: "CAST(CAST(CAST({0} AS STRING) AS BINARY) AS STRING)",  # sheds any collation
@@ -295,7 +210,7 @@ CLICKHOUSE = Dialect(
 BIGQUERY = Dialect(
     "bigquery",
     "BigQuery",
-    types=_TYPES
+    types=TYPES
     | {NUMBER: "FLOAT64", WHOLE: "INT64", TEXT: "STRING", BOOLEAN: "BOOL", TIMESTAMP: "DATETIME"},
     readers={
         NUMBER: "IF(IS_NAN(CAST({0} AS FLOAT64)), NULL, CAST({0} AS FLOAT64))",
@@ -317,7 +232,7 @@ BIGQUERY = Dialect(
 SNOWFLAKE = Dialect(
     "snowflake",
     "Snowflake",
-    types=_TYPES | {TIMESTAMP: "TIMESTAMP_NTZ"},
+    types=TYPES | {TIMESTAMP: "TIMESTAMP_NTZ"},
     readers={
         NUMBER: "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
         TEXT: "COLLATE(CAST({0} AS VARCHAR), '')",
@@ -333,7 +248,7 @@ TSQL = Dialect(
     "tsql",
     "SQL Server",
     layout="lateral",
-    types=_TYPES
+    types=TYPES
     | {NUMBER: "FLOAT", TEXT: "NVARCHAR(MAX)", BOOLEAN: "BIT", TIMESTAMP: "DATETIME2(6)"},
     # Every collation ignores trailing spaces, so labels are compared as bytes.
     readers={TEXT: "CAST(CAST({0} AS NVARCHAR(MAX)) AS VARBINARY(MAX))"}

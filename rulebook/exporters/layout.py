@@ -10,6 +10,8 @@ from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 from rulebook.exporters.formulas import batched
+from rulebook.ir.schema import Label
+from rulebook.language.literals import print_value
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -52,9 +54,10 @@ def listing(items: Sequence[str], indent: int) -> str:
     return hang(f"\n{lines}", indent) + "\n"
 
 
-def safe_comment(text: object) -> str:
+def safe_comment(value: Label) -> str:
     """The part of a user's text that means nothing to any engine, driver or template."""
-    kept = (c if c.isalnum() or c in " _.-" else "_" for c in str(text)[:_LONGEST_COMMENT])
+    text = value if isinstance(value, str) else print_value(value)
+    kept = (c if c.isalnum() or c in " _.-" else "_" for c in text[:_LONGEST_COMMENT])
     return "".join(kept).rstrip()
 
 

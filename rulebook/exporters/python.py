@@ -23,6 +23,7 @@ from rulebook.ir.rules import MAX_EXPONENT, Ensemble, Member
 from rulebook.ir.schema import Kind, Value
 from rulebook.language.identity import fingerprint
 from rulebook.memory import bulk_allocation
+from rulebook.tables.spelling import MISSING_MARKERS
 
 _MOST_DEPTH = 40  # Python takes 100 levels of indentation
 _RESERVED = (
@@ -42,13 +43,15 @@ _READERS = {
 
 @bulk_allocation()
 def to_python(model: Model) -> str:
-    """`predict(row)` gives the prediction; `decide(row)` adds the rule, probabilities and reason."""
+    """The source of a module with `predict(row)` and `decide(row)`."""
     writer, brancher = _PythonWriter(model), Brancher(model, _MOST_DEPTH)
     ensemble = model.body if isinstance(model.body, Ensemble) else None
     results = [f"{i}  # {safe_comment(name)}" for i, name in enumerate(model.rule_names)]
     branches = brancher.deciding([*results, "None"] if ensemble else results)
     deciding = writer.function("override", branches)
-    members = [_member(model, one, writer, brancher) for one in ensemble.members] if ensemble else []
+    members = (
+        [_member(model, one, writer, brancher) for one in ensemble.members] if ensemble else []
+    )
     classes, outcomes = typed_classes(model), model.outcomes
     return render(
         "python/ensemble.py.jinja" if ensemble else "python/list.py.jinja",
@@ -71,6 +74,7 @@ def to_python(model: Model) -> str:
         members=members,
         start=starting_scores(model) if ensemble else None,
         max_exponent=MAX_EXPONENT,
+        missing_markers=[_literal(marker) for marker in sorted(MISSING_MARKERS)],
     )
 
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import groupby
 
 from rulebook.errors import RulebookError
-from rulebook.exporters.dialects import Dialect
+from rulebook.exporters.dialect import Dialect
 from rulebook.ir.schema import Value
 from rulebook.language.literals import print_value
 

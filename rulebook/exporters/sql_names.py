@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from rulebook.errors import RulebookError, did_you_mean
-from rulebook.exporters.dialects import Dialect
+from rulebook.exporters.dialect import Dialect
 from rulebook.language.literals import print_name
 
 # Stands for a line break inside a name until the query has been indented. No name may hold it.
@@ -20,7 +20,7 @@ def quoted(name: str, dialect: Dialect, quotes: str | None = None) -> str:
             f"{dialect.title} does not allow the name {print_name(name)}. Give the name that an"
             " input has there with --column, or rename an output with --name."
         )
-    opening, closing = quotes or dialect.quotes
+    opening, closing = tuple(quotes or dialect.quotes)
     escapes = {"\n": _LINE_BREAK, **(dialect.name_escapes or {closing: closing * 2})}
     return opening + name.translate(str.maketrans(escapes)) + closing
 
@@ -52,11 +52,15 @@ def renamed(names: Iterable[str], changes: Mapping[str, str], what: str) -> dict
     """Each name with what it becomes."""
     result = {name: changes.get(name, name) for name in names}
     for name in changes:
-        if name not in result:
-            near = did_you_mean(name, result)
-            advice = f"Did you mean `{near}`?" if near else f"There are: {', '.join(result)}."
-            raise RulebookError(f"The rules have no {what} `{name}`. {advice}")
+        check_known(name, result, what)
     return result
+
+
+def check_known(name: str, known: Collection[str], what: str) -> None:
+    if name not in known:
+        near = did_you_mean(name, known)
+        advice = f"Did you mean `{near}`?" if near else f"There are: {', '.join(known)}."
+        raise RulebookError(f"The rules have no {what} `{name}`. {advice}")
 
 
 def check_columns_differ(used: Iterable[str], known: Iterable[str], dialect: Dialect) -> None:

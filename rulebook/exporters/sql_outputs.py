@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from rulebook.errors import RulebookError
-from rulebook.exporters.branches import Brancher
+from rulebook.exporters.branches import Brancher, Choice, mean_tests
 from rulebook.exporters.formulas import Storage, batched
 from rulebook.exporters.layout import listing, safe_comment
 from rulebook.exporters.outputs import (
     PREDICTION,
-    Output,
+    RULE,
     member_additions,
+    outputs_by_rule,
     starting_scores,
     typed_classes,
 )
@@ -22,6 +24,7 @@ from rulebook.ir.rules import MAX_EXPONENT, Combine, Ensemble, Link
 from rulebook.ir.schema import Label
 
 _MOST_LISTED = 24  # past this many values, a look-up is an index into an array
+_FEW_TESTS = 24
 _MOST_ARGUMENTS = 100  # SQLite's functions take 127
 _MOST_INLINE_TERMS = 450  # the shallowest engine parses a sum of 496
 
@@ -34,38 +37,75 @@ class OutputWriter:
         self._brancher = Brancher(model, writer.dialect.most_depth, flat)
         self._level = writer.first_free_level
 
+    @property
+    def tests_little(self) -> bool:
+        """Whether a row meets so few comparisons that its inputs are best read as they come up."""
+        if self._is_ensemble or any(one.derivation for one in self._model.used_variables):
+            return False
+        return mean_tests(self._numbered) <= _FEW_TESTS
+
     def rule_number(self) -> str:
         """The position of the deciding rule from 1, or 0 where an ensemble decides."""
-        model = self._model
-        results = [
-            f"{number}  -- {safe_comment(name)}: {safe_comment(outcome.value)}"
-            for number, (name, outcome) in enumerate(
-                zip(model.rule_names, model.outcomes, strict=True), 1
-            )
-        ]
-        branches = self._brancher.deciding([*results, "0"] if self._is_ensemble else results)
+        branches = self._numbered
         return branches.split()[0] if isinstance(branches, str) else self._writer.case(branches)
 
-    def direct(self, output: Output, otherwise: str) -> str:
-        """One output as a CASE whose branches hold the values themselves."""
-        results = [literal(value, self._dialect) for value in output.values]
-        branches = self._brancher.deciding([*results, otherwise] if self._is_ensemble else results)
-        return self._writer.case(branches)
+    def selected(self) -> dict[str, str]:
+        """Each output in terms of the last stage, which this adds."""
+        model, dialect = self._model, self._dialect
+        last = self._combined() if self._is_ensemble else {}
+        if model.rule_names:
+            last[RULE] = self.rule_number(), Storage.WHOLE
+        steps = {name: self._step(name, *last[name]) for name in last}
+        if dialect.layout == "correlated":  # the stage leaves its subquery as a JSON array
+            for i, (name, (_, storage)) in enumerate(last.items()):
+                steps[name] = f"CAST(json_extract(d.value, '$[{i}]') AS {dialect.types[storage]})"
+        number = steps.pop(RULE, "0")
+        if self._is_ensemble and model.target.classes:
+            steps[PREDICTION] = self._look_up(steps[PREDICTION], typed_classes(model))
+        outputs = {}
+        for name, values in outputs_by_rule(model):
+            own = steps.get(name, "NULL") if self._is_ensemble else None
+            text = self._look_up(number, values, own)
+            outputs[name] = dialect.null_text if text == "NULL" else text
+        if dialect.layout == "grouped" and self.tests_little and model.n_rules > _MOST_LISTED:
+            # A stage costs as much as a tree does, so the prediction does without one.
+            outputs[PREDICTION] = self.direct(PREDICTION)
+        return outputs
 
-    def look_up(self, number: str, values: Sequence[Label | None], otherwise: str | None) -> str:
+    def direct(self, output: str) -> str:
+        """One output as a CASE whose branches hold the values themselves."""
+        values = dict(outputs_by_rule(self._model))[output]
+        results = [literal(value, self._dialect) for value in values]
+        if self._is_ensemble:
+            own, storage = self._combined().get(output, ("NULL", Storage.TEXT))
+            is_position = storage is Storage.WHOLE
+            results.append(self._look_up(own, typed_classes(self._model)) if is_position else own)
+        return self._writer.case(self._brancher.deciding(results))
+
+    @cached_property
+    def _numbered(self) -> Choice | str:
+        rules = zip(self._model.rule_names, self._model.outcomes, strict=True)
+        results = [
+            f"{number}  -- {safe_comment(name)}: {safe_comment(outcome.value)}"
+            for number, (name, outcome) in enumerate(rules, 1)
+        ]
+        return self._brancher.deciding([*results, "0"] if self._is_ensemble else results)
+
+    def _look_up(
+        self, number: str, values: Sequence[Label | None], otherwise: str | None = None
+    ) -> str:
         """The value at a position from 1. `otherwise` is for position 0, if that can occur."""
         texts = [literal(value, self._dialect) for value in values]
         if otherwise is None:
-            if len(set(texts)) == 1 and values[0] is not None:
+            if len(set(texts)) == 1:
                 return texts[0]
             if self._dialect.element and len(texts) - texts.count("NULL") > _MOST_LISTED:
                 return self._dialect.element.format(listing(texts, 2), number)
+            otherwise = "NULL"
         whens = [f"WHEN {i} THEN {text}" for i, text in enumerate(texts, 1) if text != otherwise]
-        if otherwise is None:
-            whens = [when for when, text in zip(whens, texts, strict=True) if text != "NULL"]
-        return cases(whens, otherwise or "NULL", number)
+        return cases(whens, otherwise, number)
 
-    def combined(self) -> dict[str, tuple[str, Storage]]:
+    def _combined(self) -> dict[str, tuple[str, Storage]]:
         """An ensemble's own answers by output. For classes, the prediction is a position from 1."""
         ensemble, classes = self._model.body, self._model.target.classes
         assert isinstance(ensemble, Ensemble)
@@ -86,10 +126,7 @@ class OutputWriter:
             answers[probability_name(label)] = f"{score} / {total}", Storage.NUMBER
         return answers
 
-    def class_at(self, position: str) -> str:
-        return self.look_up(position, typed_classes(self._model), None)
-
-    def last_step(self, name: str, text: str, storage: Storage) -> str:
+    def _step(self, name: str, text: str, storage: Storage) -> str:
         return self._writer.define(name, text, storage, self._level)
 
     @property
@@ -97,7 +134,7 @@ class OutputWriter:
         return isinstance(self._model.body, Ensemble)
 
     def _stage(self, numbers: dict[str, str]) -> list[str]:
-        steps = [self.last_step(name, text, Storage.NUMBER) for name, text in numbers.items()]
+        steps = [self._step(name, text, Storage.NUMBER) for name, text in numbers.items()]
         self._level += 1
         return steps
 
@@ -116,7 +153,7 @@ class OutputWriter:
             for i, name in enumerate(names):
                 if (added := terms[i][start : start + size]) or not start:
                     running = "\n+ ".join([scores[i], *added])
-                    scores[i] = self.last_step(name, running, Storage.NUMBER)
+                    scores[i] = self._step(name, running, Storage.NUMBER)
             self._level += 1
         return scores
 

@@ -1,4 +1,4 @@
-"""The values that a query works out for each row, in stages: each column is read and guarded once."""
+"""The values that a query works out for each row, in stages. Each column is read once."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rulebook.errors import RulebookError
 from rulebook.exporters.branches import Choice
-from rulebook.exporters.dialects import Dialect
+from rulebook.exporters.dialect import Dialect
 from rulebook.exporters.formulas import FormulaWriter, Storage, stand_in_for_missing, storage_of
 from rulebook.exporters.layout import Namer, hang, listing
 from rulebook.exporters.sql_literals import comparand, literal
@@ -59,15 +59,21 @@ class SqlWriter(FormulaWriter):
                 self._derive(variable)
         self.first_free_level = max(self._levels.values(), default=0) + 1
 
-    @property
     def stages(self) -> list[list[Step]]:
+        if len(self._steps) > self.dialect.most_stages:
+            raise RulebookError(
+                f"These rules need {len(self._steps)} stages in one query, and {self.dialect.title}"
+                f" takes {self.dialect.most_stages}. Use fewer members, or shorter chains of `let`."
+            )
         return [self._steps[level] for level in sorted(self._steps)]
 
     def define(self, name: str, text: str, storage: Storage, level: int, suffix: str = "") -> str:
         """Adds a step, and returns the SQL that refers to it."""
         if self.inline:
             if len(text) > _LONGEST_EXPRESSION:
-                raise RulebookError("These rules are too large for one expression. Export a SELECT.")
+                raise RulebookError(
+                    "These rules are too large for one expression. Export a SELECT."
+                )
             return f"({text})"
         name = self._namer.fresh(name, suffix)
         name = name if name.isascii() else quoted(name, self.dialect)
@@ -79,8 +85,8 @@ class SqlWriter(FormulaWriter):
         self._write_case(branches, "", "", lines)
         return "\n".join(lines)
 
-    def stand_in_flag(self) -> str | None:
-        """True where `missing as` or `other as` applies; None if no input has either."""
+    def stand_in_flag(self) -> str:
+        """True where `missing as` or `other as` applies to an input."""
         tests = []
         for variable, raw in self._raw.items():
             declared = variable.declared
@@ -90,7 +96,7 @@ class SqlWriter(FormulaWriter):
                 known = [*declared.labels, *dict(declared.spellings)]
                 tests.append(f"WHEN {self._among(raw, declared, known, negated=True)}")
         no, yes = self.dialect.booleans
-        return cases([f"{test} THEN {yes}" for test in tests], no) if tests else None
+        return cases([f"{test} THEN {yes}" for test in tests], no)
 
     def seen(self, variable: Variable) -> str:
         if variable not in self._seen:

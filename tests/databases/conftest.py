@@ -1,15 +1,10 @@
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
 from rulebook.databases.connecting import connect
 from tests.databases import engines
-
-
-def on(*names):
-    """One test process serves all the tests of an engine that is slow to start."""
-    slow = ("postgres", "mysql", "spark", "clickhouse")
-    return [pytest.param(n, marks=[pytest.mark.xdist_group(n)] * (n in slow)) for n in names]
+from tests.databases.engines import on
 
 
 @pytest.fixture(scope="session")
@@ -50,3 +45,17 @@ def engine(request):
     else:
         with connect(url_of(request.param, request)) as connected:
             yield connected
+
+
+@pytest.fixture(params=on("sqlite", "duckdb", "postgres", "mysql", "spark"))
+def database(request, tmp_path):
+    """A database that `--db` can reach, in which a test may create the table `loans`."""
+    name = request.param
+    if name in ("sqlite", "duckdb"):
+        path = tmp_path / f"risk.{name}"
+        yield engines.Database(name, f"{name}:///{path}", path)
+    else:
+        yield (created := engines.Database(name, url_of(name, request)))
+        created.execute(
+            "DROP VIEW IF EXISTS loans" if name == "spark" else "DROP TABLE IF EXISTS loans"
+        )

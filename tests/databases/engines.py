@@ -3,20 +3,30 @@
 import importlib.util
 import os
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+import duckdb
 import pyarrow as pa
 import pytest
 
+from rulebook.databases.connecting import connect
 from rulebook.databases.engine import SCRATCH, Engine, arrow_records, arrow_table
 from rulebook.exporters.dialects import CLICKHOUSE
 from rulebook.exporters.sql_names import with_line_breaks
 
 IS_ROOT = os.name == "posix" and os.geteuid() == 0
+
+
+def on(*names):
+    """Parameters for these engines. One test process serves all tests of a slow starter."""
+    slow = ("postgres", "mysql", "spark", "clickhouse")
+    return [pytest.param(n, marks=[pytest.mark.xdist_group(n)] * (n in slow)) for n in names]
 
 
 def need(found, what):
@@ -131,3 +141,38 @@ class ClickHouse(Engine):
         with pa.ipc.new_file(path := self._folder / "rows.arrow", table.schema) as file:
             file.write_table(table)
         self.fetch(f"INSERT INTO {SCRATCH} SELECT * FROM file('{path}', 'Arrow')")
+
+
+class Database(NamedTuple):
+    name: str
+    url: str
+    file: Path | None = None
+
+    def execute(self, *statements):
+        if self.file:
+            with closing({"sqlite": sqlite3, "duckdb": duckdb}[self.name].connect(self.file)) as db:
+                for statement in statements:
+                    db.execute(statement)
+                db.commit()
+            return
+        with connect(self.url) as engine:
+            for statement in statements if self.name == "spark" else (*statements, "COMMIT"):
+                engine.fetch(statement)
+
+    def create_loans(self, columns, rows):
+        """`columns` maps names to types, and each row is the SQL of its values."""
+        mark = "`" if self.name in ("mysql", "spark") else '"'
+        names = [f"{mark}{name}{mark}" for name in columns]
+        values = ", ".join(f"({row})" for row in rows)
+        if self.name == "spark":
+            casts = ", ".join(
+                f"CAST(col{i} AS {kind.replace('TEXT', 'STRING')}) AS {name}"
+                for i, (name, kind) in enumerate(zip(names, columns.values(), strict=True), 1)
+            )
+            return self.execute(
+                f"CREATE TEMPORARY VIEW loans AS SELECT {casts} FROM VALUES {values}"
+            )
+        declared = ", ".join(map("{} {}".format, names, columns.values()))
+        return self.execute(
+            f"CREATE TABLE loans ({declared})", f"INSERT INTO loans VALUES {values}"
+        )

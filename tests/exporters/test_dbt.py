@@ -24,14 +24,18 @@ OUTPUT = {
     "type": "duckdb", "path": "risk.duckdb",
     "config_options": {"autoinstall_known_extensions": False},
 }  # fmt: skip
-LOANS = """{% raw %}SELECT * FROM (VALUES (2, '{# own #}'), (2, 'rent')) AS v ("{% x", home){% endraw %}"""
+LOANS = """{% raw %}
+SELECT * FROM (VALUES (2, '{# own #}'), (2, 'rent')) AS v ("{% x", home)
+{% endraw %}"""
 
 
 def test_dbt_builds_the_model_and_passes_its_tests(tmp_path):
     dbt = need(os.environ.get("RULEBOOK_TEST_DBT") or shutil.which("dbt"), "dbt-duckdb")
     (tmp_path / "credit.rules").write_text(RULES)
     models = tmp_path / "models"
-    exported = run("export", tmp_path / "credit.rules", "--to", "dbt", "--table", "loans", "-o", models)
+    exported = run(
+        "export", tmp_path / "credit.rules", "--to", "dbt", "--table", "loans", "-o", models
+    )
     assert exported.exit_code == 0
     assert "{{ ref('loans') }}" in (models / "credit_scored.sql").read_text()
     (models / "loans.sql").write_text(LOANS)

@@ -43,7 +43,8 @@ def test_awkward_rules(build):
 
 
 @pytest.mark.parametrize(
-    "blank", [None, math.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN")]
+    "blank",
+    [None, math.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN")],
 )
 def test_every_kind_of_blank_is_missing(blank):
     kinds = ["number", 'one of ("a")', "one of (1, 2)", "boolean", "date", "timestamp"]
@@ -76,7 +77,9 @@ def test_rows_of_a_csv_reader():
 
 
 def test_bad_rows_name_the_column():
-    predict = load_python(books.book("input width: number", "if width > 0 then 1", "else 0"))["predict"]
+    predict = load_python(books.book("input width: number", "if width > 0 then 1", "else 0"))[
+        "predict"
+    ]
     with pytest.raises(KeyError, match="width"):
         predict({"height": 1})
     with pytest.raises(ValueError, match="width: 'wide' is not a number"):

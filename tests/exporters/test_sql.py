@@ -22,7 +22,9 @@ from tests.exporters import books
 from tests.exporters.running import assert_outputs, on_duckdb, on_sqlite, oracle_outputs
 from tests.strategies import Maker, boundary_rows, ensembles, models
 
-embedded = pytest.mark.parametrize(("dialect", "run"), [("sqlite", on_sqlite), ("duckdb", on_duckdb)])
+embedded = pytest.mark.parametrize(
+    ("dialect", "run"), [("sqlite", on_sqlite), ("duckdb", on_duckdb)]
+)
 LOAN = {"id": 7, "Amount": None, "Income": 50, "Job Years": 9, "Home": "rent", "Records": "yes"}
 
 
@@ -57,7 +59,9 @@ def test_the_result_is_the_tables_columns_then_the_outputs(dialect, run):
 
 @embedded
 def test_whole_classes_stay_whole(dialect, run):
-    model = books.book("input x: number", "if x > 0 then 10", "else 2", target="y: one of (10, 2, 1)")
+    model = books.book(
+        "input x: number", "if x > 0 then 10", "else 2", target="y: one of (10, 2, 1)"
+    )
     results = run(to_sql(model, dialect, "loans"), [{"x": 1}, {"x": 0}])
     assert [repr(result["prediction"]) for result in results] == ["10", "2"]
 
@@ -66,7 +70,10 @@ def test_whole_classes_stay_whole(dialect, run):
 def test_columns_and_outputs_take_other_names(dialect, run):
     row = {name.replace("Job Years", "tenure"): value for name, value in LOAN.items()}
     options = {"columns": {"Job Years": "tenure"}, "names": {"prediction": "the answer"}}
-    (result,) = run(to_sql(books.credit(), dialect, "main.loans" if run is on_sqlite else "loans", **options), [row])
+    (result,) = run(
+        to_sql(books.credit(), dialect, "main.loans" if run is on_sqlite else "loans", **options),
+        [row],
+    )
     assert result["the answer"] == "bad" and "prediction" not in result
 
 
@@ -145,7 +152,11 @@ def test_dialects_that_cannot_run_here_parse(dialect):
     if dialect == "tsql":
         fixed[2] = books.awkward_names()
     for model in [*fixed, *(Maker(seed).model(seed % 2) for seed in range(10))]:
-        columns = {one.name: f"c{i}" for i, one in enumerate(model.inputs)} if dialect == "bigquery" else {}
+        columns = (
+            {one.name: f"c{i}" for i, one in enumerate(model.inputs)}
+            if dialect == "bigquery"
+            else {}
+        )
         (select,) = sqlglot.parse(to_sql(model, dialect, "risk.loans", columns=columns), dialect)
         assert "prediction" in select.named_selects
 

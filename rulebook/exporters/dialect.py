@@ -1,0 +1,96 @@
+"""All that can differ between SQL engines, with the commonest form as the default.
+
+In the format strings, `{0}` is the column, value or list that the form applies to.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+from rulebook.exporters.formulas import Storage
+
+TYPES = {
+    Storage.NUMBER: "DOUBLE", Storage.WHOLE: "BIGINT", Storage.TEXT: "VARCHAR",
+    Storage.BOOLEAN: "BOOLEAN", Storage.DATE: "DATE", Storage.TIMESTAMP: "TIMESTAMP",
+}  # fmt: skip
+
+# How a query works out values once per row and still returns only the table's columns.
+# Each is a template in templates/sql.
+Layout = Literal["chained", "lateral", "grouped", "correlated", "json_table"]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    title: str
+    layout: Layout = "chained"
+    types: Mapping[Storage, str] = field(default_factory=lambda: TYPES)
+    # A column as an exact value of its kind, NULL if missing. The default is a cast.
+    readers: Mapping[Storage, str] = field(default_factory=dict)
+
+    # Names.
+    quotes: str = '""'
+    lone_quotes: str | None = None  # for a column that no table name qualifies
+    name_escapes: Mapping[str, str] | None = None  # by default, the closing quote is doubled
+    impossible_name: str = r"\x00"  # a pattern
+    fold: Callable[[str], str] = str  # names that fold alike are one name
+    upper_tables: bool = False  # an unquoted table name means its upper case
+
+    # Text. A character that is unsafe or unprintable is spliced in by its code.
+    text: str = "'{0}'"
+    wide_text: str | None = None  # for text that is not ASCII
+    empty_text: str = "''"
+    unsafe: str = "\\"
+    character: str = "CHR({code})"
+    concatenation: tuple[str, str] = ("({0})", " || ")
+    label: str = "{0}"  # text that is compared with a column
+    null_text: str = "CAST(NULL AS VARCHAR)"
+    holds_nul: bool = True
+
+    # Other constants.
+    double: str = "{exponent}"
+    plain_thresholds: bool = False  # any decimal compared with a double is read exactly
+    rounds_twice: bool = False  # reads decimals by way of a wider float
+    least_double: float = 0.0
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    date: str = "DATE '{0}'"
+    timestamp: str = "TIMESTAMP '{0}'"
+    years: tuple[int, int] = (1, 9999)
+
+    # Arithmetic.
+    non_finite: str | None = "CAST('{0}' AS DOUBLE)"  # Infinity, -Infinity or NaN, if it has them
+    without_nan: str = "NULLIF({0}, CAST('NaN' AS DOUBLE))"
+    overflow_fails: bool = False
+    greatest: str = "GREATEST({0})"
+    least: str = "LEAST({0})"
+    element: str | None = None  # item {1} of a list, counted from 1
+
+    # Queries and their limits.
+    exclude: str = "EXCEPT"
+    lateral: str = "CROSS JOIN LATERAL"
+    rows: Literal["named", "bare", "union", "function", "array"] = "named"  # written inline
+    most_depth: int = 16
+    most_terms: int = 100
+    most_stages: int = 200
+    most_bytes: int | None = None
+    script_bytes: int = 900_000  # what a verification query may take with default settings
+    advice: str = ""
+
+    def reader(self, storage: Storage) -> str:
+        cast = "{0}" if storage is Storage.WHOLE else f"CAST({{0}} AS {self.types[storage]})"
+        return self.readers.get(storage, cast)
+
+    def holds(self, value: object) -> bool:
+        """Whether a column of this engine can store the value."""
+        if isinstance(value, str):
+            return self.holds_nul or "\0" not in value
+        if isinstance(value, date):
+            return self.years[0] <= value.year <= self.years[1]
+        if isinstance(value, float):
+            finite = math.isfinite(value)
+            return not 0 < abs(value) < self.least_double if finite else bool(self.non_finite)
+        return not isinstance(value, int) or -(2**63) <= value < 2**63
