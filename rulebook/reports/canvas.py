@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rulebook.errors import RulebookError
 from rulebook.exporters.colours import GREY, INK
+from rulebook.files import PathLike, atomic_writer
 
 # Whichever of these are installed supply the scripts that the first lacks.
 _FONTS = (
@@ -64,6 +68,26 @@ def figure_bytes(figure: Figure, file_format: str) -> bytes:
     content = buffer.getvalue()
     # An SVG's prologue names a DTD on the web.
     return content[content.index(b"<svg") :] if file_format == "svg" else content
+
+
+def picture_format(path: PathLike) -> str:
+    file_format = Path(path).suffix.lower().lstrip(".")
+    if file_format not in ("png", "svg", "pdf"):
+        raise RulebookError(f"A picture cannot be written as {path}. Use .png, .svg or .pdf.")
+    return file_format
+
+
+def picture_bytes(draw: Callable[[Axes], None], file_format: str) -> bytes:
+    with styled():
+        figure = Figure((7.5, 5), layout="constrained")
+        draw(figure.subplots())
+        return figure_bytes(figure, file_format)
+
+
+def save_picture(draw: Callable[[Axes], None], path: PathLike) -> None:
+    content = picture_bytes(draw, picture_format(path))
+    with atomic_writer(path) as file:
+        file.write(content)
 
 
 @cache

@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rulebook.errors import RulebookError
 from rulebook.exporters.colours import INK, class_colour, tint
-from rulebook.files import PathLike, atomic_writer
+from rulebook.files import PathLike
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.language.words import literal, row_in_words
 from rulebook.logic.naming import listing
-from rulebook.reports.canvas import figure_bytes, styled
+from rulebook.reports.canvas import picture_bytes, save_picture
 from rulebook.scoring.predict import predictor_of
 from rulebook.scoring.totals import Floats
 from rulebook.tables.columns import Column, Table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.typed import conform
 
-_FORMATS = ("png", "svg", "pdf")
 _STEPS = 400
 _MOST_POINTS = 2000
 _MARKERS = "os^DvP*X"
@@ -59,16 +56,11 @@ class Surface:
         return f"<Surface over {self.x.declared.name!r} and {self.y.declared.name!r}>"
 
     def _repr_svg_(self) -> str:
-        return self._bytes("svg").decode()
+        return picture_bytes(self._draw_titled, "svg").decode()
 
     def save(self, path: PathLike) -> None:
         """Write a .png, .svg or .pdf file."""
-        file_format = Path(path).suffix.lower().lstrip(".")
-        if file_format not in _FORMATS:
-            raise RulebookError(f"A surface cannot be written as {path}. Use .png, .svg or .pdf.")
-        content = self._bytes(file_format)
-        with atomic_writer(path) as file:
-            file.write(content)
+        save_picture(self._draw_titled, path)
 
     def draw(self, axes: Axes, legend: bool = True) -> None:
         """Draw on matplotlib axes of your own."""
@@ -76,15 +68,12 @@ class Surface:
         for side, axis in ((self.x, axes.xaxis), (self.y, axes.yaxis)):
             _label_axis(axis, side.declared)
 
-    def _bytes(self, file_format: str) -> bytes:
-        with styled():
-            figure = Figure((7.5, 5), layout="constrained")
-            self.draw(axes := figure.subplots())
-            axes.set_title(literal(self.model.target.name))
-            if self.held:
-                cells = [row_in_words([cell]) for cell in self.held.items()]
-                figure.supxlabel(f"Held at {listing(cells, 8)}", fontsize=8, wrap=True)
-            return figure_bytes(figure, file_format)
+    def _draw_titled(self, axes: Axes) -> None:
+        self.draw(axes)
+        axes.set_title(literal(self.model.target.name))
+        if self.held:
+            cells = [row_in_words([cell]) for cell in self.held.items()]
+            axes.figure.supxlabel(f"Held at {listing(cells, 4)}", fontsize=8)
 
     def _classes(self, axes: Axes, legend: bool) -> None:
         classes = self.model.target.classes

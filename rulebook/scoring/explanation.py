@@ -14,7 +14,8 @@ from rulebook.ir.model import ELSE
 from rulebook.ir.schema import Input, Label, Value
 from rulebook.language.printer import print_expression
 from rulebook.language.words import in_words, literal, quoted, rule_label
-from rulebook.scoring.display import Grid, amount, percent
+from rulebook.logic.naming import listing
+from rulebook.scoring.display import Grid, percent
 from rulebook.scoring.explain_changes import Change
 from rulebook.scoring.explain_scores import Attribution
 
@@ -103,16 +104,17 @@ class Explanation:
             yield from self._contributions(self.attribution)
 
     def _passed_over(self) -> Iterator[str]:
-        groups: dict[str, list[str]] = {}
-        for name, finding in self.passed_over.items():
-            groups.setdefault(self._finding(finding), []).append(rule_label(name))
-        for finding_text, names in list(groups.items())[:_LISTED]:
-            listed = (
-                ", ".join(names) if len(names) < 5 else f"{names[0]} and {len(names) - 1:,} more"
-            )
-            yield f"  {listed}: not true that {finding_text}"
-        if unlisted := sum(map(len, list(groups.values())[_LISTED:])):
-            yield f"  ... and {unlisted:,} more; the JSON lists them all."
+        """A line for each failed condition or, if those are many, for each input that failed."""
+        many = len({finding.condition for finding in self.passed_over.values()}) > _LISTED // 2
+        groups: dict[object, list[str]] = {}
+        for name, (condition, values) in self.passed_over.items():
+            groups.setdefault(tuple(values) if many else condition, []).append(name)
+        for names in groups.values():
+            findings = [self.passed_over[name] for name in names]
+            alike = any(finding.condition != findings[0].condition for finding in findings)
+            rules = listing([rule_label(name) for name in names], 2)
+            verb = "fails" if len(names) == 1 else "fail"
+            yield f"  {rules} {verb} on{' the likes of' * alike}: {self._finding(findings[0])}"
 
     def _forcing(self, forced_by: Row) -> Iterator[str]:
         yield "Enough to force this answer, whatever the other inputs hold"
@@ -132,13 +134,10 @@ class Explanation:
         lines = [(literal(name), self._shown(name, self.values[name]), by) for name, by in ranked]
         if rest := lines[_LISTED:]:
             lines[_LISTED:] = [(f"({len(rest)} more)", "", sum(by for _, _, by in rest))]
-        rows = [[name, value, "+" * (by > 0) + amount(by)] for name, value, by in lines]
-        rows = [
-            ["(base)", "", amount(attribution.base)],
-            *rows,
-            ["(total)", "", amount(attribution.score)],
-        ]
-        yield f"How the {attribution.scale} adds up"
+        lines = [("(base)", "", attribution.base), *lines, ("(total)", "", attribution.score)]
+        places = max(0, 3 - math.floor(math.log10(max(abs(by) for _, _, by in lines) or 1)))
+        rows = [[name, value, f"{by:+,.{places}f}"] for name, value, by in lines]
+        yield f"What makes up the {attribution.scale}"
         grid = Grid(["Input", "Value", "Contribution"], rows, "llr")
         yield from (f"  {line}" for line in str(grid).splitlines())
 

@@ -70,7 +70,7 @@ def test_class_metrics_are_scikit_learns(name, options):
     assert result.confusion == peer.confusion_matrix(true, said, labels=classes).tolist()
     by_class = peer.precision_recall_fscore_support(true, said, labels=classes, zero_division=0)
     ours = [(one.precision or 0, one.recall, one.f1, one.rows) for one in result.classes]
-    assert np.array(ours).T == approx(np.array(by_class))
+    assert approx(np.array(by_class)) == np.array(ours).T
     assert result.baseline["accuracy"] == approx(true.value_counts(normalize=True).max())
     assert result.baseline["log_loss"] == approx(stats.entropy(true.value_counts()))
 

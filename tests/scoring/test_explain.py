@@ -114,8 +114,8 @@ def test_the_text_of_one_row():
         '    Home is "parents" or "rent" [Home = "rent"]\n'
         "    Amount is above 1400 [Amount = 2000]\n"
         "  Earlier rules did not fire\n"
-        "    prior_record: not true that burden is above 12 [Amount = 2000, Income = 200, burden = 10]\n"
-        "    r1: not true that Job Years is at most 2 [Job Years = missing (read as 5)]\n"
+        "    prior_record fails on: burden is above 12 [Amount = 2000, Income = 200, burden = 10]\n"
+        "    r1 fails on: Job Years is at most 2 [Job Years = missing (read as 5)]\n"
         "  Enough to force this answer, whatever the other inputs hold\n"
         '    Amount = 2000, Home = "rent"\n'
         "  Smallest change that alters it, with Home held fixed\n"
