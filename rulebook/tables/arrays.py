@@ -154,6 +154,11 @@ def matching(text: Arrow, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(text, pattern))
 
 
+def literal(text: str) -> str:
+    """A pattern for just this text."""
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
+
+
 def among(text: Arrow, options: Sequence[str]) -> Mask:
     return to_mask(pc.is_in(text, from_texts(options)))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -61,14 +62,19 @@ def columns_of_records(records: Sequence[Mapping[str, Any]]) -> dict[str, list[A
 
 def from_objects(values: Any) -> Arrow:
     """Python values as one type; a mixture becomes text, to be read as a file's would be."""
-    try:
-        array = pa.array(values, from_pandas=True)
-        if not (pa.types.is_date(array.type) and any(isinstance(v, datetime) for v in values)):
-            return array
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
-        pass
     from pandas import isna
+    from pandas.api.types import infer_dtype
 
+    found = infer_dtype(values)
+    if found == "date":
+        is_uniform = not any(isinstance(value, datetime) for value in values)
+    elif found in ("mixed", "mixed-integer"):  # Arrow drops parts of these, or crashes on them
+        is_uniform = all(isinstance(v, list | dict | np.ndarray) or isna(v) is True for v in values)
+    else:
+        is_uniform = True
+    if is_uniform:
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            return pa.array(values, from_pandas=True)
     return from_texts([None if isna(value) is True else text_of(value) for value in values])
 
 

@@ -20,6 +20,7 @@ from rulebook.tables.arrays import (
     from_numpy,
     from_texts,
     holds_any,
+    literal,
     matching,
     to_mask,
     to_numpy,
@@ -175,7 +176,7 @@ def _common_unit(written: Written) -> str | None:
     first = _WITH_UNIT.fullmatch(strays[0].as_py())
     if first is None or not (len(strays) > FEW // 2 or holds_any(strays, b".,")):
         return None
-    alike = matching(strays, rf"^(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?\Q{first[1]}\E$")
+    alike = matching(strays, rf"^(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?{literal(first[1])}$")
     return first[1] if alike.all() else None
 
 

@@ -58,6 +58,7 @@ DTYPES = [
     (["b", None, "", "NA"], Kind.LABELS, ["b", None, "", "NA"]),
     (pd.Series(["b", np.nan], dtype=object), Kind.LABELS, ["b", None]),
     (pd.array(["b", None], "string[python]"), Kind.LABELS, ["b", None]),
+    ([np.datetime64(DAY), np.float32(1.5)], Kind.LABELS, ["2024-03-31", "1.5"]),
     (["1", "2"], Kind.LABELS, ["1", "2"]),
     ([b"a", b"b"], Kind.LABELS, ["a", "b"]),
     (pd.Categorical([10, None, 2]), Kind.LABELS, [10, None, 2]),
