@@ -11,8 +11,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.kernels import helper
 from rulebook.trees.choosing import draw_column, open_candidate
-from rulebook.trees.compiling import inlined, inner, prefetch
+from rulebook.trees.compiling import inner, prefetch, spliced
 from rulebook.trees.criteria import (
     add_prior,
     clear,
@@ -35,6 +36,7 @@ from rulebook.trees.records import (
     NO_GAIN,
     WEIGHT,
     Floats,
+    Integers,
     Record,
     Rules,
     Search,
@@ -42,8 +44,10 @@ from rulebook.trees.records import (
 from rulebook.trees.sorting import sort_rows
 from rulebook.trees.subsets import search_subsets
 
+_TINY = 1e-300  # a ceiling of 0 marks a bin with no cut inside
 
-@inner
+
+@spliced
 def search_binned(
     node: Record, slot: int, binned: Binned, search: Search, rules: Rules, branch: NDArray[np.int8]
 ) -> int:
@@ -51,34 +55,34 @@ def search_binned(
     center = binned.slots[slot].center
     add_prior(search.total, 2.0, center, rules)
     combine(search.scored, search.total, search.total, 0.0)
-    best, floor, turn, searched = -1, NO_GAIN, 0, 0
-    while turn < len(search.columns) and (turn < rules.max_columns or best < 0):
-        column = draw_column(turn, search, rules)
-        candidate = open_candidate(column, floor, search)
-        first, end = _open_column(column, slot, binned, search, rules)
+    best, floor, quota = -1, NO_GAIN, min(rules.max_columns, len(search.columns))
+    for turn in range(len(search.columns)):
+        candidate = open_candidate(draw_column(turn, search, rules), floor, search)
+        first, end = _open_column(candidate.column, slot, binned, search, rules)
         histogram = binned.histograms[slot, first:end]
-        if search.n_labels[column]:
+        if search.n_labels[candidate.column]:
             search_subsets(_copy_groups(histogram, search), search, rules, candidate, branch)
         else:
             _search_edges(histogram, binned, search, rules, candidate)
         if candidate.form != LEAF:
-            best, floor = column, candidate.gain
-        turn += 1
-        drawn = turn >= min(rules.max_columns, len(search.columns))
-        while drawn and searched < turn and (best < 0 or not rules.edges_only):
-            n_suspects, searched = _list_suspects(
-                searched, turn, slot, floor, binned, search, rules
-            )
+            best, floor = candidate.column, candidate.gain
+        # Past the quota, columns are drawn one at a time until one can be split.
+        unsearched = search.columns[0 if turn < quota else turn : turn + 1]
+        while turn + 1 >= quota and len(unsearched) and not rules.edges_only:
+            n_suspects, n_listed = _list_suspects(unsearched, slot, floor, binned, search)
+            unsearched = unsearched[n_listed:]
             _gather_suspects(node, n_suspects, binned)
             for suspect in binned.suspects[:n_suspects]:
                 if _search_inside(suspect, slot, floor, binned, search, rules):
                     best, floor = suspect, search.found[suspect].gain
+        if turn + 1 >= quota and best >= 0:
+            break
     if best >= 0 and rules.l2:
         search.found[best].gain -= prior_cost(search.total, center, rules)
     return best
 
 
-@inlined
+@helper
 def _open_column(
     column: int, slot: int, binned: Binned, search: Search, rules: Rules
 ) -> tuple[int, int]:
@@ -91,7 +95,7 @@ def _open_column(
     return first, missing
 
 
-@inlined
+@helper
 def _copy_groups(histogram: Floats, search: Search) -> int:
     n_groups = 0
     for label in range(len(histogram)):
@@ -110,60 +114,80 @@ def _search_edges(
 
     Such a cut gets the upper edges of its two bins as `below` and `above`.
     """
-    total, left, column = search.scored, search.left, split.column
+    total, column, left, reach = search.scored, split.column, binned.left, binned.reach
     edges, single = binned.bins.edges[column], binned.bins.single[column]
     ceiling = binned.ceiling[binned.bins.first[column] : binned.bins.first[column + 1]]
     least = least_side(total, rules)
     clear(ceiling)
     for gaps_left in range(ways_to_try(search, rules)):
-        combine(left, search.before, search.gaps, gaps_left)
-        bar, previous = to_beat(split.gain, total, rules), -1
+        combine(search.left, search.before, search.gaps, gaps_left)
+        _bound_bins(histogram, search.left, total, left, reach, rules)
+        bar, nothing_yet = to_beat(split.gain, total, rules), search.left[COUNT]
         for code in range(len(histogram)):
-            sums = histogram[code]
-            if not sums[COUNT]:
+            if reach[code] <= bar or not histogram[code, COUNT]:
                 continue
-            gain = split_gain(left, total, 0.0, least, rules, search.xlogx)
-            if gain > bar and gain != NO_GAIN and previous >= 0:
-                fallback = side_of_gaps(left[WEIGHT], gaps_left, search, rules)
+            if histogram[code, COUNT] > 1 and not single[code]:
+                ceiling[code] = max(ceiling[code], reach[code], _TINY)
+            gain = split_gain(left[code], total, 0.0, least, rules, search.xlogx)
+            if gain > bar and gain != NO_GAIN and left[code, COUNT] > nothing_yet:
+                previous = code - 1
+                while not histogram[previous, COUNT]:
+                    previous -= 1
+                fallback = side_of_gaps(left[code, WEIGHT], gaps_left, search, rules)
                 take_cut(split, gain, edges[previous], edges[code], fallback)
                 bar = to_beat(gain, total, rules)
-            if sums[COUNT] > 1 and not single[code]:
-                ceiling[code] = max(ceiling[code], _ceiling(left, sums, total, rules))
-            combine(left, left, sums, 1.0)
-            previous = code
     if search.gaps[COUNT]:
         search_presence(search, rules, split)
 
 
-@inlined
-def _ceiling(left: Floats, inside: Floats, total: Floats, rules: Rules) -> float:
-    """No cut inside a bin gains more than this.
+@spliced
+def _bound_bins(
+    histogram: Floats, start: Floats, total: Floats, left: Floats, reach: Floats, rules: Rules
+) -> None:
+    """For each bin, the sums left of it, and the most that a cut before or inside it can gain.
 
-    A gain is the left side's summed residuals, squared, over a product of weights. Within the bin
+    A gain is the left side's summed residuals, squared, over a product of weights. Within a bin
     that sum can rise by no more than the bin's positive residuals, nor fall by more than its
     negative ones. At either end, where a weight nears 0, the side's own squared error bounds it.
     """
-    weight, before, through = total[WEIGHT], left[WEIGHT], left[WEIGHT] + inside[WEIGHT]
-    squared = 0.0
+    count, before, extra = start[COUNT], start[WEIGHT], start[EXTRA]
+    for code in range(len(histogram)):
+        left[code, COUNT], left[code, WEIGHT], left[code, EXTRA] = count, before, extra
+        count += histogram[code, COUNT]
+        before += histogram[code, WEIGHT]
+        extra += histogram[code, EXTRA]
+        reach[code] = 0.0
+    weight, n_rows = total[WEIGHT], total[COUNT]
     for k in range(AMOUNT, len(total)):
-        mean = total[k] / weight
-        residual, net = left[k] - before * mean, inside[k] - inside[WEIGHT] * mean
-        if rules.classes:
-            rise = inside[k] * (1 - mean)
-        else:
-            error = inside[EXTRA] - mean * (inside[k] + net)
-            rise = (net + math.sqrt(max(inside[WEIGHT] * error, 0.0))) / 2
-        farthest = max(residual + rise, rise - net - residual)
-        squared += farthest * farthest
-    sides = min(before * (weight - before), through * (weight - through))
-    if not left[COUNT]:
-        squared, sides = _error_about(inside, total) + _error_about(left, total), weight - through
-    elif left[COUNT] + inside[COUNT] == total[COUNT]:
-        squared, sides = _error_about(total, total) - _error_about(left, total), before
-    return float(squares_scale(rules) * squared * weight / sides) if sides > 0 else math.inf
+        mean, amount = total[k] / weight, start[k]
+        for code in range(len(histogram)):
+            inside, inside_weight = histogram[code, k], histogram[code, WEIGHT]
+            residual, net = amount - left[code, WEIGHT] * mean, inside - inside_weight * mean
+            if rules.edges_only:
+                rise = net = 0.0
+            elif rules.classes:
+                rise = inside * (1 - mean)
+            else:
+                error = histogram[code, EXTRA] - mean * (inside + net)
+                rise = (net + math.sqrt(max(inside_weight * error, 0.0))) / 2
+            reach[code] += max(residual + rise, rise - net - residual) ** 2
+            left[code, k] = amount
+            amount += inside
+    scale = squares_scale(rules) * weight
+    for code in range(len(histogram)):
+        before, through = left[code, WEIGHT], left[code, WEIGHT] + histogram[code, WEIGHT]
+        sides = min(before * (weight - before), through * (weight - through))
+        count, squared = left[code, COUNT], reach[code]
+        if not count * (n_rows - count - histogram[code, COUNT]) and histogram[code, COUNT]:
+            squared = _error_about(left[code], total)
+            if count:
+                squared, sides = _error_about(total, total) - squared, before
+            else:
+                squared, sides = squared + _error_about(histogram[code], total), weight - through
+        reach[code] = scale * squared / sides if sides > 0 else math.inf
 
 
-@inlined
+@helper
 def _error_about(sums: Floats, total: Floats) -> float:
     """The squared error of some rows about the node's mean."""
     error = sums[EXTRA]
@@ -173,31 +197,30 @@ def _error_about(sums: Floats, total: Floats) -> float:
     return float(error)
 
 
-@inner
+@spliced
 def _list_suspects(
-    turn: int, last: int, slot: int, floor: float, binned: Binned, search: Search, rules: Rules
+    columns: Integers, slot: int, floor: float, binned: Binned, search: Search
 ) -> tuple[int, int]:
     """Make room in `spare` for the rows of bins that might hold a better cut.
 
-    Takes as many of the drawn columns from `turn` on as fit. Returns how many of them are
-    suspects, and the turn to go on from.
+    Returns how many columns have such bins, and how many columns there was room to look at.
     """
     first, histogram = binned.bins.first, binned.histograms[slot]
-    bar, n_suspects, used = max(to_beat(floor, search.total, rules), 0.0), 0, 0
-    while turn < last and used + search.total[COUNT] <= len(binned.spare):
-        column, earlier = search.columns[turn], used
-        for at in range(
-            first[column], first[column] if search.n_labels[column] else first[column + 1]
-        ):
+    n_suspects = n_listed = used = 0
+    while n_listed < len(columns) and used + search.total[COUNT] <= len(binned.spare):
+        column, earlier = columns[n_listed], used
+        n_listed += 1
+        if search.n_labels[column]:
+            continue
+        for at in range(first[column], first[column + 1]):
             binned.cursor[at] = -1
-            if binned.ceiling[at] > bar:
+            if binned.ceiling[at] > max(floor, 0.0):
                 binned.cursor[at] = used
                 used += int(histogram[at, COUNT])
         if used > earlier:
             binned.suspects[n_suspects] = column
             n_suspects += 1
-        turn += 1
-    return n_suspects, turn
+    return n_suspects, n_listed
 
 
 @inner

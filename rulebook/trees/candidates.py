@@ -39,6 +39,7 @@ class Candidates(Sequence[Candidate]):
     path: tuple[str, ...]
     rows: int
     criterion: str
+    impurity: float  # of the node, by that criterion; twoing has none, so it shows Gini's
     chosen: str | None  # the column that the node splits on; None at a leaf
     candidates: tuple[Candidate, ...]
 
@@ -66,14 +67,19 @@ class Candidates(Sequence[Candidate]):
             for c in self.candidates
         ]
         header = ["Column", "Gain", *["Ratio"] * by_ratio, "Best split"]
-        title = (
-            f"Node {self.node} ({where}): {counted(self.rows, 'row')}, scored by {self.criterion}."
-        )
+        title = f"Node {self.node} ({where}): {counted(self.rows, 'row')}, scored by {self.criterion}, impurity {amount(self.impurity)}."
         return f"{title} {outcome}\n{Grid(header, rows, 'lr' + 'r' * by_ratio + 'l')}"
 
 
-def best_splits(problem: Problem, options: FitOptions, rows: Rows) -> tuple[str, list[Candidate]]:
-    """The criterion, and a stump for each column, grown by the one grower on these rows."""
+def candidates_at(
+    node: int,
+    path: Sequence[str],
+    chosen: str | None,
+    rows: Rows,
+    problem: Problem,
+    options: FitOptions,
+) -> Candidates:
+    """A stump for each column, grown by the one grower on the node's rows."""
     growth, weight = growth_for(problem, options), problem.task.growth_weight(problem.sample)
     growth = replace(
         growth,
@@ -88,7 +94,25 @@ def best_splits(problem: Problem, options: FitOptions, rows: Rows) -> tuple[str,
         _stump(problem, Grower(Features([column], problem.n_rows, 1), growth), index, sample)
         for index, column in enumerate(problem.features.columns)
     ]
-    return growth.criterion, sorted(found, key=lambda one: 1 if one.score is None else -one.score)
+    found.sort(key=lambda one: 1 if one.score is None else -one.score)
+    impurity = _impurity(growth.criterion, sample, problem)
+    return Candidates(
+        node, tuple(path), len(rows), growth.criterion, impurity, chosen, tuple(found)
+    )
+
+
+def _impurity(criterion: str, sample: Sample, problem: Problem) -> float:
+    y, weight = sample.of_rows(sample.y), sample.of_rows(sample.weight)
+    if not len(y):
+        return 0.0
+    if not problem.target.classes:
+        per = weight * sample.of_rows(sample.exposure) if len(sample.exposure) else weight
+        mean = np.full(len(y), (weight * y).sum() / per.sum())
+        return float(problem.task.loss(mean, sample, sample.rows).sum() / weight.sum())
+    shares = np.bincount(y.astype(int), weight) / weight.sum()
+    shares = shares[shares > 0]
+    surprise = -np.log2(shares) if criterion in ("entropy", "gain_ratio") else 1 - shares
+    return float((shares * surprise).sum()) + 0.0
 
 
 def _stump(problem: Problem, grower: Grower, column: int, sample: Sample) -> Candidate:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from rulebook.trees.compiling import inlined, inner
+from rulebook.kernels import helper
+from rulebook.trees.compiling import inner
 from rulebook.trees.criteria import to_beat, xlogx
 from rulebook.trees.records import (
     CUT,
     LEAF,
     UNDECIDED,
     WEIGHT,
+    Integers,
     Record,
     Rules,
     Search,
@@ -21,7 +23,7 @@ _AVERAGE_SLACK = 1e-3
 _MANY_LABELS = 0.3  # of the training rows
 
 
-@inlined
+@helper
 def draw_column(turn: int, search: Search, rules: Rules) -> int:
     """The column to try next: all in order, or drawn without replacement."""
     columns = search.columns
@@ -32,7 +34,7 @@ def draw_column(turn: int, search: Search, rules: Rules) -> int:
     return int(columns[turn])
 
 
-@inlined
+@helper
 def open_candidate(column: int, floor: float, search: Search) -> Record:
     """A column's record, which stays a leaf unless a search beats the floor."""
     candidate = search.found[column]
@@ -56,13 +58,13 @@ def close_multiway(candidate: Record, search: Search, rules: Rules) -> None:
 
 
 @inner
-def choose_multiway(n_tried: int, search: Search, rules: Rules) -> int:
+def choose_multiway(tried: Integers, search: Search, rules: Rules) -> int:
     """The column with the best gain, or the best ratio among gains at least average; or -1."""
     weight, average = search.total[WEIGHT], 0.0
     if rules.by_ratio:
-        average = _average_gain(n_tried, search, rules) - _AVERAGE_SLACK * weight
+        average = _average_gain(tried, search, rules) - _AVERAGE_SLACK * weight
     best, chosen = 0.0 if rules.quinlan else -1.0, -1
-    for column in search.columns[:n_tried]:
+    for column in tried:
         candidate = search.found[column]
         if candidate.form != LEAF and candidate.gain >= average:
             score = candidate.gain / (candidate.spread if rules.by_ratio else weight)
@@ -71,11 +73,11 @@ def choose_multiway(n_tried: int, search: Search, rules: Rules) -> int:
     return chosen
 
 
-@inlined
-def _average_gain(n_tried: int, search: Search, rules: Rules) -> float:
+@helper
+def _average_gain(tried: Integers, search: Search, rules: Rules) -> float:
     """Columns with very many labels gain by chance, so they count only if there are no others."""
     total, n, few_total, n_few = 0.0, 0, 0.0, 0
-    for column in search.columns[:n_tried]:
+    for column in tried:
         if search.found[column].form != LEAF:
             total += search.found[column].gain
             n += 1

@@ -1,4 +1,4 @@
-"""What the tree kernels need beyond `kernel`: light inner functions and two instructions."""
+"""What the tree kernels need beyond `kernel` and `helper`: ways to compile, and two instructions."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from rulebook.kernels import Function
+from rulebook.kernels import Function, kernel
 
 # Without wrappers or reference counts, a function compiles faster and is cheap to call.
 _INNER: dict[str, Any] = {
@@ -20,14 +20,24 @@ _INNER: dict[str, Any] = {
 }
 
 
+def lean_kernel(function: Function) -> Function:
+    """A `kernel` that allocates nothing, and so counts no references in its loops."""
+    compiled = kernel(function)
+    getattr(compiled, "targetoptions", {})["_nrt"] = False
+    return compiled
+
+
 def inner(function: Function) -> Function:
-    """A function that only kernels call. It cannot allocate."""
+    """A `helper` that is too large to be copied into each of its callers."""
     return cast(Function, numba.njit(**_INNER)(function))
 
 
-def inlined(function: Function) -> Function:
-    """An `inner` function for the body of a hot loop."""
-    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
+def spliced(function: Function) -> Function:
+    """A part with one caller, into which it is copied before either is compiled.
+
+    Each level of calls has all below it optimised anew, so levels are what compiling costs.
+    """
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulebook.kernels import kernel
-from rulebook.trees.records import Floats, Integers, Rows
+from rulebook.trees.compiling import lean_kernel
+from rulebook.trees.records import Floats, Integers
 from rulebook.trees.tasks import Sample, Summary, Task
 from rulebook.trees.tree import Tree
 
@@ -22,7 +22,7 @@ def split_prices(tree: Tree, risk: Floats, floor: float) -> Floats:
     return prices
 
 
-@kernel
+@lean_kernel
 def _price(
     parent: Integers,
     first_child: Integers,
@@ -118,15 +118,14 @@ def held_out_losses(
     prices: Floats,
     levels: Floats,
     task: Task,
-    sample: Sample,
-    rows: Rows,
+    held: Sample,
     leaves: Integers,
 ) -> Floats:
     """The loss on rows that reach these leaves, and its square, were the tree cut at each level."""
-    nodes, losses = [], []
+    rows, nodes, losses = held.rows, [], []
     while len(leaves):
         nodes.append(leaves)
-        losses.append(task.loss(summary.value[leaves], sample, rows))
+        losses.append(task.loss(summary.value[leaves], held, rows))
         below_root = leaves > 0
         rows, leaves = rows[below_root], tree.parent[leaves[below_root]]
     at, loss = np.concatenate(nodes), np.concatenate(losses)

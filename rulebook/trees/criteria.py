@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from rulebook.trees.compiling import inlined, inner
+from rulebook.kernels import helper
+from rulebook.trees.compiling import inner
 from rulebook.trees.records import (
     AMOUNT,
     COUNT,
@@ -26,7 +27,7 @@ _NEGLIGIBLE = 1e-13  # a share of a node's weight that may be only what subtract
 _LOG_2 = math.log(2)
 
 
-@inlined
+@helper
 def weigh(row: Record, weight: float, center: float, rules: Rules) -> None:
     """Set what a row adds to sums. Numbers count from a center near them, for precision."""
     residual = 1.0 if rules.amounts > 1 else row.y - center
@@ -35,7 +36,7 @@ def weigh(row: Record, weight: float, center: float, rules: Rules) -> None:
     row.extra = weight * residual * residual
 
 
-@inlined
+@helper
 def load(row: Record, response: Response, index: int, center: float, rules: Rules) -> None:
     row.y = response.y[index]
     weigh(row, response.weight[index] if len(response.weight) else 1.0, center, rules)
@@ -44,7 +45,7 @@ def load(row: Record, response: Response, index: int, center: float, rules: Rule
         row.y /= response.exposure[index]
 
 
-@inlined
+@helper
 def add_row(sums: Floats, row: Record, rules: Rules) -> None:
     sums[COUNT] += 1.0
     sums[WEIGHT] += row.weight
@@ -52,20 +53,20 @@ def add_row(sums: Floats, row: Record, rules: Rules) -> None:
     sums[AMOUNT + (int(row.y) if rules.amounts > 1 else 0)] += row.amount
 
 
-@inlined
+@helper
 def clear(sums: Floats) -> None:
     for i in range(len(sums)):
         sums[i] = 0.0
 
 
-@inlined
+@helper
 def combine(sums: Floats, first: Floats, second: Floats, times: float) -> None:
     """sums = first + times x second"""
     for i in range(len(sums)):
         sums[i] = first[i] + times * second[i]
 
 
-@inlined
+@helper
 def add_prior(sums: Floats, sides: float, center: float, rules: Rules) -> None:
     """An L2 penalty acts as a row on each side, with a target of 0 and the penalty as weight."""
     sums[WEIGHT] += sides * rules.l2
@@ -73,31 +74,31 @@ def add_prior(sums: Floats, sides: float, center: float, rules: Rules) -> None:
     sums[AMOUNT] -= sides * rules.l2 * center
 
 
-@inlined
+@helper
 def prior_cost(total: Floats, center: float, rules: Rules) -> float:
     """What a split pays for having two prior rows where the node had one."""
     weight = total[WEIGHT]
     return float((total[AMOUNT] + weight * center) ** 2 * rules.l2 / weight / (weight - rules.l2))
 
 
-@inlined
+@helper
 def to_beat(gain: float, total: Floats, rules: Rules) -> float:
     """The gain that does better than this one, so that the earlier of two equals wins."""
     return float(gain + _ROUNDING * abs(gain) + rules.tolerance * total[WEIGHT])
 
 
-@inlined
+@helper
 def least_side(total: Floats, rules: Rules) -> float:
     return float(max(rules.min_leaf_weight + rules.l2, _NEGLIGIBLE * total[WEIGHT]))
 
 
-@inlined
+@helper
 def squares_scale(rules: Rules) -> float:
     """With two classes only one is summed, and the other adds as much again."""
     return 2.0 if rules.classes and rules.amounts == 1 else 1.0
 
 
-@inlined
+@helper
 def xlogx(x: float, table: Floats) -> float:
     whole = int(x)
     if whole == x and 0 <= whole < len(table):
@@ -114,7 +115,7 @@ def entropy(sums: Floats, table: Floats) -> float:
     return bits
 
 
-@inlined
+@helper
 def _log_likelihood(events: float, exposure: float) -> float:
     return events * math.log(events / exposure) if events > 0 and exposure > 0 else 0.0
 
@@ -127,7 +128,7 @@ def impurity(total: Floats, rules: Rules, table: Floats) -> float:
     return entropy(total, table) if rules.criterion == ENTROPY else 0.0
 
 
-@inlined
+@helper
 def split_gain(
     left: Floats, total: Floats, whole: float, least: float, rules: Rules, table: Floats
 ) -> float:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from rulebook.trees.compiling import inlined, inner
+from rulebook.kernels import helper
+from rulebook.trees.compiling import inner, spliced
 from rulebook.trees.criteria import (
     add_row,
     combine,
@@ -34,13 +35,13 @@ from rulebook.trees.records import (
 _LARGEST_LEAST_SIDE = 25.0  # C4.5 asks no more of each side of a cut, however large the node
 
 
-@inlined
+@helper
 def take_cut(split: Record, gain: float, below: float, above: float, fallback: int) -> None:
     split.form, split.branches, split.gain = CUT, 2, gain
     split.below, split.above, split.fallback = below, above, fallback
 
 
-@inlined
+@helper
 def side_of_gaps(on_left: float, gaps_left: int, search: Search, rules: Rules) -> int:
     """Where missing values go: as they were tried, or to the heavier side if none were."""
     if search.gaps[COUNT] and rules.missing == LEARN:
@@ -48,7 +49,7 @@ def side_of_gaps(on_left: float, gaps_left: int, search: Search, rules: Rules) -
     return int(2 * on_left < search.scored[WEIGHT])
 
 
-@inlined
+@helper
 def ways_to_try(search: Search, rules: Rules) -> int:
     """Rows without a value are tried on the right, then on the left."""
     return 2 if search.gaps[COUNT] and rules.missing == LEARN else 1
@@ -90,7 +91,7 @@ def search_cuts(
                 split.gain -= math.log2(n_cuts)
 
 
-@inlined
+@spliced
 def _scan_one_sum(
     order: Rows,
     values: Floats,
@@ -125,7 +126,7 @@ def _scan_one_sum(
     return at, best, best_left, 0
 
 
-@inlined
+@spliced
 def _scan(
     order: Rows,
     values: Floats,
@@ -166,7 +167,7 @@ def search_presence(search: Search, rules: Rules, split: Record) -> None:
         take_cut(split, gain, math.inf, math.inf, 1)
 
 
-@inlined
+@helper
 def midway(below: float, above: float) -> float:
     """The cut at which exactly the values under the midpoint go left."""
     return max(below, math.nextafter(below / 2 + above / 2, -math.inf))

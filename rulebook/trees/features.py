@@ -10,19 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.ir.schema import Kind
-from rulebook.kernels import addresses, code_at, float_at, kernel
+from rulebook.kernels import addresses, code_at, float_at, helper
 from rulebook.tables.columns import Column
 from rulebook.threads import in_parallel
-from rulebook.trees.compiling import inlined
 from rulebook.trees.records import LARGEST, Floats, Integers
 
-SAMPLE_ROWS = 32_768
-BLOCK = 512  # rows read together, so that a table stored row by row is read from memory once
-_ROWS_PER_JOB = 131_072
+_MOST_UNSAMPLED, _FEWEST_SAMPLED = 20_000, 4_096
 _ADDRESS, _STRIDE, _CODED = range(3)
 
 
-@inlined
+@helper
 def value_at(place: tuple[int, int, int], row: int) -> float:
     """A row's position in the column at this `place_of`: finite, or NaN if missing."""
     address = place[_ADDRESS] + np.int64(row) * place[_STRIDE]
@@ -33,7 +30,7 @@ def value_at(place: tuple[int, int, int], row: int) -> float:
     return LARGEST if value > LARGEST else -LARGEST if value < -LARGEST else value
 
 
-@inlined
+@helper
 def place_of(places: Integers, column: int) -> tuple[int, int, int]:
     return places[column, _ADDRESS], places[column, _STRIDE], places[column, _CODED]
 
@@ -44,11 +41,6 @@ def places_of_matrix(values: Floats) -> Integers:
     places[:, _ADDRESS] = values.ctypes.data + values.strides[0] * np.arange(len(values))
     places[:, _STRIDE] = values.strides[1]
     return places
-
-
-def row_ranges(n_rows: int) -> list[tuple[int, int]]:
-    """The jobs of a pass over all rows."""
-    return [(at, min(at + _ROWS_PER_JOB, n_rows)) for at in range(0, n_rows, _ROWS_PER_JOB)]
 
 
 class Features:
@@ -66,19 +58,17 @@ class Features:
 
     @cached_property
     def has_gaps(self) -> NDArray[np.bool_]:
-        gaps = np.zeros(len(self), bool)
-        in_parallel(
-            lambda job: _find_gaps(self.places, *job, gaps), row_ranges(self.n_rows), self.threads
-        )
-        return gaps
+        """Binning finds this out on its way, and sets it."""
+        return np.array([gaps_of(column).any() for column in self.columns], bool)
 
     @cached_property
     def samples(self) -> list[Floats]:
         """Each column's sorted values, gaps left out; in a large table, those of a fixed sample."""
-        rows: slice | Integers = slice(None)
-        if self.n_rows > SAMPLE_ROWS:
-            rows = np.sort(np.random.default_rng(0).integers(self.n_rows, size=SAMPLE_ROWS))
-        threads = self.threads if self.n_rows > SAMPLE_ROWS else 1
+        if self.n_rows <= _MOST_UNSAMPLED:
+            return [_sorted_sample(column, slice(None)) for column in self.columns]
+        size = min(max(self.n_rows // 64, _FEWEST_SAMPLED), _MOST_UNSAMPLED)
+        rows = np.sort(np.random.default_rng(0).integers(self.n_rows, size=size))
+        threads = self.threads if size > _FEWEST_SAMPLED else 1
         return in_parallel(lambda column: _sorted_sample(column, rows), self.columns, threads)
 
     @cached_property
@@ -94,13 +84,5 @@ def _sorted_sample(column: Column, rows: slice | Integers) -> Floats:
     return values[: values.searchsorted(np.nan)].clip(-LARGEST, LARGEST)
 
 
-@kernel
-def _find_gaps(places: Integers, start: int, end: int, gaps: NDArray[np.bool_]) -> None:
-    for first in range(start, end, BLOCK):
-        for column in range(len(places)):
-            if not gaps[column]:
-                place, found = place_of(places, column), False
-                for row in range(first, min(first + BLOCK, end)):
-                    found |= math.isnan(value_at(place, row))
-                if found:
-                    gaps[column] = True
+def gaps_of(column: Column) -> NDArray[np.bool_]:
+    return column.values < 0 if column.declared.kind.has_labels else np.isnan(column.values)

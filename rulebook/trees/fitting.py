@@ -17,7 +17,7 @@ from rulebook.trees.folds import fold_column
 from rulebook.trees.learning import TreeLearner
 from rulebook.trees.named_splits import with_named_splits
 from rulebook.trees.option_checks import check_algorithm, check_algorithm_for, given_options
-from rulebook.trees.options import ENSEMBLES, FitOptions
+from rulebook.trees.options import ENSEMBLES, FitOptions, ProblemOptions
 from rulebook.trees.problem import Problem, prepare
 from rulebook.trees.training import Training
 
@@ -29,7 +29,7 @@ def fit_model(
 ) -> tuple[Model, Training]:
     problem = prepare_fit(data, target, options, reading)
     model, training = fit_problem(problem, options)
-    record = _record(options, problem)
+    record = fit_record(options.algorithm, options, problem)
     training.model = with_fit_record(model, record, table_hash(problem.whole_table))
     return training.model, training
 
@@ -96,8 +96,9 @@ def _without_rows(options: FitOptions) -> FitOptions:
     return replace(options, sample_weight=None, folds=None)
 
 
-def _record(options: FitOptions, problem: Problem) -> dict[str, Any]:
-    record = {"algorithm": options.algorithm, "task": problem.task.name} | given_options(options)
+def fit_record(algorithm: str, options: ProblemOptions, problem: Problem) -> dict[str, Any]:
+    """The options as a rule file keeps them."""
+    record = {"algorithm": algorithm, "task": problem.task.name} | given_options(options)
     record.pop("n_jobs", None)
     for name in ("sample_weight", "folds"):
         if not isinstance(record.get(name, ""), str | Real):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from rulebook.ir.flat import FlatTree
@@ -13,9 +14,9 @@ from rulebook.ir.schema import Input, Label, TargetKind
 from rulebook.scoring.digits import printed_shares, printed_values
 from rulebook.trees.learning import Learned
 from rulebook.trees.problem import Problem
-from rulebook.trees.records import CUT, EACH_LABEL, SUBSET, Floats, Integers, Records
+from rulebook.trees.records import CUT, EACH_LABEL, Floats, Integers, Records
 from rulebook.trees.shortening import cuts_for
-from rulebook.trees.tree import Tree, spans
+from rulebook.trees.tree import Tree
 
 
 def learned_flat_tree(learned: Learned, problem: Problem, shares: bool = True) -> FlatTree:
@@ -84,17 +85,37 @@ def _label_tables(
     splits: Records, branch: Integers, cut: Floats, tree: Tree, inputs: Sequence[Input]
 ) -> tuple[Integers, NDArray[np.bool_]]:
     """For links on labels: where each one's table starts, and which labels go left."""
-    sizes = np.array([one.n_codes if one.labels else 0 for one in inputs], int)[splits["column"]]
-    start = np.where(sizes > 0, sizes.cumsum() - sizes, -1)
-    link, code = np.arange(len(splits)).repeat(sizes), spans(np.zeros_like(sizes), sizes)
-    other_as = np.array([one.codes.get(one.other_as, 0) for one in inputs], int)  # type: ignore[arg-type]
-    code[(start + sizes - 1)[sizes > 0]] = other_as[splits["column"][sizes > 0]]
-    form = splits["form"][link]
-    left = np.where(form == EACH_LABEL, code == branch[link], code <= cut[link])
-    in_subset = form == SUBSET
-    at = splits["labels"][link[in_subset]] + code[in_subset]
-    left[in_subset] = tree.tests.label_branch[at] == 0
-    return start, left
+    start, tables = np.full(len(splits), -1), [np.zeros(0, bool)]
+    used = 0
+    for column in np.unique(splits["column"]).tolist():
+        if inputs[column].labels:
+            links = np.flatnonzero(splits["column"] == column)
+            offsets, table = _column_table(
+                splits[links], branch[links], cut[links], tree, inputs[column]
+            )
+            start[links] = used + offsets
+            tables.append(table)
+            used += len(table)
+    return start, np.concatenate(tables)
+
+
+def _column_table(
+    splits: Records, branch: Integers, cut: Floats, tree: Tree, declared: Input
+) -> tuple[Integers, NDArray[np.bool_]]:
+    assert declared.other_as is not None
+    n_labels, other_as = len(declared.labels), declared.codes[declared.other_as]
+    if splits["form"][0] == EACH_LABEL:
+        # Each link's table is a window on one line with a lone True, except the stand-in's own.
+        line = np.zeros(3 * n_labels + 2, bool)
+        line[[n_labels, 2 * n_labels + 1 + other_as, -1]] = True
+        return np.where(branch == other_as, 2 * n_labels + 1, n_labels - branch), line
+    if splits["form"][0] == CUT:
+        left = np.arange(n_labels) <= cut[:, None]
+    else:
+        left = sliding_window_view(tree.tests.label_branch, n_labels)[splits["labels"]] == 0
+    return np.arange(len(left)) * declared.n_codes, np.column_stack(
+        [left, left[:, other_as]]
+    ).ravel()
 
 
 def _missing_left(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulebook.errors import RulebookError
+from rulebook.trees.copies import shuffled_originals
 from rulebook.trees.problem import Problem
 from rulebook.trees.records import Integers
 from rulebook.trees.tasks import Sample
@@ -27,25 +28,31 @@ def fold_column(folds: Folds | None) -> list[str]:
 
 def assign_folds(folds: Folds, problem: Problem, sample: Sample, seed: int) -> Integers:
     """A fold from 0 on for each of the sample's rows. Classes are spread evenly over the folds."""
-    n_rows = len(sample.rows)
-    if isinstance(folds, str) and folds == LEAVE_ONE_OUT:
-        folds = max(n_rows, 2)
-    if not isinstance(folds, Integral):
-        fold = _labelled(folds, problem, sample)
-    elif int(folds) < 2:
-        raise RulebookError(f"folds cannot be {folds}: there must be at least 2.")
-    else:
-        order = np.random.default_rng(seed).permutation(n_rows)
+    return folds_and_originals(folds, problem, sample, seed)[0]
+
+
+def folds_and_originals(
+    folds: Folds, problem: Problem, sample: Sample, seed: int
+) -> tuple[Integers, Integers]:
+    """The folds, and for each row the place of the one whose fold it shares as a copy, or its own."""
+    fold = original = np.arange(len(sample.rows))
+    if isinstance(folds, Integral):
+        if int(folds) < 2:
+            raise RulebookError(f"folds cannot be {folds}: there must be at least 2.")
+        order, original = shuffled_originals(problem, sample, seed)
         if problem.target.classes:
             order = order[sample.of_rows(sample.y)[order].astype(np.int16).argsort(kind="stable")]
-        fold = np.empty(n_rows, np.int64)
-        fold[order] = np.arange(n_rows) % min(int(folds), n_rows)
+        dealt = np.empty_like(fold)
+        dealt[order] = np.arange(len(order)) % min(int(folds), len(order))
+        fold = dealt[original]
+    elif not (isinstance(folds, str) and folds == LEAVE_ONE_OUT):
+        fold = _labelled(folds, problem, sample)
     if fold.max() >= MOST_FOLDS:
         raise RulebookError(
             f"That makes {fold.max() + 1:,} folds, each with a fit of its own, and the limit is "
             f"{MOST_FOLDS:,}. Use fewer, such as folds=10."
         )
-    return fold
+    return fold, original
 
 
 def _labelled(folds: Any, problem: Problem, sample: Sample) -> Integers:

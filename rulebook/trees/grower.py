@@ -34,7 +34,7 @@ from rulebook.trees.tree import Tests, Tree
 
 _FEWEST_BINNED_ROWS = 10_000
 _FEWEST_ROWS_FOR_EDGES = 1_000
-_FEWEST_ROWS_TO_SHARE = 30_000  # a smaller node is one job
+_FEWEST_ROWS_TO_SHARE = 40_000  # a smaller node is one job
 _PARTS = 6  # the top of a large tree is cut into at least about this many jobs
 _J48_APART = 1e-5
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebook.kernels import kernel
+from rulebook.kernels import helper
 from rulebook.trees.binned_search import search_binned
-from rulebook.trees.compiling import inlined, inner
+from rulebook.trees.compiling import inner, lean_kernel
 from rulebook.trees.cuts import midway
 from rulebook.trees.histograms import (
     Binned,
@@ -60,7 +60,7 @@ class Growing(NamedTuple):
     label_room: int  # the most label space that one node can need
 
 
-@kernel
+@lean_kernel
 def grow(
     growing: Growing,
     search: Search,
@@ -142,7 +142,7 @@ def grow(
     return FINISHED
 
 
-@inlined
+@helper
 def _may_split(node: Record, used: Record, rules: Rules) -> bool:
     enough_rows = node.end - node.start >= max(rules.min_split_rows, 2 * rules.min_leaf_rows)
     return bool(enough_rows and node.depth < rules.max_depth and used.leaves < rules.max_leaves)
@@ -167,7 +167,7 @@ def _adopt(index: int, column: int, growing: Growing, search: Search, rules: Rul
         pending[at] = index
 
 
-@inlined
+@helper
 def _place_cut(split: Record, rules: Rules) -> None:
     """A value on the midpoint goes right, as in rpart; in C4.5 one that close goes left."""
     if split.form == CUT:
@@ -177,7 +177,7 @@ def _place_cut(split: Record, rules: Rules) -> None:
             split.cut = nudged if nudged < split.above else split.cut
 
 
-@inlined
+@helper
 def _room_for(node: Record, places: int, used: Record, rules: Rules) -> int:
     """Where the children go. Shared-out rows make them longer than their parent."""
     if rules.max_leaves == UNLIMITED:  # depth first, so all above this node is finished

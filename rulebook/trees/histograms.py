@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.kernels import helper
 from rulebook.trees.binning import Bins, bin_of
-from rulebook.trees.compiling import add_four, inlined, inner, prefetch
+from rulebook.trees.compiling import add_four, inner, prefetch, spliced
 from rulebook.trees.criteria import clear, combine
 from rulebook.trees.features import place_of, value_at
 from rulebook.trees.records import (
@@ -28,8 +29,8 @@ from rulebook.trees.records import (
 )
 
 AHEAD = 16  # rows by which loads from memory lead their use
-# Two slots are never kept: for a sibling, and for a node, when all others are taken.
-_SIBLING_SLOT, _BORROWED_SLOT, _FIRST_KEPT = range(3)
+# Two slots are never kept: 0 is for a sibling, and 1 for a node when all others are taken.
+_BORROWED_SLOT, _FIRST_KEPT = 1, 2
 SLOT = np.dtype([("taken", "i8"), ("center", "f8"), ("scale", "f8")])
 _PRECISION = 1e-7  # the least share of the sums first built that subtraction may leave
 _LOOK = 2  # the side of a bin whose rows' values must be read
@@ -45,6 +46,8 @@ class Binned(NamedTuple):
     histograms: Floats  # slots x bins x sums
     slots: Records
     side: NDArray[np.uint8]  # of each bin of the column being divided
+    left: Floats  # for each bin of the column being searched, the sums before it
+    reach: Floats  # and the most that a cut there could gain
     ceiling: Floats  # the most that a cut inside each bin could gain
     cursor: NDArray[np.int32]  # where each suspect bin's next row goes in `spare`, or -1
     suspects: Integers  # columns with such bins
@@ -92,22 +95,23 @@ def _build(node: Record, slot: int, center: float, binned: Binned, rules: Rules)
     binned.slots[slot].center = center
 
 
-@inner
-def _free_slot(binned: Binned, otherwise: int) -> int:
-    for slot in range(_FIRST_KEPT, len(binned.slots)):
-        if not binned.slots[slot].taken:
-            binned.slots[slot].taken = 1
+@helper
+def _free_slot(slots: Records) -> int:
+    """A slot to keep, or 0 if all are taken."""
+    for slot in range(_FIRST_KEPT, len(slots)):
+        if not slots[slot].taken:
+            slots[slot].taken = 1
             return slot
-    return otherwise
+    return 0
 
 
-@inlined
+@helper
 def release(node: Record, binned: Binned) -> None:
     binned.slots[node.histogram].taken = 0
     node.histogram = 0
 
 
-@inlined
+@helper
 def _sum_node(slot: int, binned: Binned, total: Floats) -> float:
     """Sum the node's rows, and return their squared error."""
     clear(total)
@@ -131,7 +135,7 @@ def open_binned(
     if slot and node.owed:
         sibling = nodes[node.owed]
         if sibling.end - sibling.start > keep_above:
-            sibling.histogram = _free_slot(binned, _SIBLING_SLOT)
+            sibling.histogram = _free_slot(slots)
         _build(sibling, sibling.histogram, slots[slot].center, binned, rules)
         slots[sibling.histogram].scale = slots[slot].scale
         own = binned.histograms[slot].reshape(-1)
@@ -139,8 +143,8 @@ def open_binned(
     if slot and _sum_node(slot, binned, search.total) > _PRECISION * slots[slot].scale:
         return int(slot)
     if not slot:
-        slot = _free_slot(binned, _BORROWED_SLOT)
-        node.histogram = slot if slot >= _FIRST_KEPT else 0
+        node.histogram = _free_slot(slots)
+        slot = max(node.histogram, _BORROWED_SLOT)
     center = 0.0 if rules.classes else binned.response.y[binned.members[node.start]]
     _build(node, slot, center, binned, rules)
     _sum_node(slot, binned, search.total)
@@ -179,7 +183,7 @@ def divide_binned(
     children[0].end = children[1].start = node.end - len(moved)
 
 
-@inlined
+@spliced
 def _mark_sides(split: Record, branch: NDArray[np.int8], binned: Binned) -> tuple[float, float]:
     """Give each bin its side. Returns the values beside the cut, as far as bins tell them."""
     bins, side, column = binned.bins, binned.side, split.column
@@ -197,7 +201,7 @@ def _mark_sides(split: Record, branch: NDArray[np.int8], binned: Binned) -> tupl
     return below, above
 
 
-@inlined
+@helper
 def hand_down(node: Record, nodes: Records) -> int:
     """Leave the histogram to the larger child, which is returned: it must be searched first."""
     first, second = node.first_child, node.first_child + 1

@@ -227,6 +227,8 @@ class Job:
             histograms=_aligned(n_slots * n_bins * width).reshape(n_slots, n_bins, width),
             slots=np.zeros(n_slots, SLOT),
             side=np.empty(n_bins, np.uint8),
+            left=np.empty((bins.edges.shape[1], width)),
+            reach=np.empty(bins.edges.shape[1]),
             ceiling=np.empty(n_bins),
             cursor=np.empty(n_bins, np.int32),
             suspects=np.empty(len(bins.edges), np.int64),

@@ -11,7 +11,7 @@ from rulebook.progress import progress
 from rulebook.threads import in_parallel
 from rulebook.trees.complexity import CpTable, cp_table, held_out_losses, split_prices
 from rulebook.trees.fallbacks import with_fallbacks
-from rulebook.trees.folds import DEFAULT_FOLDS, assign_folds
+from rulebook.trees.folds import DEFAULT_FOLDS, folds_and_originals
 from rulebook.trees.grower import Grower
 from rulebook.trees.methods import given, growth_for, method_of, pruning_of
 from rulebook.trees.options import FitOptions
@@ -116,33 +116,37 @@ class TreeLearner:
         table = cp_table(grown.tree, risk, prices, floor)
         if not validate:
             return table, prices
-        fold = assign_folds(given(self._options.folds, DEFAULT_FOLDS), self._problem, sample, seed)
+        folds = given(self._options.folds, DEFAULT_FOLDS)
+        fold, original = folds_and_originals(folds, self._problem, sample, seed)
         if len(table.prices) == 1:
             return table.validated(np.zeros(1), np.zeros(1), 1), prices
+        # Copies are held out as one heavier row, since they are right or wrong together.
+        weight = np.bincount(sample.rows[original], sample.of_rows(sample.weight), len(sample.y))
+        cases = replace(sample, weight=weight.astype(float))
         n_folds = int(fold.max()) + 1
         with progress("Cross-validating", n_folds) as advance:
 
             def held_out(number: int) -> Floats:
-                losses = self._held_out(sample, fold == number, table, seed)
+                training = replace(sample, rows=sample.rows[fold != number])
+                losses = self._held_out(
+                    training, replace(cases, rows=sample.rows[fold == number]), table, seed
+                )
                 advance()
                 return losses
 
             losses, squares = np.sum(in_parallel(held_out, range(n_folds), threads), axis=0)
-        return table.validated(losses, squares, len(fold)), prices
+        return table.validated(losses, squares, np.count_nonzero(weight)), prices
 
-    def _held_out(
-        self, sample: Sample, held: NDArray[np.bool_], table: CpTable, seed: int
-    ) -> Floats:
+    def _held_out(self, training: Sample, held: Sample, table: CpTable, seed: int) -> Floats:
         """A fold's tree has less risk to save, so prices shrink with its share of the weight."""
-        training, rows = replace(sample, rows=sample.rows[~held]), sample.rows[held]
         grown, features = self._grown(training, seed, 1), self._problem.features
         tree, summary = grown.tree, grown.summary
-        share = float(summary.weight[0] / (summary.weight[0] + sample.weight[rows].sum()))
+        share = float(summary.weight[0] / (summary.weight[0] + held.weight[held.rows].sum()))
         prices = split_prices(tree, summary.risk, table.prices[-1] * share)
         if self._method.multiway:
             tree = with_fallbacks(tree, summary, self._task, features, training)
-        levels, leaves = table.trial_prices * share, tree.route(features, rows)
-        return held_out_losses(tree, summary, prices, levels, self._task, sample, rows, leaves)
+        levels, leaves = table.trial_prices * share, tree.route(features, held.rows)
+        return held_out_losses(tree, summary, prices, levels, self._task, held, leaves)
 
     def _not_worth_their_bits(self, learned: Learned) -> NDArray[np.bool_]:
         """The nodes to collapse so that rows x entropy, plus alpha for each leaf, is least."""

@@ -1,14 +1,16 @@
 """Every option of `fit`, declared once for the function, the command and the estimators.
 
 None leaves the choice to the algorithm. That is how an option that was given, and does not
-apply, can be told from one that was left alone.
+apply, can be told from one that was left alone. `option_checks` reads the limits given here.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+from rulebook.keywords import option
 
 TREES = ("cart", "c45", "id3")
 BAGS = ("bagging", "forest")
@@ -16,145 +18,140 @@ ENSEMBLES = (*BAGS, "adaboost", "boosting")
 TASKS = ("class", "regression", "poisson", "survival")
 
 
-def _option(description: str, default: Any = None, **limits: Any) -> Any:
-    """`limits` are what `option_checks` holds the value to, and where the option applies."""
-    return field(default=default, metadata={"help": description, **limits})
-
-
 @dataclass(frozen=True, kw_only=True)
 class ProblemOptions:
     """What is to be learned from a table, whatever the learner."""
 
-    task: str | None = _option("What the target is; inferred if not given.", choices=TASKS)
-    exposure: str | None = _option("The column of exposures, for counts.", tasks=("poisson",))
-    time: str | None = _option(
+    task: str | None = option("What the target is; inferred if not given.", choices=TASKS)
+    exposure: str | None = option("The column of exposures, for counts.", tasks=("poisson",))
+    time: str | None = option(
         "The column of follow-up times; the target is the event.", tasks=("survival",)
     )
-    exclude: Sequence[str] = _option("Columns to leave out.", ())
-    categorical: Sequence[str] = _option("Columns to read as labels.", ())
-    ordered: Sequence[str] = _option("Columns of ranked labels, as in size=low<mid<high.", ())
-    sample_weight: str | Sequence[float] | None = _option("The column of row weights.")
-    class_weight: str | Mapping[Any, float] | None = _option(
+    exclude: Sequence[str] = option("Columns to leave out.", ())
+    categorical: Sequence[str] = option("Columns to read as labels.", ())
+    ordered: Sequence[str] = option("Columns of ranked labels, as in size=low<mid<high.", ())
+    sample_weight: str | Sequence[float] | None = option("The column of row weights.")
+    class_weight: str | Mapping[Any, float] | None = option(
         "`balanced`, or weights as in bad=5,good=1.", tasks=("class",)
     )
-    costs: str | Mapping[Any, Any] | Sequence[Any] | None = _option(
+    costs: str | Mapping[Any, Any] | Sequence[Any] | None = option(
         "Costs of mistakes as actual:predicted=cost, as in bad:good=5. Others cost 1.",
         tasks=("class",),
     )
-    random_state: int | None = _option("The seed of folds and samples.", 0, whole=0)
-    n_jobs: int | None = _option("Threads; all cores by default.", whole=-1024)
+    random_state: int | None = option("The seed of folds and samples.", 0, whole=0)
+    n_jobs: int | None = option("Threads; all cores by default.", whole=-1024)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions(ProblemOptions):
     """How a tree or an ensemble is grown and pruned."""
 
-    algorithm: str = _option("The learner.", "cart", choices=TREES + ENSEMBLES)
-    criterion: str | None = _option(
+    algorithm: str = option("The learner.", "cart", choices=TREES + ENSEMBLES)
+    criterion: str | None = option(
         "How splits are scored.",
         choices=("gini", "entropy", "gain_ratio", "twoing", "squared_error"),
     )
-    label_splits: str | None = _option(
+    label_splits: str | None = option(
         "CART sets a `set` of labels against the rest, or just `one`.",
         choices=("set", "one"),
         algorithms=("cart", *ENSEMBLES),
     )
-    missing: str | None = _option(
+    missing: str | None = option(
         "What to do with missing values.", choices=("learn", "surrogate", "impute", "drop")
     )
 
-    max_depth: int | None = _option("The most splits on a path.", whole=0)
-    min_samples_split: int | float | None = _option(
+    max_depth: int | None = option("The most splits on a path.", whole=0)
+    min_samples_split: int | float | None = option(
         "The fewest rows, or share of rows, in a node that is split.", whole=2, share=True
     )
-    min_samples_leaf: int | float | None = _option(
+    min_samples_leaf: int | float | None = option(
         "The fewest rows, or share of rows, in a leaf.", whole=1, share=True
     )
-    min_weight_fraction_leaf: float | None = _option(
+    min_weight_fraction_leaf: float | None = option(
         "The least share of all weight in a leaf.", between=(0, 0.5)
     )
-    max_leaf_nodes: int | None = _option("The most leaves; the best splits come first.", whole=1)
-    min_impurity_decrease: float | None = _option(
+    max_leaf_nodes: int | None = option("The most leaves; the best splits come first.", whole=1)
+    min_impurity_decrease: float | None = option(
         "The least gain of a split, times its node's share of all weight.", least=0
     )
-    max_features: int | float | str | None = _option(
+    max_features: int | float | str | None = option(
         "Columns drawn for each split: a count, a share, `sqrt` or `log2`.",
         whole=1,
         share=True,
         choices=("sqrt", "log2"),
     )
 
-    prune: str | None = _option(
+    prune: str | None = option(
         "How to prune. CART's default is `1se`, C4.5's `pessimistic`, ID3's `none`.",
         choices=("1se", "min", "pessimistic", "entropy", "none"),
     )
-    cp: float | None = _option(
+    cp: float | None = option(
         "Undo splits that save no more than this share of the root's error.",
         least=0,
         algorithms=TREES,
     )
-    folds: int | str | Sequence[Any] | None = _option(
+    folds: int | str | Sequence[Any] | None = option(
         "Folds of the cp table: a count (10), `loo`, or the column that labels them.",
         algorithms=TREES,
     )
-    alpha: float | None = _option(
+    alpha: float | None = option(
         "The price of a leaf in bits, for entropy pruning.",
         least=0,
         algorithms=TREES,
         tasks=("class",),
         prunes=("entropy",),
     )
-    confidence: float | None = _option(
+    confidence: float | None = option(
         "The confidence factor of pessimistic pruning (0.25); less prunes more.",
         between=(1e-9, 0.5),
         prunes=("pessimistic",),
     )
-    subtree_raising: bool | None = _option(
+    subtree_raising: bool | None = option(
         "Whether pessimistic pruning may put a branch in its parent's place (it may).",
         flag=True,
         prunes=("pessimistic",),
     )
 
-    n_estimators: int | None = _option("The number of trees.", whole=1, algorithms=ENSEMBLES)
-    member: str | None = _option(
+    n_estimators: int | None = option("The number of trees.", whole=1, algorithms=ENSEMBLES)
+    member: str | None = option(
         "The kind of tree in an ensemble.", choices=("cart", "c45"), algorithms=(*BAGS, "adaboost")
     )
-    max_samples: int | float | None = _option(
+    max_samples: int | float | None = option(
         "Rows for each tree: a count or a share.",
         whole=1,
         share=True,
         algorithms=(*BAGS, "boosting"),
     )
-    bootstrap: bool | None = _option(
+    bootstrap: bool | None = option(
         "Whether rows are drawn with replacement (they are).", flag=True, algorithms=BAGS
     )
-    combine: str | None = _option(
+    combine: str | None = option(
         "Whether trees vote or their shares are averaged.",
         choices=("vote", "mean"),
         algorithms=BAGS,
         tasks=("class",),
     )
-    iterate: bool = _option(
+    iterate: bool = option(
         "Bag again on out-of-bag residuals while the error falls.",
         False,
         flag=True,
         algorithms=BAGS,
         tasks=("regression",),
     )
-    resample: bool = _option(
+    resample: bool = option(
         "Boost by drawing rows, not by weighting them.", False, flag=True, algorithms=("adaboost",)
     )
-    learning_rate: float | None = _option(
+    learning_rate: float | None = option(
         "What each tree's say is multiplied by.", least=1e-9, algorithms=("adaboost", "boosting")
     )
-    l2_regularization: float | None = _option(
+    l2_regularization: float | None = option(
         "Shrinks the values of small leaves.", least=0, algorithms=("boosting",)
     )
-    n_iter_no_change: int | None = _option(
+    early_stopping_rounds: int | None = option(
         "Stop after this many rounds without gain on held-out rows.",
         whole=1,
         algorithms=("boosting",),
     )
-    validation_fraction: float | None = _option(
+    validation_fraction: float | None = option(
         "The share of rows held out to stop early.", between=(1e-9, 0.9), algorithms=("boosting",)
     )

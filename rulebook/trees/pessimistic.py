@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebook.kernels import kernel
-from rulebook.trees.compiling import inlined, inner
+from rulebook.kernels import helper
+from rulebook.trees.compiling import inner, lean_kernel
 from rulebook.trees.features import Features
 from rulebook.trees.records import LEAF, UNDECIDED, Floats, Integers, Rows
 from rulebook.trees.tasks import Sample
@@ -91,7 +91,7 @@ def _run(
         room *= 4
 
 
-@kernel
+@lean_kernel
 def _prune(
     work: _Pruning, trying: _Pruning, charge: Floats, confidence: float, z: float, raising: bool
 ) -> bool:
@@ -136,13 +136,13 @@ def _prune(
     return True
 
 
-@inlined
+@helper
 def _children(node: int, work: _Pruning) -> range:
     first = work.first_child[node]
     return range(first, first + work.tests.splits[node].branches)
 
 
-@inlined
+@helper
 def _raise(child: int, node: int, work: _Pruning) -> None:
     work.tests.splits[node], work.first_child[node] = (
         work.tests.splits[child],
@@ -205,7 +205,7 @@ def _deal(node: int, top: int, work: _Pruning) -> int:
     return top
 
 
-@inlined
+@helper
 def _append(node: int, row: int, weight: float, work: _Pruning) -> None:
     work.rows[work.end[node]], work.weights[work.end[node]] = row, weight
     work.end[node] += 1
@@ -230,7 +230,7 @@ def _count(node: int, work: _Pruning, counts: Floats, confidence: float, z: floa
     return float(faultless + errors * (max(_upper_limit(weight, 1.0, z), 1.0) - faultless))
 
 
-@inlined
+@helper
 def _upper_limit(weight: float, errors: float, z: float) -> float:
     """Wilson's upper limit on the number of errors, with a continuity correction."""
     if errors + 0.5 >= weight:

@@ -18,11 +18,11 @@ from rulebook.tables.options import ReadOptions
 from rulebook.tables.spelling import listing, shown
 from rulebook.tables.typed import as_labels, typed_table
 from rulebook.threads import thread_count
-from rulebook.trees.features import Features
+from rulebook.trees.features import Features, gaps_of
 from rulebook.trees.option_checks import check_task, check_values
 from rulebook.trees.options import ProblemOptions
 from rulebook.trees.records import Floats, Integers
-from rulebook.trees.standins import declare_inputs, gaps_of, imputed
+from rulebook.trees.standins import declare_inputs, imputed
 from rulebook.trees.targets import (
     amounts_of,
     checked_amounts,
@@ -180,9 +180,9 @@ def _sample(table: Table, target: Target, options: ProblemOptions) -> Sample:
         signed = target.kind is TargetKind.NUMBER
         y = np.array(amounts_of(column, "the target", signed))
     if target.kind is TargetKind.HAZARD:
-        refuse((y != 0) & (y != 1) & (y == y), f"Column {shown(target.name)}", "an event is 1 or 0")
         if target.exposure is None:
             raise RulebookError("The task `survival` needs `time`: the column of follow-up times.")
+        refuse((y != 0) & (y != 1) & (y == y), f"Column {shown(target.name)}", "an event is 1 or 0")
     exposure = np.ones(n_rows * (target.kind is TargetKind.RATE))
     if target.exposure is not None:
         role = "the time" if options.time else "the exposure"

@@ -30,9 +30,9 @@ SPLIT = np.dtype(
     [
         ("form", "i1"),
         ("flipped", "?"),  # a surrogate whose low values take the second branch
-        ("column", "i4"),
         ("branches", "i4"),
-        ("fallback", "i4"),  # for rows left undecided; if UNDECIDED, they take every branch
+        ("column", "i8"),
+        ("fallback", "i8"),  # for rows left undecided; if UNDECIDED, they take every branch
         ("labels", "i8"),  # where a SUBSET's branches start in the tree's `label_branch`
         ("cut", "f8"),  # first branch if value <= cut; inf parts present from missing values
         ("below", "f8"),  # the training values on each side of the cut
@@ -54,7 +54,7 @@ NODE = np.dtype(
         ("start", "i8"),  # its rows are a slice of the searcher's lists
         ("end", "i8"),
         ("priority", "f8"),
-        ("histogram", "i4"),  # a slot, or 0
+        ("histogram", "i8"),  # a slot, or 0
         ("owed", "i4"),  # a sibling whose rows are still counted in that histogram, or 0
         ("marker", "i8"),  # a leaf marks its rows with the first of them
     ],

@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import kernel
 from rulebook.trees.choosing import choose_multiway, close_multiway, draw_column, open_candidate
-from rulebook.trees.compiling import inlined, inner
+from rulebook.trees.compiling import inner, lean_kernel, spliced
 from rulebook.trees.criteria import add_prior, add_row, clear, combine, load, prior_cost, weigh
 from rulebook.trees.cuts import search_cuts, search_presence
 from rulebook.trees.features import place_of, value_at
@@ -57,7 +56,7 @@ class Lists(NamedTuple):
     cursor: Integers
 
 
-@kernel
+@lean_kernel
 def sort_columns(
     lists: Lists, places: Integers, ends: Integers, first: int, last: int, sorter: Rows
 ) -> None:
@@ -80,7 +79,7 @@ def sort_columns(
             start = end
 
 
-@kernel
+@lean_kernel
 def load_rows(lists: Lists, response: Response, rules: Rules) -> None:
     for row in range(len(lists.source)):
         load(lists.rows[row], response, lists.source[row], 0.0, rules)
@@ -105,7 +104,7 @@ def open_sorted(node: Record, lists: Lists, search: Search, rules: Rules) -> boo
     return impure and total[WEIGHT] >= rules.min_split_weight
 
 
-@inner
+@spliced
 def search_sorted(
     node: Record, lists: Lists, search: Search, rules: Rules, branch: NDArray[np.int8]
 ) -> int:
@@ -113,24 +112,25 @@ def search_sorted(
     center = 0.0 if rules.classes else lists.rows[lists.order[-1, node.start]].y
     clear(search.before)
     add_prior(search.before, 1.0, center, rules)
-    best, floor, turn = -1, NO_GAIN, 0
-    while turn < len(lists.values) and (turn < rules.max_columns or best < 0):
-        column = draw_column(turn, search, rules)
-        candidate = open_candidate(column, floor, search)
+    best, floor, n_tried = -1, NO_GAIN, 0
+    for turn in range(len(lists.values)):
+        if turn >= rules.max_columns and best >= 0:
+            break
+        candidate = open_candidate(draw_column(turn, search, rules), floor, search)
         _search_column(node, lists, search, rules, candidate, branch)
         if rules.multiway:
             close_multiway(candidate, search, rules)
         if candidate.form != LEAF:
-            best, floor = column, NO_GAIN if rules.multiway else candidate.gain
-        turn += 1
+            best, floor = candidate.column, NO_GAIN if rules.multiway else candidate.gain
+        n_tried = turn + 1
     if rules.multiway:
-        return choose_multiway(turn, search, rules)
+        return choose_multiway(search.columns[:n_tried], search, rules)
     if best >= 0 and rules.l2:
         search.found[best].gain -= prior_cost(search.total, center, rules)
     return best
 
 
-@inlined
+@spliced
 def _search_column(
     node: Record,
     lists: Lists,
@@ -163,7 +163,7 @@ def _search_column(
         search_presence(search, rules, candidate)
 
 
-@inlined
+@spliced
 def _sum_groups(order: Rows, values: Floats, rows: Records, search: Search, rules: Rules) -> int:
     group, label = -1, -1.0
     for row in order:
@@ -230,7 +230,7 @@ def divide_sorted(
                 lists.carried[i] *= lists.branch_weight[branch] / placed
 
 
-@inlined
+@spliced
 def _halve(order: Rows, branch: NDArray[np.int32], spare: Rows) -> None:
     """Each row is written to both sides and kept on one, which spares an unpredictable jump."""
     n_left = n_right = np.uint64(0)
@@ -244,7 +244,7 @@ def _halve(order: Rows, branch: NDArray[np.int32], spare: Rows) -> None:
         right[i] = spare[i]
 
 
-@inlined
+@spliced
 def _deal(node: Record, children: Records, order: Rows, lists: Lists) -> None:
     rows, cursor = lists.spare[: node.end - node.start], lists.cursor
     for i in range(len(rows)):

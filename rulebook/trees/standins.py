@@ -9,7 +9,7 @@ import numpy as np
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.scoring.digits import printed_values
 from rulebook.tables.columns import Column
-from rulebook.trees.features import Features
+from rulebook.trees.features import Features, gaps_of
 from rulebook.trees.records import Floats
 
 
@@ -36,10 +36,6 @@ def imputed(column: Column, declared: Input) -> Column:
         return column
     stand_in = column.values.dtype.type(declared.position(declared.missing_as))
     return replace(column, values=np.where(gaps_of(column), stand_in, column.values))
-
-
-def gaps_of(column: Column) -> np.ndarray:
-    return column.values < 0 if column.declared.kind.has_labels else np.isnan(column.values)
 
 
 def _typical(column: Column, sorted_values: Floats) -> Value | None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.trees.compiling import inlined, inner
+from rulebook.kernels import helper
+from rulebook.trees.compiling import inner, spliced
 from rulebook.trees.criteria import (
     combine,
     entropy,
@@ -32,7 +33,6 @@ from rulebook.trees.records import (
 )
 from rulebook.trees.sorting import sort_rows
 
-MOST_LABELS_FOR_ALL_SUBSETS = 12
 _GAPS = -1  # the label of the group of rows without one
 
 
@@ -42,8 +42,8 @@ def search_subsets(
 ) -> None:
     """Make `split` the best parting of the first groups, if that beats its gain.
 
-    Ranking labels by their mean finds the best of all subsets, except with three or more classes.
-    There all subsets are tried if the labels are few, and otherwise each class's ranking.
+    Ranking labels by their mean finds the best of all subsets, except with three or more classes
+    or a least leaf size. Then all subsets are tried if the labels are few.
     """
     if search.gaps[COUNT] and rules.missing == LEARN:
         combine(search.groups[n_groups], search.gaps, search.gaps, 0.0)
@@ -54,7 +54,7 @@ def search_subsets(
     gain = split.gain
     if rules.one_label:
         gain = _try_each_alone(n_groups, search, rules, gain)
-    elif rules.amounts > 2 and n_groups <= MOST_LABELS_FOR_ALL_SUBSETS:
+    elif n_groups <= _most_for_all_subsets(rules):
         gain = _try_all_subsets(n_groups, search, rules, gain)
     else:
         for k in range(AMOUNT + (rules.amounts == 2), AMOUNT + rules.amounts):
@@ -65,7 +65,15 @@ def search_subsets(
         _write_branches(n_groups, search, rules, split, branch)
 
 
-@inlined
+@helper
+def _most_for_all_subsets(rules: Rules) -> int:
+    """rpart, whose way with gaps is surrogates, ranks whatever the least leaf size."""
+    limited = rules.min_leaf_rows > 1 or rules.min_leaf_weight > 0
+    exact = limited and rules.missing == LEARN and not rules.edges_only
+    return 12 if rules.amounts > 2 else 8 if exact else 0
+
+
+@spliced
 def _write_branches(
     n_groups: int, search: Search, rules: Rules, split: Record, branch: NDArray[np.int8]
 ) -> None:
@@ -90,7 +98,7 @@ def _left_gain(search: Search, whole: float, rules: Rules) -> float:
     return split_gain(search.left, total, whole, least_side(total, rules), rules, search.xlogx)
 
 
-@inlined
+@spliced
 def _try_each_alone(n_groups: int, search: Search, rules: Rules, best: float) -> float:
     whole, chosen = impurity(search.scored, rules, search.xlogx), -1
     for group in range(n_groups):
@@ -103,7 +111,7 @@ def _try_each_alone(n_groups: int, search: Search, rules: Rules, best: float) ->
     return best
 
 
-@inlined
+@spliced
 def _try_all_subsets(n_groups: int, search: Search, rules: Rules, best: float) -> float:
     """In Gray-code order, where each step moves one group. The last group stays on the right."""
     whole, subset, chosen = impurity(search.scored, rules, search.xlogx), 0, 0
@@ -122,7 +130,7 @@ def _try_all_subsets(n_groups: int, search: Search, rules: Rules, best: float) -
     return best
 
 
-@inlined
+@spliced
 def _try_ranking(n_groups: int, k: int, search: Search, rules: Rules, best: float) -> float:
     """Each cut of the groups ranked by their mean of amount `k`."""
     groups, ranking = search.groups, search.ranking[:n_groups]

@@ -7,7 +7,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.trees.compiling import inlined, inner
+from rulebook.kernels import helper
+from rulebook.trees.compiling import inner
 from rulebook.trees.cuts import midway
 from rulebook.trees.records import (
     CUT,
@@ -63,7 +64,7 @@ def find_surrogates(
     return used
 
 
-@inlined
+@helper
 def _place_rows(
     split: Record, node: Record, tests: Tests, lists: Lists, rules: Rules
 ) -> tuple[float, float]:
@@ -87,7 +88,7 @@ def _place_rows(
     return left, right
 
 
-@inlined
+@helper
 def _mimic_by_cut(order: Rows, lists: Lists, candidate: Record) -> float:
     """The weight of rows on which the best cut agrees. It must send two rows each way."""
     values = lists.values[candidate.column]
@@ -113,7 +114,7 @@ def _mimic_by_cut(order: Rows, lists: Lists, candidate: Record) -> float:
     return best
 
 
-@inlined
+@helper
 def _mimic_by_labels(
     order: Rows, lists: Lists, fallback: int, candidate: Record, branch: NDArray[np.int8]
 ) -> float:

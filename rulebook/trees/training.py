@@ -18,8 +18,9 @@ from rulebook.scoring.display import Grid, amount, counted, decimals, percent
 from rulebook.scoring.evaluation import measure_rules
 from rulebook.scoring.metrics_rules import RuleTable
 from rulebook.scoring.predict import score_data
-from rulebook.trees.candidates import Candidates, best_splits
+from rulebook.trees.candidates import Candidates, candidates_at
 from rulebook.trees.complexity import CpTable
+from rulebook.trees.ensemble_training import EnsembleTraining
 from rulebook.trees.learning import TreeLearner
 from rulebook.trees.methods import pruning_of
 from rulebook.trees.options import FitOptions
@@ -43,7 +44,7 @@ class Training:
     n_leaves: int
     importance: dict[str, float]
     problem: Problem | None
-    ensemble: Any = None  # out-of-bag figures and the like; None for one tree
+    ensemble: EnsembleTraining | None = None  # out-of-bag figures and the like; None for one tree
     complexity: CpTable | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -66,7 +67,9 @@ class Training:
         less = "--cp 0 --prune none" if self.options.cp else "--prune none"
         return [
             "No rule is left: no split did better than the `else` alone. "
-            f"To keep the splits all the same, pass {less}, and --max-depth to keep them few."
+            f"To keep splits all the same, pass {less} with a --max-depth."
+            + " If a class is rare, pass --class-weight balanced."
+            * (self.task.name == "class")
         ]
 
     def cp_lines(self) -> list[dict[str, float]]:
@@ -119,6 +122,8 @@ class Training:
         }
         if self.ensemble is None:
             summary["rules"] = [rule.as_json() for rule in self.rules()]
+        else:
+            summary["ensemble"] = self.ensemble.as_json()
         return summary | ({"cp_table": self.cp_lines()} if cp_table else {})
 
     def path(self, node: int | str) -> list[str]:
@@ -131,9 +136,8 @@ class Training:
         found, problem = self._outline.path_to(node)[-1], self._need_rows()
         rules = [below.rule for below in found.walk() if below.rule is not None]
         rows = problem.sample.rows[np.isin(score_data(self.model, problem.table).rule, rules)]
-        criterion, candidates = best_splits(problem, self.options, rows)
-        path, chosen = tuple(self.path(node)), self._column_of(found)
-        return Candidates(found.number, path, len(rows), criterion, chosen, tuple(candidates))
+        path, chosen = self.path(node), self._column_of(found)
+        return candidates_at(found.number, path, chosen, rows, problem, self.options)
 
     @cached_property
     def _outline(self) -> Outline:

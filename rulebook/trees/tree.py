@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import kernel
-from rulebook.trees.compiling import inlined
+from rulebook.kernels import helper
+from rulebook.trees.compiling import lean_kernel
 from rulebook.trees.features import Features, place_of, value_at
 from rulebook.trees.records import (
     CUT,
@@ -45,7 +45,7 @@ def spans(starts: Integers, sizes: Integers) -> Integers:
     return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)
 
 
-@inlined
+@helper
 def branch_of_value(split: Record, value: float, label_branch: NDArray[np.int8]) -> int:
     if math.isnan(value):
         return UNDECIDED
@@ -54,7 +54,7 @@ def branch_of_value(split: Record, value: float, label_branch: NDArray[np.int8])
     return int(label_branch[split.labels + int(value)]) if split.form == SUBSET else int(value)
 
 
-@inlined
+@helper
 def branch_of_row(tests: Tests, node: int, places: Integers, row: int, narrow: bool) -> int:
     """By the split, else by its surrogates in turn, else the fallback.
 
@@ -171,7 +171,7 @@ def _levels(first_child: Integers, branches: Integers) -> list[Integers]:
     return levels
 
 
-@kernel
+@lean_kernel
 def _pass_on(parent: Integers, values: Floats, upwards: bool) -> None:
     for step in range(1, len(parent)):
         node = len(parent) - step if upwards else step
@@ -180,7 +180,7 @@ def _pass_on(parent: Integers, values: Floats, upwards: bool) -> None:
             values[target, k] += values[source, k]
 
 
-@kernel
+@lean_kernel
 def _route(
     tests: Tests, first_child: Integers, places: Integers, rows: Rows, nodes: Integers, narrow: bool
 ) -> None:
