@@ -12,12 +12,13 @@ from rulebook.ir.schema import Input, Kind
 from rulebook.tables.arrays import Cells, Encoded, encode, to_arrow
 from rulebook.tables.columns import Column
 from rulebook.tables.dates import read_dates
-from rulebook.tables.inference import note_tidied, read_booleans
+from rulebook.tables.inference import read_booleans
 from rulebook.tables.labels import Spellings
 from rulebook.tables.numbers import read_numbers
 from rulebook.tables.positions import MICROSECONDS_A_DAY, kind_held, positions_of
 from rulebook.tables.source import CellError, Origin, on_distinct
 from rulebook.tables.spelling import shown, spelling_key, tidy
+from rulebook.tables.tidying import note_tidied
 
 _NUMERIC = (Kind.NUMBER, Kind.BOOLEAN)
 

@@ -9,8 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rulebook.ir.schema import Label
-from rulebook.language.printer import print_value
 from rulebook.tables.arrays import (
     Arrow,
     Cells,
@@ -18,7 +16,6 @@ from rulebook.tables.arrays import (
     among,
     encode,
     from_numpy,
-    from_texts,
     holds_any,
     literal,
     matching,
@@ -27,15 +24,15 @@ from rulebook.tables.arrays import (
     with_nulls,
 )
 from rulebook.tables.dates import iso_dates, read_dates
-from rulebook.tables.labels import BOOLEAN_SPELLINGS, BOOLEANS, stand_in
+from rulebook.tables.labels import BOOLEAN_SPELLINGS, BOOLEANS
 from rulebook.tables.moments import readings_of
 from rulebook.tables.numbers import NOTATIONS, Numbers, Written, plain_numbers, without_markers
 from rulebook.tables.source import CellError, Origin, on_distinct
-from rulebook.tables.spelling import MISSING_MARKERS, shown, tidy
+from rulebook.tables.spelling import MISSING_MARKERS, shown
 
 FEW = 20  # up to this many different numbers may well be codes
 _SAMPLE = 50
-_INT64_DIGITS = 18
+_INT64_DIGITS = 19
 _STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,4}(\d|inf)")
 _WITH_UNIT = re.compile(rf"(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?([^\d\s.,+-]\D{{0,11}})")
 
@@ -124,7 +121,7 @@ def _written_like_codes(plain: Arrow, as_labels: bool = False) -> bool:
     if holds_any(plain, b".,"):
         return False
     lengths = to_numpy(pc.binary_length(plain).cast(pa.int32()), np.int32)
-    if lengths.max() > _INT64_DIGITS + 1 and not holds_any(plain, b"eE"):
+    if lengths.max() > _INT64_DIGITS and not holds_any(plain, b"eE"):
         return True
     if not (to_mask(pc.starts_with(plain, "0")) & (lengths > 1)).any():
         return False
@@ -178,31 +175,3 @@ def _common_unit(written: Written) -> str | None:
         return None
     alike = matching(strays, rf"^(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?{literal(first[1])}$")
     return first[1] if alike.all() else None
-
-
-def label_texts(encoded: Encoded, name: str, origin: Origin) -> Encoded:
-    """A text column's labels. In a sheet they are tidied, and blank ones are missing."""
-    found, absent = encoded.values, [*origin.reading.na_values]
-    texts = pc.utf8_trim_whitespace(found)
-    if origin.is_sheet:
-        absent.append("")
-        if not to_mask(pc.string_is_ascii(texts)).all():
-            texts = from_texts([tidy(text) for text in texts.to_pylist()]).cast(found.type)
-    kept = with_nulls(texts if origin.is_sheet else found, among(texts, absent))
-    if kept.equals(found):
-        return encoded
-    changed = to_mask(pc.not_equal(kept, found))
-    if changed.any():
-        index = int(changed.argmax())
-        note_tidied(found[index].as_py(), kept[index].as_py(), name, origin)
-    merged = encode(kept)
-    return Encoded(merged.values, encoded.recoded(merged.codes.tolist()), encoded.ordered)
-
-
-def note_tidied(found: str, label: Label, name: str, origin: Origin) -> None:
-    origin.note(
-        "tidied",
-        f"stray spaces or separate accents were tidied, as in {print_value(found)}. SQL matches "
-        f"labels exactly, so if your database holds them untidied, {stand_in(found, label, name)}.",
-        name,
-    )

@@ -13,11 +13,12 @@ from rulebook.errors import RulebookError
 from rulebook.ir.schema import Input, Kind, Label
 from rulebook.tables.arrays import Cells, Encoded, encode, is_text
 from rulebook.tables.columns import Column
-from rulebook.tables.inference import FEW, interpret, label_texts
+from rulebook.tables.inference import FEW, interpret
 from rulebook.tables.labels import text_of
 from rulebook.tables.positions import kind_held, positions_of
 from rulebook.tables.source import Origin
 from rulebook.tables.spelling import listing, shown, spelling_key, tidy
+from rulebook.tables.tidying import label_texts
 
 MAX_LABELS = 50_000
 # The names that pandas, and our own reader, give to a column that had none: mostly row numbers.
@@ -79,8 +80,6 @@ def _labelled(encoded: Encoded, name: str, origin: Origin, wish: Wish) -> Column
         encoded = label_texts(encoded, name, origin)
     counts = encoded.counts()
     n_labels, n_present = int(np.count_nonzero(counts)), int(counts.sum())
-    if n_labels == 0:
-        return Column(Input(name, Kind.NUMBER), np.full(len(encoded.codes), np.nan))
     if wish is NO_WISH and not encoded.ordered and _are_identifiers(n_labels, n_present):
         return f"an identifier or free text ({n_labels:,} different values in {n_present:,} rows)"
     if n_labels > MAX_LABELS:
@@ -101,9 +100,8 @@ def _labelled(encoded: Encoded, name: str, origin: Origin, wish: Wish) -> Column
 
 
 def _are_identifiers(n_labels: int, n_rows: int) -> bool:
-    return (n_labels >= 10 and n_labels >= 0.9 * n_rows) or (
-        n_labels > 200 and 2 * n_labels > n_rows
-    )
+    """The more labels there are, the fewer need to be unique."""
+    return 2 * n_labels > n_rows if n_labels > 200 else n_labels >= max(10, 0.9 * n_rows)
 
 
 def _as_labels(values: list[Any]) -> list[Any]:

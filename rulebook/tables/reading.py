@@ -11,11 +11,12 @@ import pyarrow as pa
 from rulebook.files import PathLike
 from rulebook.ir.schema import Kind
 from rulebook.tables.arrays import Arrow, Cells, Encoded, encode, is_text, to_arrow
-from rulebook.tables.inference import interpret, label_texts
+from rulebook.tables.inference import interpret
 from rulebook.tables.options import reading_options
 from rulebook.tables.positions import kind_held, positions_of
 from rulebook.tables.sources import source_of
 from rulebook.tables.spelling import find_names
+from rulebook.tables.tidying import label_texts
 
 if TYPE_CHECKING:
     import pandas as pd
