@@ -42,7 +42,7 @@ def command(
         is_html(output)  # refuses an unknown suffix before the work is done
     else:
         output = None
-    model, earlier = load_model(book), baseline and load_model(baseline)
+    model, earlier = load_model(book), None if baseline is None else load_model(baseline)
     report = build_report(model, train, test, options, earlier, reading, (book, baseline))
     for line in report.notes:
         note(line)

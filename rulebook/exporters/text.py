@@ -50,7 +50,7 @@ class _Text:
         return "\n".join(self._lines(max_depth))
 
     def path(self, wanted: str | int) -> str:
-        lines = []
+        lines: list[str] = []
         for node in self._outline.path_to(wanted):
             if node.parent is not None and node.parent.variable is None:
                 passed = node.parent.children[: node.parent.children.index(node)]

@@ -46,12 +46,15 @@ def rule_label(name: str) -> str:
     return f"rule {name}" if name.isdecimal() else literal(name)
 
 
+def exact_percent(share: float) -> str:
+    """With every digit that the rule file has."""
+    return f"{(Decimal(repr(share)) * 100).normalize():f}%"
+
+
 def stated_share(outcome: Outcome, target: Target) -> str | None:
-    """The share of the decided class as a percentage, with every digit that the file has."""
-    if outcome.shares is None:
-        return None
-    share = Decimal(repr(outcome.shares[target.classes.index(outcome.value)]))
-    return f"{(share * 100).normalize():f}%"
+    """The share of the decided class, if the outcome has shares."""
+    shares = outcome.shares
+    return None if shares is None else exact_percent(shares[target.classes.index(outcome.value)])
 
 
 def member_heading(member: Member) -> str:

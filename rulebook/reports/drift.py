@@ -71,13 +71,9 @@ def _column_counts(before: Column, after: Column) -> list[NDArray[Any]]:
 
 def _number_counts(before: NDArray[Any], after: NDArray[Any]) -> list[NDArray[Any]]:
     """Rows between the training deciles, and then the missing ones."""
-    old, new = np.sort(before), np.sort(after)  # blanks go last
-    present = [int(np.count_nonzero(values == values)) for values in (old, new)]
-    deciles = (
-        old[: present[0]][(present[0] - 1) * np.arange(1, _BINS) // _BINS] if present[0] else []
-    )
-    edges = np.unique(deciles)
+    old, new = (np.sort(values[values == values]) for values in (before, after))
+    edges = np.unique(old[(len(old) - 1) * np.arange(1, _BINS) // _BINS] if len(old) else old)
     return [
-        np.diff([0, *np.searchsorted(values[:n], edges, "right"), n, len(values)])
-        for values, n in zip((old, new), present, strict=True)
+        np.diff([0, *np.searchsorted(present, edges, "right"), len(present), len(values)])
+        for present, values in ((old, before), (new, after))
     ]

@@ -8,6 +8,7 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,6 @@ _ACTIVE = re.compile(
 )
 _ENTITY_LIKE = re.compile(r"&(?=#?\w+;)")
 _TAG_LIKE = re.compile(r"<(?![\s=\d])")
-_ALIGNMENTS = {"l": ":--", "r": "--:"}
 
 
 class Markdown(str):
@@ -49,7 +49,8 @@ def table(grid: Grid, strong: int | None = None) -> Markdown:
     if strong is not None:
         for row in rows:
             row[strong] = Markdown(row[strong] and f"**{row[strong]}**")
-    lines = [map(escaped, grid.header), map(_ALIGNMENTS.__getitem__, grid.align), *rows]
+    rulers = [Markdown(":--" if side == "l" else "--:") for side in grid.align]
+    lines = [list(map(escaped, grid.header)), rulers, *rows]
     return Markdown("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
@@ -102,7 +103,7 @@ def page_body(markdown: str, pictures: Mapping[str, str]) -> tuple[str, list[tup
 
     parser = MarkdownIt("commonmark").enable("table")
     tokens, sections = parser.parse(markdown), []
-    for token, following in zip(tokens, tokens[1:], strict=False):
+    for token, following in pairwise(tokens):
         if token.type == "heading_open" and token.tag == "h2":
             title = "".join(part.content for part in following.children or ())
             token.attrs["id"] = anchor = re.sub(r"\W+", "-", title.lower())

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -117,8 +117,8 @@ class Surface:
 
     def _scatter(self, axes: Axes, rows: Any, **look: Any) -> Any:
         size = 20 if len(rows) < 500 else 9
-        look = {"edgecolors": INK, "linewidths": 0.3} | look
-        return axes.scatter(self.x.points[rows], self.y.points[rows], size, **look)
+        look.setdefault("edgecolors", INK)
+        return axes.scatter(self.x.points[rows], self.y.points[rows], size, lw=0.3, **look)
 
 
 def decision_surface(
@@ -167,7 +167,7 @@ def _positions(column: Column) -> Floats:
 def _side(column: Column, rows: Any, random: np.random.Generator) -> _Side:
     declared, positions = column.declared, _positions(column)
     if declared.is_coded:
-        edges = np.arange((len(declared.labels) or 2) + 1) - 0.5
+        edges = np.arange(-0.5, len(declared.labels) or 2, dtype=np.float64)
         return _Side(declared, edges, positions[rows] + random.uniform(-0.3, 0.3, len(rows)))
     if np.isnan(positions).all():
         raise RulebookError(f"Column `{declared.name}` holds no values to draw. Choose another.")
@@ -196,10 +196,8 @@ def _label_axis(axis: Axis, declared: Input) -> None:
     axis.set_label_text(literal(declared.name), parse_math=False)
     if declared.is_coded:
         labels = declared.labels or (False, True)
-        tilt: dict[str, Any] = (
-            {"rotation": 45, "ha": "right"} if axis.axis_name == "x" and len(labels) > 6 else {}
-        )
-        axis.set_ticks(range(len(labels)), list(map(literal, labels)), parse_math=False, **tilt)
+        axis.set_ticks(range(len(labels)), list(map(literal, labels)), parse_math=False)
+        axis.set_tick_params(labelrotation=90 if isinstance(axis, XAxis) and len(labels) > 6 else 0)
     elif declared.kind is not Kind.NUMBER:
         axis.set_major_locator(MaxNLocator(4, integer=True))
         axis.set_major_formatter(FuncFormatter(lambda at, _: literal(declared.value_at(at))[:16]))

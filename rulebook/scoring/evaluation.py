@@ -11,8 +11,8 @@ import numpy as np
 
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
-from rulebook.ir.rules import Ensemble
-from rulebook.ir.schema import Label
+from rulebook.ir.rules import Combine, Ensemble
+from rulebook.ir.schema import Label, TargetKind
 from rulebook.language.words import literal
 from rulebook.logic.outline import member_named
 from rulebook.scoring import metrics_classes as classes
@@ -20,7 +20,7 @@ from rulebook.scoring.display import Grid, amount, counted, decimals, percent
 from rulebook.scoring.metrics_classes import ClassScore, Metrics
 from rulebook.scoring.metrics_numbers import number_metrics
 from rulebook.scoring.metrics_rules import RuleTable, counted_rules, rule_table
-from rulebook.scoring.predict import Scores, predictor_of
+from rulebook.scoring.predict import Scores, StandInCount, predictor_of, stand_in_counts
 from rulebook.scoring.totals import (
     ClassTotals,
     Totals,
@@ -89,6 +89,7 @@ class Evaluation:
     classes: Sequence[ClassScore] = ()
     confusion: list[list[int]] = field(default_factory=list)  # true class down, predicted across
     notes: tuple[str, ...] = ()  # on how the table was read
+    stand_ins: dict[str, StandInCount] = field(default_factory=dict)  # where any was used
 
     def __getitem__(self, metric: str) -> float | None:
         return self.metrics[metric]
@@ -101,7 +102,11 @@ class Evaluation:
     def caveats(self) -> list[str]:
         """Sentences on rows that some figures leave out or count in a special way."""
         caveats = []
-        if self.rows_without_target:
+        if not self.metrics and self.rules.model.target.kind is TargetKind.HAZARD:
+            caveats.append(
+                "A relative hazard is measured on single rows, so these are only counts."
+            )
+        elif self.rows_without_target:
             rows = counted(self.rows_without_target, "row")
             caveats.append(f"No usable target in {rows}: counted in support only.")
         if self.rows_without_shares:
@@ -127,6 +132,7 @@ class Evaluation:
             "target": self.rules.model.target.name,
             "rows": self.rows,
             "rows_without_target": self.rows_without_target,
+            "stand_ins": {name: count._asdict() for name, count in self.stand_ins.items()},
             "metrics": _finite(self.metrics),
             "baseline": _finite(self.baseline),
             **(about_classes if self.classes else {}),
@@ -135,9 +141,11 @@ class Evaluation:
 
     def __repr__(self) -> str:
         target = literal(self.rules.model.target.name)
-        parts: list[object] = [
-            "\n".join([f"{target} on {counted(self.rows, 'row')}", *self.caveats])
-        ]
+        head = [f"{target} on {counted(self.rows, 'row')}", *self.caveats]
+        if self.stand_ins:
+            uses = (f"{literal(n)} ({counted(sum(by), 'row')})" for n, by in self.stand_ins.items())
+            head.append(f"Stand-ins were used for {', '.join(uses)}.")
+        parts: list[object] = ["\n".join(head)]
         if self.metrics:
             parts.append(metrics_grid({"Rules": self.metrics, "Trivial": self.baseline}))
         if self.classes:
@@ -152,21 +160,22 @@ def evaluate_model(model: Model, data: Any, reading: ReadOptions | None = None) 
 
 
 def evaluate_scores(model: Model, table: Table, scores: Scores) -> Evaluation:
-    evaluation = evaluate_totals(model, row_totals(model, table, scores), table.notes)
+    evaluation = evaluate_totals(model, row_totals(model, table, scores))
     if evaluation.rows == evaluation.rows_without_target:
         raise RulebookError(
             f"No row has a value in `{model.target.name}`, so there is nothing to measure. "
             "Give a table with the true answers, or use `predict`."
         )
-    return evaluation
+    used = {name: count for name, count in stand_in_counts(model, table).items() if any(count)}
+    return replace(evaluation, notes=table.notes, stand_ins=used)
 
 
-def evaluate_totals(model: Model, totals: Totals, notes: tuple[str, ...] = ()) -> Evaluation:
+def evaluate_totals(model: Model, totals: Totals) -> Evaluation:
     rules = rule_table(model, totals)
     if not isinstance(totals, ClassTotals):
         rows, known = int(totals.rows.sum()), int(totals.known.sum())
         metrics, baseline = number_metrics(model.target.kind, totals)
-        return Evaluation(totals, rules, rows, rows - known, metrics, baseline, notes=notes)
+        return Evaluation(totals, rules, rows, rows - known, metrics, baseline)
     scores, trivial = classes.class_scores(totals), classes.trivial_totals(totals)
     rows, known = int(totals.count.sum()), sum(score.rows for score in scores)
     return Evaluation(
@@ -179,7 +188,6 @@ def evaluate_totals(model: Model, totals: Totals, notes: tuple[str, ...] = ()) -
         known - int(classes.with_shares(trivial).count.sum()),
         scores,
         classes.confusion_matrix(totals).tolist(),
-        notes,
     )
 
 
@@ -196,14 +204,15 @@ def measure_rules(model: Model, data: Any, reading: ReadOptions | None = None) -
 def rule_rows(
     model: Model, data: Any, reading: ReadOptions | None = None, member: str | None = None
 ) -> list[int]:
-    """How many rows each rule decides. In an ensemble: each rule of a member, by default the first."""
+    """The rows that each rule decides; in an ensemble, each rule of a member (the first)."""
     table, chosen = conform(data, model.used_inputs, reading), member_named(model, member)
     if chosen is None:
-        return np.bincount(predictor_of(model).score(table).rule, minlength=n_slots(model)).tolist()
-    assert isinstance(model.body, Ensemble)
-    alone = replace(model, body=replace(model.body, members=(chosen,)), overrides=())
-    reached = predictor_of(alone).member_rules(table)[:, 0]
-    return np.bincount(reached, minlength=len(chosen.body.rules) + 1).tolist()
+        reached, size = predictor_of(model).score(table).rule, len(model.rule_names)
+    else:
+        alone = replace(model, body=Ensemble(Combine.SUM, (chosen,)), overrides=())
+        reached, size = predictor_of(alone).member_rules(table)[:, 0], len(chosen.body.rules) + 1
+    rows: list[int] = np.bincount(reached, minlength=size).tolist()
+    return rows
 
 
 def metrics_grid(columns: dict[str, Metrics]) -> Grid:

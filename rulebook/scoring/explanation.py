@@ -13,7 +13,7 @@ from rulebook.ir.evaluation import Row, seen_label
 from rulebook.ir.model import ELSE
 from rulebook.ir.schema import Input, Label, Value
 from rulebook.language.printer import print_expression
-from rulebook.language.words import in_words, literal, quoted, rule_label
+from rulebook.language.words import exact_percent, in_words, literal, quoted, rule_label
 from rulebook.logic.naming import listing
 from rulebook.scoring.display import Grid, percent
 from rulebook.scoring.explain_changes import Change
@@ -72,7 +72,7 @@ class Explanation:
 
     def as_record(self) -> dict[str, Any]:
         """One flat line, for a table."""
-        record = {"prediction": self.prediction, "rule": self.rule, "reason": self.reason}
+        record = {name: getattr(self, name) for name in ("prediction", "rule", "reason")}
         record["conditions"] = "; ".join(map(self._finding, self.conditions))
         if self.forced_by is not None:
             record["forced_by"] = self._cells(self.forced_by)
@@ -85,7 +85,8 @@ class Explanation:
 
     def _headline(self) -> str:
         share = self.probabilities.get(self.prediction)
-        sureness = "" if share is None else f" (probability {percent(share)})"
+        shown = percent if self.rule is None else exact_percent
+        sureness = "" if share is None else f" (probability {shown(share)})"
         source = "the ensemble" if self.rule is None else _rule_name(self.rule)
         return f"Row {self.row}: {quoted(self.prediction)}{sureness}, by {source}"
 

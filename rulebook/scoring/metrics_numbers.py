@@ -59,8 +59,7 @@ def concordance(time: Floats, event: Floats, risk: Floats) -> float | None:
     """
     levels, rank = np.unique(risk, return_inverse=True)
     order = np.lexsort((event, -time))
-    in_order = (np.ascontiguousarray(part[order], np.float64) for part in (time, event))
-    agreeing, comparable = _ordered_pairs(*in_order, rank[order].astype(np.int64), len(levels))
+    agreeing, comparable = _ordered_pairs(time[order], event[order], rank[order], len(levels))
     return ratio(agreeing, comparable)
 
 
@@ -84,7 +83,7 @@ def kaplan_meier(time: Floats, event: Floats) -> tuple[Floats, Floats]:
     """The distinct times, and the share still without an event just after each."""
     moments, moment, leaving = np.unique(time, return_inverse=True, return_counts=True)
     at_risk = np.cumsum(leaving[::-1])[::-1]
-    return moments, np.cumprod(1 - np.bincount(moment, event) / at_risk)
+    return moments, np.cumprod(1 - np.bincount(moment, event) / at_risk, dtype=np.float64)
 
 
 def _row_metrics(kind: TargetKind, pairs: Pairs) -> Metrics:

@@ -109,7 +109,7 @@ def test_the_suggested_value_is_the_nearest_plain_one(condition, value, suggeste
 def test_the_text_of_one_row():
     explanation = rulebook.parse(CREDIT).explain(APPLICANT | {"Job Years": None}, fixed=["Home"])[0]
     assert str(explanation) == (
-        'Row 1: "bad" (probability 58.1%), by rule r2\n'
+        'Row 1: "bad" (probability 58.12%), by rule r2\n'
         "  It fired because\n"
         '    Home is "parents" or "rent" [Home = "rent"]\n'
         "    Amount is above 1400 [Amount = 2000]\n"
