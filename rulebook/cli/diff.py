@@ -56,6 +56,8 @@ def command(
 
     if output is not None and data is None:
         raise RulebookError("--output writes the rows that flip, so it needs --data.")
+    if as_json and str(output) == "-":
+        raise RulebookError("--json takes standard output, so give --output a file.")
     books = _opened(old), _opened(new)
     difference = diff_models(*books, decisions, max_regions)
     if data is not None:

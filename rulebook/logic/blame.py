@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from rulebook.ir.conditions import conjuncts, span_of
 from rulebook.ir.evaluation import Positions, Row
-from rulebook.ir.guards import Atom, Guard, Variable, atoms_in
+from rulebook.ir.guards import NEVER, Atom, Guard, Variable, atoms_in
 from rulebook.ir.meaning import through_stand_ins
 from rulebook.ir.model import Model
 from rulebook.ir.rules import RuleList
 from rulebook.ir.schema import Kind
 from rulebook.ir.source import Span
-from rulebook.ir.valuesets import EVERYTHING, MISSING, ValueSet, union
+from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, ValueSet, union
 from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.logic.boxes import Box, box_of, boxes_meet
 from rulebook.logic.naming import listing, located, shown
@@ -39,7 +39,8 @@ class _Suspect(NamedTuple):
 class Blame:
     def __init__(self, model: Model, listed: RuleList, guards: list[Guard]) -> None:
         self._meaning, self._listed = model.meaning, listed
-        self._boxes = {i: box for i, box in enumerate(map(box_of, guards)) if box is not None}
+        boxes = (self._emptied(i) if g == NEVER else box_of(g) for i, g in enumerate(guards))
+        self._boxes = {i: box for i, box in enumerate(boxes) if box is not None}
         self._holders: dict[tuple[Variable, float], list[int]] = defaultdict(list)
         for rule, box in self._boxes.items():
             for variable, values in box.items():
@@ -73,6 +74,14 @@ class Blame:
             fix = f"Make the same change on all of these lines. {_WAYS_OUT}"
         return Diagnostic(Severity.ERROR, code, message, span, fix, row)
 
+    def _emptied(self, rule: int) -> Box | None:
+        """The box of a rule whose cuts have crossed, with no values left for that variable."""
+        box: Box = {}
+        for part in conjuncts(self._listed.rules[rule].condition):
+            for variable, values in (box_of(self._meaning.guard(part)) or {}).items():
+                box[variable] = box.get(variable, EVERYTHING) & values
+        return box if NOTHING in box.values() else None
+
     def _meeting(self, box: Box) -> list[int]:
         return [rule for rule, other in self._boxes.items() if boxes_meet(box, other)]
 
@@ -104,10 +113,11 @@ class Blame:
             taken = union(self._boxes[rule][variable] for rule in rules)
             hole = _around(variable, ~taken, positions)
             ends = set(hole.cuts) if _is_range(variable, hole) else set()
+            emptied = [r for r in rules if self._boxes[r][variable].is_empty]
             beside = [r for r in rules if not ends or ends & set(self._boxes[r][variable].cuts)]
-            for rule in beside[:4]:
+            for rule in (emptied + beside)[:4]:
                 is_blocked = bool(self._meeting(self._boxes[rule] | {variable: hole}))
-                yield _Suspect(rule, variable, hole, is_blocked)
+                yield _Suspect(rule, variable, hole, is_blocked - (rule in emptied))
 
     def _cuts_of(self, suspect: _Suspect) -> list[float]:
         """The ends of the disputed range that the suspect holds."""

@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from rulebook.ir.guards import ALWAYS, AllOf, AnyOf, Atom, Guard, Variable, all_of
-from rulebook.ir.valuesets import EVERYTHING, ValueSet
+from rulebook.ir.valuesets import EVERYTHING, NOTHING, ValueSet
 
 _MOST_MULTIPLIED = 6
 
@@ -50,9 +50,12 @@ def guard_of(box: Box) -> Guard:
 
 
 def boxes_meet(first: Box, second: Box) -> bool:
-    return not any(
-        variable in second and (values & second[variable]).is_empty
-        for variable, values in first.items()
+    return (
+        not any(
+            variable in second and (values & second[variable]).is_empty
+            for variable, values in first.items()
+        )
+        and NOTHING not in second.values()
     )
 
 
@@ -92,6 +95,9 @@ def _join(
     if len(differing) != 1:
         return None
     variable = differing[0]
+    # Adding points one by one to a long list of them would take quadratic time.
+    if not variable.declared.labels and len(first[variable].cuts) > 32 + len(second[variable].cuts):
+        return None
     if not (first[variable] & second[variable]).is_empty:
         return None
     joined = first | {variable: first[variable] | second[variable]}

@@ -43,7 +43,8 @@ def load_rules(text: str, path: PathLike | None = None) -> Model:
 
 def refusals(model: Model) -> list[Diagnostic]:
     """The findings of logic that stop a file from loading."""
-    return Findings(model.view(partition_findings)).errors
+    with bulk_allocation():
+        return Findings(model.view(partition_findings)).errors
 
 
 def check_text(text: str, path: PathLike | None = None) -> tuple[Findings, Model | None]:

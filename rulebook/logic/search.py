@@ -9,8 +9,9 @@ understood, so a box that is found may hold no real row (see `witness`), but non
 from __future__ import annotations
 
 import operator
+from collections import defaultdict
 from collections.abc import Container, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rulebook.ir.guards import (
@@ -19,6 +20,8 @@ from rulebook.ir.guards import (
     AllOf,
     AnyOf,
     Atom,
+    Calculation,
+    Comparison,
     Guard,
     NamedCondition,
     Variable,
@@ -27,12 +30,12 @@ from rulebook.ir.guards import (
     atoms_in,
     complement,
 )
-from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, PRESENT, ValueSet
+from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, PRESENT, ValueSet, union
 from rulebook.logic.boxes import Box, Term
 from rulebook.logic.budget import Budget, OutOfBudgetError
-from rulebook.logic.index import TermIndex, lowest
+from rulebook.logic.index import TermIndex, lowest, members
 
-_STEPS_PER_NAME = 2_000
+_LONG_RUN = 64
 _NO_TERMS = TermIndex([])
 
 _meet = lru_cache(maxsize=1 << 15)(operator.and_)
@@ -55,7 +58,7 @@ class Search:
     """
 
     def __init__(self, budget: Budget | None = None, opaque: Container[Variable] = ()) -> None:
-        self.budget, self.opaque = budget or Budget(), opaque
+        self.budget, self._opaque = budget or Budget(), opaque
         self._possible: dict[Variable, ValueSet] = {}
 
     def region(self, index: TermIndex = _NO_TERMS, size: int = 0) -> Region:
@@ -63,21 +66,33 @@ class Search:
         self.budget.next_question(size)
         return Region(index, self)
 
+    def looks_into(self, variable: Variable) -> bool:
+        return variable.derivation is not None and variable not in self._opaque
+
+    @cached_property
+    def _aside(self) -> Search:
+        return _ShallowSearch()
+
     def possible(self, variable: Variable) -> ValueSet:
         """All values, without the missing one for a named condition that is never unknown."""
         if not isinstance(variable.derivation, NamedCondition):
             return EVERYTHING
         if variable not in self._possible:
-            aside = _PlainSearch(Budget(reserve=_STEPS_PER_NAME))
             try:
-                is_known = aside.region().require(Atom(variable, MISSING)).is_empty()
+                unknown = cases_of(variable.derivation)[-1][1]
+                is_known = self._aside.region().require(unknown).is_empty()
             except OutOfBudgetError:
                 is_known = False
             self._possible[variable] = PRESENT if is_known else EVERYTHING
         return self._possible[variable]
 
 
-class _PlainSearch(Search):
+class _ShallowSearch(Search):
+    """Takes every derived variable for an input, so that a long chain of lets costs no more."""
+
+    def looks_into(self, variable: Variable) -> bool:
+        return False
+
     def possible(self, variable: Variable) -> ValueSet:
         return EVERYTHING
 
@@ -140,12 +155,16 @@ class Region:
 
     def settle(self) -> bool:
         """Follow all that is forced. False means that no row is left."""
+        steps = 0
         while self._conflict is None:
             forced = self.threats
             for plane in self._open_tests[1:]:
                 forced &= ~plane
             if forced:
-                self._avoid(lowest(forced & ~self._open_tests[0] or forced))
+                # The latest goes first: in a ladder of cuts, it does the work of all before it.
+                self._avoid((forced & ~self._open_tests[0] or forced).bit_length() - 1)
+                if (steps := steps + 1) % _LONG_RUN == 0:
+                    self._avoid_single_tests(forced & self.threats)
             elif not (self._pending and self._revise_pending()):
                 return True
         return False
@@ -211,8 +230,10 @@ class Region:
             wanted &= wanted - 1
             rest.forbid(among & ((1 << term) - 1))
             tried += 1
-            # Now and then, make sure that any row gets this far.
-            if rest.is_empty() if tried > 2 and tried.bit_count() == 1 else not rest.settle():
+            # The first try is usually the last. Later, now and then, see if any row gets this far.
+            if tried > 1 and not rest.settle():
+                return
+            if tried > 2 and tried.bit_count() == 1 and rest.is_empty():
                 return
             if rest.touched >> term & 1:
                 part = rest.copy().enter(self._index.terms[term])
@@ -231,7 +252,7 @@ class Region:
         if values == NOTHING:
             self._conflict = causes | old.causes
             return
-        if old is _UNKNOWN and variable.derivation and variable not in self._search.opaque:
+        if old is _UNKNOWN and self._search.looks_into(variable):
             self._undefined.append(variable)
         apart, inside = self._index.compare(variable, values)
         self._known[variable] = _Known(values, inside, causes | old.causes)
@@ -261,6 +282,18 @@ class Region:
             self._conflict = causes
         else:
             self.require(way_out, causes)
+
+    def _avoid_single_tests(self, terms: int) -> None:
+        """Rules of one test each, as in a look-up table, are taken out of their variable at once."""
+        taken: dict[Variable, list[ValueSet]] = defaultdict(list)
+        for number in members(terms):
+            box, rest = self._index.terms[number]
+            if len(box) == 1 and rest is None:
+                ((variable, values),) = box.items()
+                taken[variable].append(values)
+        for variable, sets in taken.items():
+            self._search.budget.spend(len(sets) // 4)
+            self._narrow(variable, ~union(sets), 0)
 
     def _revise_pending(self) -> bool:
         """Drop from each `or` what is decided by now. True if that forced anything."""
@@ -337,11 +370,18 @@ def _definition(variable: Variable) -> Guard:
     if isinstance(source, NamedCondition):
         cases = cases_of(source)
         return AnyOf(tuple(AllOf((Atom(variable, values), guard)) for values, guard in cases))
-    needed = (
-        Atom(side, PRESENT)
-        for side in (source.left, source.right)
-        if isinstance(side, Variable)
-        and side.declared.missing_as is None
-        and not side.declared.labels
+    present = all_of(Atom(side, PRESENT) for side in may_be_missing(source))
+    missing: Guard = Atom(variable, MISSING)
+    if isinstance(source, Comparison):
+        return any_of(
+            [all_of([present, complement(missing)]), all_of([complement(present), missing])]
+        )
+    return any_of([present, missing])
+
+
+def may_be_missing(source: Calculation | Comparison) -> list[Variable]:
+    """The operands that have no stand-in for a blank."""
+    sides = (
+        side for side in dict.fromkeys((source.left, source.right)) if isinstance(side, Variable)
     )
-    return any_of([all_of(needed), Atom(variable, MISSING)])
+    return [side for side in sides if side.declared.missing_as is None]

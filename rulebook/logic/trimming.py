@@ -33,7 +33,8 @@ from rulebook.logic.search import Search
 TRUE = Constant(True)
 SHORT_LIST = 200  # in a longer one, a second try at simplifying gains too little for its time
 _MOST_ROUNDS = 4
-_MOST_VARIANTS = 60  # of one part of a condition
+_MOST_PARTS = 300  # joined by `and` in one rule
+_MOST_VARIANTS = 100  # of one such part
 _MOST_PARTNERS = 6
 
 
@@ -111,28 +112,31 @@ class Trimmer:
         entry = self._entries[number]
         parts = list(_flat_parts(entry.condition))
         guards = [self._meaning.guard(part) for part in parts]
-        for position in range(len(parts)):
+        for position in range(len(parts) if len(parts) <= _MOST_PARTS else 0):
             others = all_of(guards[:position] + guards[position + 1 :])
-            while shorter := self._shorter(number, others, parts[position], guards[position]):
-                parts[position], guards[position] = shorter
+            parts[position], guards[position] = self._shortest(
+                number, others, parts[position], guards[position]
+            )
         condition = self._gathered(
             [pair for pair in zip(parts, guards, strict=True) if pair[0] != TRUE]
         )
         return entry._replace(condition=condition, guard=all_of(guards))
 
-    def _shorter(
+    def _shortest(
         self, number: int, others: Guard, part: Expression, guard: Guard
-    ) -> tuple[Expression, Guard] | None:
-        """A smaller part that loses no row, and gains only rows that had the same result."""
-        result = self._entries[number].result
-        for variant in islice(_variants(part), _MOST_VARIANTS):
+    ) -> tuple[Expression, Guard]:
+        """A part may shrink if the rule loses no row, and gains only rows of its own result."""
+        result, variants = self._entries[number].result, _variants(part)
+        for _ in range(_MOST_VARIANTS):
+            if (variant := next(variants, None)) is None:
+                break
             new = self._meaning.guard(variant)
             lost, gained = all_of([guard, complement(new)]), all_of([new, complement(guard)])
             if (lost == NEVER or self._all_give(number, all_of([others, lost]), _NO_ROW)) and (
                 gained == NEVER or self._all_give(number, all_of([others, gained]), result)
             ):
-                return variant, new
-        return None
+                part, guard, variants = variant, new, _variants(variant)
+        return part, guard
 
     def _gathered(self, parts: list[tuple[Expression, Guard]]) -> Expression:
         """The parts joined, those on one variable restated as one set if that is shorter."""

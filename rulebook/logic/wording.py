@@ -27,7 +27,7 @@ from rulebook.ir.guards import (
 from rulebook.ir.meaning import OPPOSITE
 from rulebook.ir.phrasing import phrase
 from rulebook.ir.valuesets import PRESENT, ValueSet
-from rulebook.logic.search import cases_of
+from rulebook.logic.search import cases_of, may_be_missing
 
 
 def condition_of(guard: Guard) -> Expression:
@@ -61,16 +61,11 @@ def _phrase_atom(variable: Variable, values: ValueSet) -> list[Expression]:
             condition_of(any_of(guard for case, guard in cases_of(source) if case.within(values)))
         ]
     # The language cannot ask whether a comparison is missing, only whether its sides are.
-    sides = _may_be_missing(source) if isinstance(source, Comparison) else [variable]
+    sides = may_be_missing(source) if isinstance(source, Comparison) else [variable]
     if values == PRESENT:
         return [IsMissing(subject_of(side), negated=True) for side in sides]
     tests = [test for truth, test in ((1, subject), (0, negated(subject))) if values.holds(truth)]
     return [disjunction(tests + [IsMissing(subject_of(side)) for side in sides if values.missing])]
-
-
-def _may_be_missing(source: Comparison) -> list[Variable]:
-    sides = dict.fromkeys((source.left, source.right))
-    return [side for side in sides if side.declared.missing_as is None]
 
 
 def negated(condition: Expression) -> Expression:

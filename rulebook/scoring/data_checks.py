@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, Ensemble, Rule, RuleList
+from rulebook.ir.schema import TargetKind
 from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.language.printer import print_name, print_value
 from rulebook.logic.naming import listing, rule_title, title
 from rulebook.scoring.display import counted
 from rulebook.scoring.evaluation import measure_rules
-from rulebook.scoring.metrics_rules import RuleFigures, show_observed
+from rulebook.scoring.metrics_rules import RuleFigures, RuleTable, show_observed
 from rulebook.scoring.predict import predictor_of
 from rulebook.scoring.refit import recorded_weights
 from rulebook.tables.options import ReadOptions
+from rulebook.tables.source import Source
 from rulebook.tables.sources import source_of
 from rulebook.tables.typed import conform
+
+_ROUNDING, _NOTICEABLE = 2e-4, 1e-2  # differences, as parts of a figure
 
 
 def data_findings(
@@ -27,27 +33,22 @@ def data_findings(
 ) -> Iterator[Diagnostic]:
     """Warnings and notes only: a table is a sample, and proves no rule wrong."""
     source = source_of(data, reading)
+    if source.n_rows == 0:
+        raise RulebookError(f"{source.origin.title} has no rows to check the rules against.")
     measured, body = measure_rules(model, source), model.body
     statements: list[Rule | Else] = list(model.overrides)
     if isinstance(body, RuleList):
         statements += body.rules if body.partition else (*body.rules, body.otherwise)
     else:
         yield from _idle_in_members(model, body, source)
-    weighted = recorded_weights(model) is not None
     for number, (statement, figures) in enumerate(zip(statements, measured, strict=False)):
-        is_override = number < len(model.overrides)
-        if figures.rows == 0 or (figures.thin and not is_override):
+        if figures.rows == 0 or (figures.thin and number >= len(model.overrides)):
             yield _few_rows(statement, figures)
-        # An override's number is policy, and weighted figures are not those of real rows.
-        if figures.contradicted and not weighted and (model.target.classes or not is_override):
-            yield _stale(model, statement, figures)
-    if weighted:
+    if recorded_weights(model) is not None:
         yield _note("The rules were fitted with weights, so their figures were not checked.")
-    elif (
-        measured
-        and not any(figures.known for figures in measured)
-        and any(f.rows for f in measured)
-    ):
+    elif any(figures.known for figures in measured):
+        yield from _stale_figures(model, statements, measured)
+    elif any(figures.rows for figures in measured):
         name = print_name(model.target.name)
         yield _note(f"The table has no values of {name}, so the rules' figures were not checked.")
     yield from map(_note, source.origin.notes)
@@ -58,32 +59,52 @@ def _note(message: str) -> Diagnostic:
 
 
 def _few_rows(statement: Rule | Else, figures: RuleFigures) -> Diagnostic:
-    name = rule_title(figures.name)
+    subject = f"On this table, {rule_title(figures.name)}"
     if figures.rows == 0:
-        code, message = "never-fires", f"On this table, {name} never fires."
         fix = "Check its thresholds and units, unless it is there for rare cases."
-    else:
-        code, message = (
-            "few-rows",
-            f"On this table, {name} rests on only {counted(figures.rows, 'row')}.",
-        )
-        fix = "Treat its figures with care, or merge it with a neighbour."
-    return Diagnostic(Severity.WARNING, code, message, statement.span, fix)
+        message = f"{subject} never fires."
+        return Diagnostic(Severity.WARNING, "never-fires", message, statement.span, fix)
+    fix = "Treat its figures with care, or merge it with a neighbour."
+    message = f"{subject} rests on only {counted(figures.rows, 'row')}."
+    return Diagnostic(Severity.WARNING, "few-rows", message, statement.span, fix)
 
 
-def _stale(model: Model, statement: Rule | Else, figures: RuleFigures) -> Diagnostic:
-    kind, name = model.target.kind, rule_title(figures.name)
-    stated, observed = (show_observed(kind, value) for value in (figures.stated, figures.observed))
-    if model.target.classes:
-        claim = f"The shares of {name} no longer fit: it states {stated} {print_value(figures.outcome.value)}"
-    else:
-        claim = f"The value of {name} no longer fits: it states {stated}"
-    message = f"{claim}, and its {counted(figures.known, 'row')} show {observed}."
-    fix = "Run `rulebook refit` to measure the rules again."
-    return Diagnostic(Severity.WARNING, "stale", message, statement.span, fix)
+def _stale_figures(
+    model: Model, statements: list[Rule | Else], measured: RuleTable
+) -> Iterator[Diagnostic]:
+    """On new rows a figure may be off by chance; on the rows that it came from, it may not."""
+    kind, is_exact = model.target.kind, _is_their_table(model, measured)
+    first = 0 if model.target.classes else len(model.overrides)  # an override's number is policy
+    for statement, figures in list(zip(statements, measured, strict=False))[first:]:
+        if figures.contradicted or (is_exact and _agrees(figures, _NOTICEABLE) is False):
+            name = rule_title(figures.name)
+            stated, observed = (show_observed(kind, v) for v in (figures.stated, figures.observed))
+            if model.target.classes:
+                label = print_value(figures.outcome.value)
+                claim = f"The shares of {name} no longer fit: it states {stated} {label}"
+            else:
+                claim = f"The value of {name} no longer fits: it states {stated}"
+            message = f"{claim}, and its {counted(figures.known, 'row')} show {observed}."
+            fix = "Run `rulebook refit` to measure the rules again."
+            yield Diagnostic(Severity.WARNING, "stale", message, statement.span, fix)
 
 
-def _idle_in_members(model: Model, ensemble: Ensemble, source: Any) -> Iterator[Diagnostic]:
+def _is_their_table(model: Model, measured: RuleTable) -> bool:
+    """Whether too many figures agree to the last digit for that to be chance."""
+    if model.target.kind not in (TargetKind.CLASS, TargetKind.NUMBER):
+        return False  # rates are shrunk towards the overall rate, and never quite agree
+    telling = [figures for figures in measured if not figures.thin and figures.stated not in (0, 1)]
+    agreeing = sum(bool(_agrees(figures, _ROUNDING)) for figures in telling)
+    return agreeing > 0 and 4 * agreeing >= len(telling)
+
+
+def _agrees(figures: RuleFigures, tolerance: float) -> bool | None:
+    if figures.stated is None or figures.observed is None:
+        return None
+    return math.isclose(figures.stated, figures.observed, rel_tol=tolerance)
+
+
+def _idle_in_members(model: Model, ensemble: Ensemble, source: Source) -> Iterator[Diagnostic]:
     """One warning in all: members have small rules by design."""
     reached = predictor_of(model).member_rules(conform(source, model.used_inputs))
     idle = [
@@ -92,7 +113,7 @@ def _idle_in_members(model: Model, ensemble: Ensemble, source: Any) -> Iterator[
         for number in np.setdiff1d(np.arange(len(member.body.rules)), rules).tolist()
     ]
     if idle:
-        names = [f"{title(rule)} of {print_name(member.name)}" for member, rule in idle]
-        message = f"On this table, {counted(len(idle), 'rule')} of members never fired: {listing(names, 5)}."
+        names = listing([f"{title(rule)} in {print_name(member.name)}" for member, rule in idle], 5)
+        message = f"On this table, {counted(len(idle), 'rule')} of members never fired: {names}."
         fix = "That is usual for a table smaller than the one they were fitted on."
         yield Diagnostic(Severity.WARNING, "never-fires", message, idle[0][1].span, fix)

@@ -70,3 +70,15 @@ def random_tree(seed, leaves, n_inputs=3, n_cuts=4):
 def with_rules(model, rules):
     """The model with other rules, as if read from a file."""
     return read_model(print_model(replace(model, body=replace(model.body, rules=tuple(rules)))))
+
+
+def pigeonholes(holes):
+    """One more input than labels, and a rule for each clash: hard to prove that none is left."""
+    labels = ", ".join(map(str, range(holes)))
+    inputs = range(holes + 1)
+    head = "rulebook 1\npredict y: number\n" + "".join(
+        f"input p{i}: one of ({labels}), missing as 0, other as 0\n" for i in inputs
+    )
+    pairs = itertools.product(itertools.combinations(inputs, 2), range(holes))
+    rules = (f"if p{i} = {hole} and p{j} = {hole} then 1\n" for (i, j), hole in pairs)
+    return book("".join(rules) + "else 0", head)
