@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean
 
 from rulebook.ir.guards import Guard, all_of, complement
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Rule, RuleList
 from rulebook.logic.plan import Cases, Plan, flat_plan, plan_rules
+from rulebook.progress import progress
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,28 +35,20 @@ class Brancher:
 
     def __init__(self, model: Model, most_depth: int, flat: bool = False) -> None:
         self._model, self._most_depth, self._flat = model, most_depth, flat
+        self._plans = model.view(_flat_plans if flat else _nested_plans)
 
-    @cached_property
-    def _deciding_plans(self) -> tuple[Plan, Plan]:
-        body = self._model.body
-        rules = body.rules if isinstance(body, RuleList) else ()
-        return self.plan(self._model.overrides), self.plan(rules)
-
-    def plan(self, rules: Sequence[Rule]) -> Plan:
-        return (flat_plan if self._flat else plan_rules)(rules, self._model.meaning)
-
-    def branches(self, plan: Plan, results: Sequence[str]) -> Choice | str:
-        """`results` has the code for each rule of the plan, then for none."""
-        return _nested(self._forks(plan, results), self._most_depth)
+    def member(self, index: int, results: Sequence[str]) -> Choice | str:
+        """`results` has the code for each rule of an ensemble's member, then for its else."""
+        return _nested(self._forks(self._plans[1 + index], results), self._most_depth)
 
     def deciding(self, results: Sequence[str]) -> Choice | str:
         """The overrides, then a single list; `results` follows `Model.rule_names`.
 
         For an ensemble, one more result stands for the rows that no override takes.
         """
-        (overrides, rules), n_overrides = self._deciding_plans, len(self._model.overrides)
-        rest = self._forks(rules, results[n_overrides:])
-        whole = self._forks(overrides, [*results[:n_overrides], rest])
+        n_overrides, is_list = len(self._model.overrides), isinstance(self._model.body, RuleList)
+        rest = self._forks(self._plans[1] if is_list else 0, results[n_overrides:])
+        whole = self._forks(self._plans[0], [*results[:n_overrides], rest])
         return _nested(whole, self._most_depth)
 
     def _forks(self, plan: Plan, results: Sequence[_Fork | str]) -> _Fork | str:
@@ -74,6 +66,23 @@ class Brancher:
                     rest = _fork(guard, built[child], rest)
             built[node] = rest
         return built[plan]
+
+
+def _all_rules(model: Model) -> list[Sequence[Rule]]:
+    return [model.overrides, *(listed.rules for listed in model.lists)]
+
+
+def _flat_plans(model: Model) -> list[Plan]:
+    return [flat_plan(rules, model.meaning) for rules in _all_rules(model)]
+
+
+def _nested_plans(model: Model) -> list[Plan]:
+    plans = []
+    with progress("Laying out the rules", model.n_rules) as advance:
+        for rules in _all_rules(model):
+            plans.append(plan_rules(rules, model.meaning))
+            advance(len(rules))
+    return plans
 
 
 def mean_tests(branches: Choice | str) -> float:

@@ -10,6 +10,9 @@ from rulebook.ir.schema import Label
 
 PREDICTION, RULE, REASON, STAND_IN_FLAG = "prediction", "rule", "reason", "used_stand_in"
 
+# For each outcome of a member, the amount that it adds to each score.
+Additions = list[dict[int, float]]
+
 
 class Output(NamedTuple):
     name: str
@@ -44,8 +47,7 @@ def outputs_by_rule(model: Model) -> list[Output]:
     return outputs
 
 
-def member_additions(model: Model, member: Member) -> list[dict[int, float]]:
-    """For each outcome of a member, the amount that it adds to each score."""
+def member_additions(model: Model, member: Member) -> Additions:
     ensemble, classes = model.body, model.target.classes
     assert isinstance(ensemble, Ensemble)
     return [dict(ensemble.additions(member, o, classes)) for o in member.body.outcomes]

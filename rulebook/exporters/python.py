@@ -49,9 +49,10 @@ def to_python(model: Model) -> str:
     results = [f"{i}  # {safe_comment(name)}" for i, name in enumerate(model.rule_names)]
     branches = brancher.deciding([*results, "None"] if ensemble else results)
     deciding = writer.function("override", branches)
-    members = (
-        [_member(model, one, writer, brancher) for one in ensemble.members] if ensemble else []
-    )
+    members = [
+        _member(model, index, member, writer, brancher)
+        for index, member in enumerate(ensemble.members if ensemble else ())
+    ]
     classes, outcomes = typed_classes(model), model.outcomes
     return render(
         "python/ensemble.py.jinja" if ensemble else "python/list.py.jinja",
@@ -85,7 +86,7 @@ class _Function(NamedTuple):
 
 
 def _member(
-    model: Model, member: Member, writer: _PythonWriter, brancher: Brancher
+    model: Model, index: int, member: Member, writer: _PythonWriter, brancher: Brancher
 ) -> tuple[_Function, int | None]:
     """A function for what the member adds, and its score if it always adds to the same one."""
     additions = member_additions(model, member)
@@ -93,7 +94,7 @@ def _member(
     results = [
         _literal(tuple(added.items()) if others else added.get(first, 0.0)) for added in additions
     ]
-    branches = brancher.branches(brancher.plan(member.body.rules), results)
+    branches = brancher.member(index, results)
     return writer.function(f"member {member.name}", branches), None if others else first
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from rulebook.errors import RulebookError
@@ -12,6 +12,7 @@ from rulebook.exporters.layout import listing, safe_comment
 from rulebook.exporters.outputs import (
     PREDICTION,
     RULE,
+    Additions,
     member_additions,
     outputs_by_rule,
     starting_scores,
@@ -20,11 +21,12 @@ from rulebook.exporters.outputs import (
 from rulebook.exporters.sql_literals import literal
 from rulebook.exporters.sql_steps import SqlWriter, cases
 from rulebook.ir.model import Model, probability_name
-from rulebook.ir.rules import MAX_EXPONENT, Combine, Ensemble, Link
+from rulebook.ir.rules import MAX_EXPONENT, Combine, Ensemble, Link, Member
 from rulebook.ir.schema import Label
 
 _MOST_LISTED = 24  # past this many values, a look-up is an index into an array
 _FEW_TESTS = 24
+_MOST_COLUMNS = 1500  # PostgreSQL takes 1,664
 _MOST_ARGUMENTS = 100  # SQLite's functions take 127
 _MOST_INLINE_TERMS = 450  # the shallowest engine parses a sum of 496
 
@@ -46,8 +48,7 @@ class OutputWriter:
 
     def rule_number(self) -> str:
         """The position of the deciding rule from 1, or 0 where an ensemble decides."""
-        branches = self._numbered
-        return branches.split()[0] if isinstance(branches, str) else self._writer.case(branches)
+        return self._numbered_case(self._numbered)
 
     def selected(self) -> dict[str, str]:
         """Each output in terms of the last stage, which this adds."""
@@ -90,6 +91,10 @@ class OutputWriter:
             for number, (name, outcome) in enumerate(rules, 1)
         ]
         return self._brancher.deciding([*results, "0"] if self._is_ensemble else results)
+
+    def _numbered_case(self, branches: Choice | str) -> str:
+        """Results are numbers with a comment, which a lone one drops: more SQL follows it."""
+        return branches.split()[0] if isinstance(branches, str) else self._writer.case(branches)
 
     def _look_up(
         self, number: str, values: Sequence[Label | None], otherwise: str | None = None
@@ -160,15 +165,37 @@ class OutputWriter:
     def _terms(self, ensemble: Ensemble) -> list[list[str]]:
         """For each score, what each member adds to it."""
         terms: list[list[str]] = [[] for _ in starting_scores(self._model)]
-        double = self._writer.double
-        for member in ensemble.members:
-            plan = self._brancher.plan(member.body.rules)
+        n_columns = len(ensemble.members) + 2 * len(self._model.used_variables)
+        has_room = n_columns <= _MOST_COLUMNS and not self._writer.inline
+        for index, member in enumerate(ensemble.members):
             additions = member_additions(self._model, member)
-            for score in sorted({score for added in additions for score in added}):
-                results = [double(added.get(score, 0.0)) for added in additions]
-                term = self._writer.case(self._brancher.branches(plan, results))
-                terms[score].append(term.replace("\n", f"  -- {safe_comment(member.name)}\n", 1))
+            scores = sorted({score for added in additions for score in added})
+            is_vote = ensemble.combine is Combine.VOTE and len(scores) > 1
+            written = self._vote_terms if is_vote and has_room else self._tree_terms
+            for score, term in zip(scores, written(index, member, additions, scores), strict=True):
+                terms[score].append(term)
+        self._level += 1
         return terms
+
+    def _tree_terms(
+        self, index: int, member: Member, additions: Additions, scores: list[int]
+    ) -> Iterator[str]:
+        for score in scores:
+            results = [self._writer.double(added.get(score, 0.0)) for added in additions]
+            term = self._writer.case(self._brancher.member(index, results))
+            yield term.replace("\n", f"  -- {safe_comment(member.name)}\n", 1)
+
+    def _vote_terms(
+        self, index: int, member: Member, additions: Additions, scores: list[int]
+    ) -> Iterator[str]:
+        """The member picks its class once, in a step of its own, and not once per class."""
+        classes, double = self._model.target.classes, self._writer.double
+        picks = (score for added in additions for score in added)
+        results = [f"{score + 1}  -- {safe_comment(classes[score])}" for score in picks]
+        tree = self._numbered_case(self._brancher.member(index, results))
+        vote = self._step(f"vote {member.name}", tree, Storage.WHOLE)
+        for score in scores:
+            yield f"CASE {vote} WHEN {score + 1} THEN {double(member.weight)} ELSE {double(0)} END"
 
     def _greatest(self, numbers: Sequence[str]) -> str:
         while len(numbers) > 1:

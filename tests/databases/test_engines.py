@@ -204,7 +204,7 @@ def test_mysql_in_other_modes(engine):
 @pytest.fixture(
     scope="module",
     params=[(books.long_list, 10_000), (books.deep_tree, 150), (books.full_tree, 11),
-            (books.boosted, 500, 3), (books.boosted, 1500, 1)],
+            (books.forest, 500, 3), (books.boosted, 1500, 1)],
     ids=lambda param: "-".join([param[0].__name__, *map(str, param[1:])]),
 )  # fmt: skip
 def large(request):

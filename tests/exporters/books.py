@@ -119,6 +119,15 @@ def full_tree(depth):
     return book(*numbers(depth), *leaf_rules(range(depth), source.randint, source.random), "else 0")
 
 
+def forest(n_members, depth):
+    source, lines = random.Random(0), ["combine vote"]
+    for i in range(n_members):
+        columns = source.sample(range(8), depth)
+        rules = leaf_rules(columns, source.randint, lambda: source.randint(1, 3))
+        lines += (f"member t{i}:", *rules, "else 1")
+    return book(*numbers(8), *lines, target="y: one of (1, 2, 3)")
+
+
 def boosted(n_members, depth):
     source, lines = random.Random(0), ['combine sum start ("b": 0.3) link logistic']
     for i in range(n_members):
