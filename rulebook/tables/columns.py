@@ -7,7 +7,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rulebook.ir.schema import Input, Label
+from rulebook.ir.evaluation import Row
+from rulebook.ir.schema import Input, Label, Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,14 @@ class Column:
     values: NDArray[Any]
     unlisted: tuple[Label, ...] = ()
 
+    def to_list(self) -> list[Value | None]:
+        """The values that the positions stand for."""
+        declared, positions = self.declared, self.values.tolist()
+        if not declared.kind.has_labels:
+            return [declared.value_at(one) if one == one else None for one in positions]
+        labels = (*declared.labels, *self.unlisted, None)
+        return [labels[code] for code in positions]
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -32,6 +41,10 @@ class Table:
     n_rows: int
     left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    def rows(self) -> list[Row]:
+        columns = {name: column.to_list() for name, column in self.columns.items()}
+        return [{name: cells[i] for name, cells in columns.items()} for i in range(self.n_rows)]
 
     def take(self, rows: NDArray[Any]) -> Table:
         """The rows at these positions, or where this mask is true. Labels keep their codes."""

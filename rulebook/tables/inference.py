@@ -141,8 +141,8 @@ def _written_numbers(encoded: Encoded, name: str, origin: Origin) -> Numbers | N
     if unit := _common_unit(written):
         raise CellError(
             index,
-            f"{cell} is a number with a unit. Pass --units {shown(unit)} to read the number alone, "
-            "or name the column in --categorical if it holds labels.",
+            f"{cell} is a number with a unit. Pass {shown(unit)} to --units to read the number "
+            "alone, or name the column in --categorical if it holds labels.",
         )
     if _mostly_numbers(written, encoded.counts(), holds_any(numeric, b".,")):
         raise CellError(

@@ -136,7 +136,7 @@ def _declared(name: str, seen: dict[Any, int], ordered: bool, origin: Origin, wi
         return declared
     labels.sort()
     if wish.order is not None and is_text_column:
-        advice = f"For another order, pass --ordered {shown(f'{name}=first<second<third')}."
+        advice = f"For another order, pass {shown(f'{name}=first<second<third')} to --ordered."
         origin.note("order", f"ordered as {listing(labels)}. {advice}", name)
     kind = Kind.LABELS if wish.order is None else Kind.ORDERED
     return replace(declared, kind=kind, labels=tuple(labels))

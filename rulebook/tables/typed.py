@@ -80,6 +80,10 @@ def conform(
     wanted = {declared.name: declared for declared in inputs}
     if target is not None:
         wanted[target.name] = target.as_input()
+    is_unnamed = all(name == str(place) for place, name in enumerate(source.names))
+    if is_unnamed and wanted.keys().isdisjoint(source.names):
+        # A frame made from an array stands for that array.
+        source = replace(source, names=[f"x{name}" for name in source.names])
     found = find_names(wanted, source.names, source.origin.title, set(optional))
     given = {column: wanted[name] for name, column in found.items()}
     typed = data.columns if isinstance(data, Table) else {}

@@ -10,10 +10,12 @@ import pytest
 
 from rulebook.errors import RulebookError
 from rulebook.ir.schema import Input, Kind, Target, TargetKind
+from rulebook.tables.columns import Column
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.row import conform_row
 from rulebook.tables.typed import conform, typed_table
-from tests.tables.test_typed import seen
+
+seen = Column.to_list
 
 NUMBER, FLAG, DAY, MOMENT = (
     Input("x", kind) for kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP)
@@ -123,6 +125,10 @@ def test_names(read):
         read({"rate": 1}, [rate, Input("Rate", Kind.NUMBER)])
     with pytest.raises(RulebookError, match="`RATE`, `Rate`"):
         read({"RATE": 1, "Rate": 2}, [rate])
+
+
+def test_a_frame_without_names_is_read_as_its_array():
+    assert conform(pd.DataFrame([[5, 6]]), [Input("x1", Kind.NUMBER)]).rows() == [{"x1": 6}]
 
 
 def test_optional_columns_may_be_absent():

@@ -11,6 +11,7 @@ import pytest
 
 from rulebook.errors import RulebookError
 from rulebook.ir.schema import Kind
+from rulebook.tables.columns import Column
 from rulebook.tables.learning import MAX_LABELS
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.reading import read_table
@@ -18,12 +19,7 @@ from rulebook.tables.typed import MAX_CLASSES, as_labels, table_hash, typed_tabl
 from tests.datasets import load, path_of
 
 
-def seen(column):
-    """The values that a column's positions stand for."""
-    declared = column.declared
-    if declared.kind.has_labels:
-        return [[*declared.labels, *column.unlisted, None][code] for code in column.values]
-    return [None if np.isnan(value) else declared.value_at(value) for value in column.values]
+seen = Column.to_list
 
 
 def typed(values, **options):
@@ -187,5 +183,5 @@ def test_what_is_no_table_is_refused(data):
 
 def test_take():
     table = typed_table({"x": [1, 2, 3], "y": ["a", "b", "c"]})
-    assert seen(table.take(np.array([2, 0])).columns["y"]) == ["c", "a"]
+    assert table.take(np.array([2, 0])).rows() == [{"x": 3, "y": "c"}, {"x": 1, "y": "a"}]
     assert table.take(np.array([True, False, True])).n_rows == 2
