@@ -16,6 +16,7 @@ from tests.datasets import DATASETS, SCORED, folds_of, load
 # Mean accuracies in % on these sets and folds: 50 bagged rpart 4.1.27 trees (minsplit=2, cp=0),
 # and Weka 3.6.14's AdaBoostM1 over 50 default J48 trees.
 RPART_BAGGING, WEKA_ADABOOST = 84.58, 83.78
+RPART_WAVEFORM = {10: 23.1, 25: 19.4, 50: 19.1, 100: 18.8}  # test error in %, by trees
 TOLERANCE = 0.5
 
 
@@ -47,7 +48,17 @@ def measure(learner, predict, peer=None):
     return mean
 
 
+def waveform():
+    train, test = load("waveform_train"), load("waveform_test")
+    print("Waveform test error of bagging in %, the mean of 10 seeds")
+    for trees, peer in RPART_WAVEFORM.items():
+        bag = partial(ours, train, test, "class", algorithm="bagging", n_estimators=trees)
+        error = 100 * np.mean([bag(random_state=seed) != test["class"] for seed in range(10)])
+        print(f"{trees:4} trees {error:5.1f}  rpart {peer}")
+
+
 def main():
+    waveform()
     print(" " * 22, *(f"{name[:8]:>8}" for name in [*SCORED, "mean"]))
     default_lightgbm = measure("LightGBM", lightgbm)
     for learner, options, peer in [

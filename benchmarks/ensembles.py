@@ -30,9 +30,9 @@ def bagging(table, numeric):
     forest = ensemble.RandomForestRegressor if numeric else ensemble.RandomForestClassifier
     peer = bag(n_estimators=20, n_jobs=THREADS)
     compare_fits("bagging, 20 full trees", table, peer, 10, algorithm="bagging", n_estimators=20)
-    trees = {"n_estimators": 50, "max_features": "sqrt", "min_samples_leaf": 1}
+    trees = {"n_estimators": 20, "max_features": "sqrt"}
     peer = forest(**trees, n_jobs=THREADS)
-    compare_fits("forest, 50 full trees", table, peer, None, algorithm="forest", **trees)
+    compare_fits("forest, 20 full trees", table, peer, None, algorithm="forest", **trees)
 
 
 def adaboost(table, numeric):

@@ -57,10 +57,10 @@ def import_model(
         features = [feature.then(_ABSENT_ZEROS) for feature in features]
     if steps and categories:
         raise RulebookError("A Pipeline's encoders give its labels. Leave out `categories`.")
-    if target in names:
+    if any(names[feature.column] == target for feature in features):
         raise RulebookError(f"The target {target} is also an input. Give the target another name.")
-    if classes is not None:
-        source = replace(source, classes=_labels("classes", classes, len(source.classes)))
+    classes = source.classes if classes is None else classes
+    source = replace(source, classes=_labels("classes", classes, len(source.classes)))
     given = _by_position(categories or {}, names)
     with _blaming(path):
         for tree in source.trees:

@@ -53,7 +53,7 @@ def fit_adaboost(problem: Problem, options: FitOptions) -> tuple[Ensemble, Ensem
             # An ensemble needs a member, even if none beats chance.
             is_last_hope = not grown and (number == n_rounds - 1 or not options.resample)
             if vote or is_last_hope:
-                say = float(printed_values(np.array([vote or 1.0]), vote)[0])
+                say = float(printed_values(np.array([vote]), vote)[0]) or 1.0
                 flat = learned_flat_tree(learned, problem, shares=False)
                 grown.append(Grown(flat, learned.tree.importance(len(problem.inputs)), say))
                 tally.add(sample.rows, leaves, votes_of(learned.summary.value, n_classes), say)
@@ -112,4 +112,5 @@ def _boosted(weight: Floats, wrong: NDArray[np.bool_], vote: float) -> Floats:
     boosted: Floats = weight * np.array([math.exp(-vote), 1.0]).take(wrong)
     total = weight.sum()
     boosted *= total / boosted.sum()
-    return np.maximum(boosted, _LEAST_WEIGHT * total / len(weight), out=boosted)
+    np.maximum(boosted, _LEAST_WEIGHT * total / len(weight), out=boosted)
+    return boosted

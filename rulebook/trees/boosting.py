@@ -47,10 +47,12 @@ _LEAST_CURVATURE, _LEAST_LEAF_CURVATURE = 1e-6, 1e-3
 
 
 def fit_boosting(problem: Problem, options: FitOptions) -> tuple[Ensemble, EnsembleTraining]:
-    stops_early = options.n_iter_no_change is not None or options.validation_fraction is not None
+    stops_early = (
+        options.early_stopping_rounds is not None or options.validation_fraction is not None
+    )
     booster = _Booster(problem, options, _held_out(problem, options) if stops_early else None)
     n_rounds = int(given(options.n_estimators, _ROUNDS_IF_STOPPING if stops_early else _ROUNDS))
-    patience = given(options.n_iter_no_change, _PATIENCE) if stops_early else math.inf
+    patience = given(options.early_stopping_rounds, _PATIENCE) if stops_early else math.inf
     rounds: list[list[Grown]] = []
     errors: list[float] = []
     best, notes = 0, []

@@ -114,4 +114,5 @@ def loss_for(problem: Problem) -> Loss:
 
 def _log_shares(y: Floats, weight: Floats, n_classes: int) -> Floats:
     shares = np.bincount(y.astype(int), weight, n_classes) / weight.sum()
-    return np.log(np.maximum(shares, _LEAST_SHARE))
+    logarithms: Floats = np.log(np.maximum(shares, _LEAST_SHARE))
+    return logarithms

@@ -28,6 +28,6 @@ def fit_ensemble(
     if training.n_leaves > training.n_trees:
         return ensemble, training
     root = TreeLearner(problem, FitOptions(max_depth=0, prune="none")).learn(problem.sample)
-    note = "No rule was found: no split is possible within the limits, or none is needed."
+    note = "No tree found a split within the limits, so the file has only an `else`."
     training = EnsembleTraining(training.method, 1, 1, {}, None, notes=(note,))
     return learned_flat_tree(root, problem).as_partition(), training

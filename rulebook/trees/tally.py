@@ -33,7 +33,7 @@ class Tally:
 
 def votes_of(decided: Floats, n_classes: int) -> Floats:
     """The amounts of nodes that each vote for one class."""
-    return (decided[:, None] == np.arange(n_classes)).astype(float)
+    return np.asarray(decided[:, None] == np.arange(n_classes), float)
 
 
 @kernel

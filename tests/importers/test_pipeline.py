@@ -86,6 +86,7 @@ def test_a_column_read_as_a_number_and_as_labels():
     columns = make_column_transformer((encoder, ["whole"]), ("passthrough", NUMBERS))
     source = make_pipeline(columns, VarianceThreshold(0.01), DecisionTreeClassifier(max_depth=5))
     model = assert_agrees(source.fit(frame, y), frame)
+    assert import_model(source, target="colour").target.name == "colour"  # a dropped column
     assert [column.name for column in model.inputs] == ["big", "whole"]
 
 

@@ -66,7 +66,7 @@ def test_counts_with_exposure_give_rates():
 
 
 def test_stopping_early_keeps_the_best_round():
-    book = boost(LOANS, "Status", n_iter_no_change=5, learning_rate=0.3)
+    book = boost(LOANS, "Status", early_stopping_rounds=5, learning_rate=0.3)
     curve = book.training.ensemble.error_curve
     assert curve.rows == "held-out"
     assert 3 < len(book.model.lists) == curve.trees[curve.errors.argmin()] < 50
@@ -76,7 +76,7 @@ def test_stopping_early_keeps_the_best_round():
 @pytest.mark.parametrize("mislabelled", [[], [5]])
 @pytest.mark.parametrize("copies", [1, 30])
 def test_separable_rows_keep_scores_finite(mislabelled, copies):
-    table = pd.DataFrame({"x": range(40 * copies), "y": np.repeat(["a", "b"], 20 * copies)})
+    table = pd.DataFrame({"x": [*range(40)] * copies, "y": (["a"] * 20 + ["b"] * 20) * copies})
     table.loc[mislabelled, "y"] = "b"
     book = boost(table, n_estimators=200, learning_rate=1, l2_regularization=0)
     assert np.isfinite(rulebook.parse(str(book)).predict_proba(table)).all(axis=None)
