@@ -13,7 +13,7 @@ from rulebook.distillation.learning import STEPS, ListLearner
 from rulebook.distillation.measures import Fidelity, fidelity
 from rulebook.distillation.options import DistillOptions, check_options
 from rulebook.distillation.results import Distilled, FromRows
-from rulebook.distillation.teachers import Teacher, forest_answers
+from rulebook.distillation.teachers import Teacher, ensemble_answers
 from rulebook.distillation.tradeoff import measure_tradeoff
 from rulebook.distillation.writing import with_real_shares
 from rulebook.errors import RulebookError
@@ -30,7 +30,7 @@ from rulebook.tables.options import ReadOptions
 from rulebook.tables.source import Source
 from rulebook.tables.sources import source_of
 from rulebook.tables.typed import conform, table_hash
-from rulebook.trees.fitting import _record
+from rulebook.trees.fitting import fit_record
 from rulebook.trees.folds import assign_folds
 from rulebook.trees.problem import Problem, prepare
 
@@ -47,7 +47,7 @@ def distill_model(
     keep: Model | None = None,
     reading: ReadOptions | None = None,
 ) -> tuple[Model, Distilled]:
-    """`teacher` is a model or any object with `predict`. The list goes beneath `keep`'s overrides."""
+    """`teacher` is a model or anything with `predict`; `keep` lends its overrides."""
     check_options(options)
     source = source_of(data, reading)
     imitation = None if teacher is None else imitate(teacher, data, source, target, options)
@@ -59,7 +59,7 @@ def distill_model(
         )
     if keep is not None and keep.overrides:
         problem = _beneath_overrides(problem, keep, source)
-    answers: Teacher = forest_answers if imitation is None else imitation.answers
+    answers: Teacher = ensemble_answers if imitation is None else imitation.answers
     if imitation is None:
         model, held_out, notes = _learn(problem, options, answers), None, problem.notes
     else:
@@ -67,8 +67,8 @@ def distill_model(
         notes = (*problem.notes, *imitation.notes)
     if keep is not None:
         model = carry_over(keep, model)
-    record = _record(options, problem)
-    record["teacher"] = "forest" if imitation is None else imitation.teacher.name
+    record = fit_record("distill", options, problem)
+    record["teacher"] = "ensemble" if imitation is None else imitation.teacher.name
     model = with_fit_record(model, record, table_hash(problem.whole_table))
     tradeoff = partial(measure_tradeoff, problem, options, answers, imitation is not None)
     is_answered = imitation is None or imitation.truth is not None or not problem.target.classes

@@ -29,10 +29,11 @@ _PRICE, _LOSS_CEILING = 0.0028, 0.33
 _NUMBER_BUDGET, _MOST_FOR_NUMBERS = 0.03, 200
 _SPENDING_DISCOUNT = 8  # the price falls this many times when the user has named a size
 _LONGEST_RULE = 6
+_LARGE_TABLE = 20_000
 
 _SKETCHES, _FINALISTS = 4, 2
 _SKETCH_MOVES, _FINAL_MOVES, _MOVES_PER_CONDITION = 3000, 500, 120
-_FINAL_WORK = 400_000_000  # moves x rows
+_FINAL_WORK = 400_000_000  # moves x rows, for a short list
 _SKETCH_HEAT, _FINAL_HEAT = 0.8, 0.5  # times the price
 STEPS = 1 + _SKETCHES + _FINALISTS  # of progress, for the lesson and one list
 
@@ -91,7 +92,11 @@ class ListLearner:
 
         Any tree can be written as a list with half its conditions, and so that many will do.
         """
-        tree, _ = fit_problem(self.problem, FitOptions(random_state=self._seed))
+        # On a large table it is enough to know that the tree passes the most we would spend.
+        leaves = _MOST_FOR_NUMBERS // 2 if self.problem.n_rows > _LARGE_TABLE else None
+        tree, _ = fit_problem(
+            self.problem, FitOptions(max_leaf_nodes=leaves, random_state=self._seed)
+        )
         return tree.n_conditions // 2
 
     def _search(self, terms: Terms) -> Found:
@@ -106,7 +111,8 @@ class ListLearner:
             starts, lesson.sketch, sketching, _SKETCH_MOVES, _SKETCH_HEAT * heat
         )
         moves = _FINAL_MOVES + _MOVES_PER_CONDITION * sketches[0].size
-        moves = min(moves, max(_FINAL_WORK // len(lesson.rows.worth), _FINAL_MOVES))
+        affordable = _FINAL_WORK / len(lesson.rows.worth) / (1 + sketches[0].size / 100)
+        moves = min(moves, max(int(affordable), _FINAL_MOVES))
         return self._improve(sketches[:_FINALISTS], lesson.rows, terms, moves, _FINAL_HEAT * heat)[
             0
         ]

@@ -27,7 +27,8 @@ _CORE_ROWS = 12_000  # about how many real rows of a large table the teacher and
 _MADE_ROWS, _FEWEST_MADE_ROWS, _MADE_CELLS = 32_000, 4_000, 8_000_000
 _SKETCH_MADE_ROWS = 8_000
 _TEACHER_WEIGHT = 6_000  # all made rows together count as this many real ones,
-_LEAST_REAL_SHARE = 0.1  # unless the real ones would then have less than this share
+# unless the real ones would then have less than this share. A number says more than a class.
+_REAL_SHARE_OF_CLASSES, _REAL_SHARE_OF_NUMBERS = 0.1, 0.4
 _NUMBER_STRATA = 8
 _LIGHTEST = 1e-7  # of the mean weight; lighter rows would vanish from running sums
 
@@ -81,8 +82,9 @@ class Lesson:
     def _rows(
         self, binned: NDArray[np.uint8], real: tuple[Floats, Floats], made: tuple[Floats, Floats]
     ) -> Rows:
-        n_real = self.problem.n_rows
-        share = max(n_real / (n_real + _TEACHER_WEIGHT), _LEAST_REAL_SHARE)
+        n_real, numeric = self.problem.n_rows, not self.problem.target.classes
+        least = _REAL_SHARE_OF_NUMBERS if numeric else _REAL_SHARE_OF_CLASSES
+        share = max(n_real / (n_real + _TEACHER_WEIGHT), least)
         parts = [
             worth * (np.maximum(weight / weight.mean(), _LIGHTEST) * part / len(weight))[:, None]
             for (worth, weight), part in ((real, share), (made, 1 - share))
@@ -97,7 +99,7 @@ class Lesson:
             np.ascontiguousarray(np.concatenate(parts, dtype=np.float32)),
             np.packbits(np.arange(n_rows + padding) < n_rows, bitorder="little").view(np.uint64),
             len(real[1]),
-            not self.problem.target.classes,
+            numeric,
         )
 
 

@@ -16,8 +16,6 @@ MOST_CONDITIONS = 400
 class DistillOptions(ProblemOptions):
     """The limits within which a list picks its own size."""
 
-    algorithm = "distill"
-
     max_rules: int | None = option("The most rules, not counting kept overrides.", whole=0)
     max_conditions_per_rule: int | None = option("The most conditions in a rule (6).", whole=1)
     min_samples_leaf: int | float | None = option(

@@ -15,18 +15,29 @@ from rulebook.trees.problem import Problem
 from rulebook.trees.records import Floats
 from rulebook.trees.tasks import Classes
 
-# Given a problem and variants of its rows: class probabilities, or a number, for each variant.
+# From a problem, variants of its rows and a seed, to class probabilities or a number for each.
 Teacher = Callable[[Problem, Variants, int], Floats]
 
-TREES = 100
+_FULL_FOREST_ROWS = 2_500  # on more rows, fewer and coarser trees teach as much
 
 
-def forest_answers(problem: Problem, variants: Variants, seed: int) -> Floats:
+def ensemble_answers(problem: Problem, variants: Variants, seed: int) -> Floats:
     """Class weights and costs are left out: they are applied to these probabilities later."""
-    options = FitOptions(algorithm="forest", n_estimators=TREES, random_state=seed)
     if classes := problem.target.classes:
         problem = replace(problem, task=Classes(np.ones(len(classes))))
-        options = replace(options, combine="mean")
-    forest, _ = fit_problem(problem, options)
-    scores = predictor_of(forest).score(variants.of_table(problem.table), problem.threads)
+    ensemble, _ = fit_problem(problem, replace(_options(problem), random_state=seed))
+    scores = predictor_of(ensemble).score(variants.of_table(problem.table), problem.threads)
     return scores.decision if scores.probabilities is None else scores.probabilities
+
+
+def _options(problem: Problem) -> FitOptions:
+    """A forest is the steadier guide to classes, but it pulls numbers towards their mean."""
+    if not problem.target.classes:
+        return FitOptions(algorithm="boosting", max_depth=5, min_samples_leaf=3, max_samples=0.7)
+    scale = max(problem.n_rows / _FULL_FOREST_ROWS, 1)
+    return FitOptions(
+        algorithm="forest",
+        n_estimators=round(100 / scale),
+        min_samples_leaf=int(scale),
+        combine="mean",
+    )

@@ -85,7 +85,7 @@ class Tradeoff:
 def measure_tradeoff(
     problem: Problem, options: DistillOptions, teacher: Teacher, of_teacher: bool
 ) -> Tradeoff:
-    """Cross-validates every size, with all learning, the forest's too, inside each fold."""
+    """Cross-validates every size, with all learning, the ensemble's too, inside each fold."""
     if problem.n_rows < _FOLDS:
         raise RulebookError(f"The trade-off needs at least {_FOLDS} rows, to hold some out.")
     fold = assign_folds(_FOLDS, problem, problem.sample, options.random_state or 0)
