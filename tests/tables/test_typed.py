@@ -18,7 +18,6 @@ from rulebook.tables.reading import read_table
 from rulebook.tables.typed import MAX_CLASSES, as_labels, table_hash, typed_table
 from tests.datasets import load, path_of
 
-
 seen = Column.to_list
 
 
