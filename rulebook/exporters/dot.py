@@ -28,7 +28,7 @@ from rulebook.logic.wording import subject_of
 from rulebook.scoring.display import counted
 
 _FONT = "Helvetica,Arial,sans-serif"
-_MOST_ACROSS = 6  # a wider tree grows to the right, so that it fits a page
+_MOST_ACROSS = 6  # a tree that is wider, and wide for its depth, grows to the right
 _EDGE_WIDTH, _RUNG_WIDTH, _MOST_LINES = 26, 56, 12
 
 
@@ -59,7 +59,8 @@ class _Drawing:
     def draw(self) -> graphviz.Digraph:
         nodes = list(self._outline.root.walk(self._max_depth))
         branches = Counter(n.depth for n in nodes if n.parent and n.parent.variable is not None)
-        self._style(sideways=max(branches.values(), default=0) > _MOST_ACROSS)
+        across, levels = max(branches.values(), default=0), len(branches)
+        self._style(sideways=across > max(_MOST_ACROSS, 1.5 * levels))
         for node in nodes:
             if node.rule is not None:
                 self._leaf(node, node.rule)
@@ -74,7 +75,11 @@ class _Drawing:
     def _style(self, sideways: bool) -> None:
         text = {"fontname": _FONT, "fontcolor": INK}
         self._graph.attr(rankdir="LR" if sideways else "TB", bgcolor="white", pad="0.15", **text)
-        self._graph.attr(nodesep="0.2" if sideways else "0.3", ranksep="0.3", ordering="out")
+        self._graph.attr(
+            nodesep="0.2" if sideways else "0.3",
+            ranksep="0.3" if sideways else "0.4",
+            ordering="out",
+        )
         if self._member is not None:
             self._graph.attr(label=_label([member_heading(self._member)]), labelloc="t")
         self._graph.attr("node", shape="box", style="rounded,filled", fontsize="12", **text)
@@ -88,8 +93,10 @@ class _Drawing:
         self._graph.node(str(node.number), _label(_wrapped(title, _EDGE_WIDTH), details, bold=True))
         for child in node.children:
             assert child.condition is not None
-            lines = _wrapped(in_signs(child.condition, subject=False), _EDGE_WIDTH)
-            label = _label(f" {line} " for line in lines)
+            text = in_signs(child.condition, subject=False)
+            blanks = ["or missing"] * text.endswith(" or missing")
+            lines = [*_wrapped(text.removesuffix(" or missing"), _EDGE_WIDTH), *blanks]
+            label = _label(f"\N{NO-BREAK SPACE}{line}\N{NO-BREAK SPACE}" for line in lines)
             self._graph.edge(str(node.number), str(child.number), label)
 
     def _definition(self, variable: Variable) -> list[str]:
@@ -110,8 +117,8 @@ class _Drawing:
             self._graph.node(name, _question(rung.condition), group="rail", width="3.4")
             with self._graph.subgraph() as level:
                 level.attr(rank="same")
-                level.edge(name, str(rung.number), " yes ", minlen="2")
-            self._graph.edge(name, below, " no", weight="10")
+                level.edge(name, str(rung.number), "yes", minlen="2")
+            self._graph.edge(name, below, "\N{NO-BREAK SPACE}no", weight="10")
 
     def _leaf(self, node: Node, rule: int) -> None:
         outcome = self._outline.outcomes[rule]
@@ -148,7 +155,7 @@ def _question(condition: Expression) -> str:
 def _wrapped(text: str, width: int) -> list[str]:
     """Lines that break between the labels of a list, and inside one only if it is very long."""
     lines: list[str] = []
-    for piece in text.replace('", "', '",\n"').replace(" or missing", "\nor missing").split("\n"):
+    for piece in text.replace('", "', '",\n"').split("\n"):
         if lines and len(lines[-1]) + len(piece) < width:
             lines[-1] += " " + piece
         else:

@@ -21,11 +21,13 @@ from rulebook.logic.naming import listing
 from rulebook.scoring.display import Grid, amount, counted, decimals, percent
 
 # Only what could act as markup is escaped, so that the Markdown also reads well as it is.
-_ACTIVE = re.compile(
-    r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?=\S)|(?<!\S)#|^[>]|^[-+=](?![\w.])|(?<=\d)[.)](?= )"
+_ESCAPES = (
+    (re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?=\S)|(?<!\S)#"), r"\\\g<0>"),
+    (re.compile(r"^(>|[-+=](?![\w.]))"), r"\\\1"),  # would open a quotation or a list
+    (re.compile(r"^(\d+)([.)])(?!\S)"), r"\1\\\2"),
+    (re.compile(r"&(?=#?\w+;)"), "&amp;"),
+    (re.compile(r"<(?![\s=\d])"), "&lt;"),
 )
-_ENTITY_LIKE = re.compile(r"&(?=#?\w+;)")
-_TAG_LIKE = re.compile(r"<(?![\s=\d])")
 
 
 class Markdown(str):
@@ -37,10 +39,10 @@ class Markdown(str):
 def escaped(value: object) -> Markdown:
     if isinstance(value, Markdown):
         return value
-    lines = (_ACTIVE.sub(r"\\\g<0>", line) for line in str(value).split("\n"))
-    return Markdown(
-        "<br>".join(_TAG_LIKE.sub("&lt;", _ENTITY_LIKE.sub("&amp;", one)) for one in lines)
-    )
+    lines = str(value).split("\n")
+    for pattern, replacement in _ESCAPES:
+        lines = [pattern.sub(replacement, line) for line in lines]
+    return Markdown("<br>".join(lines))
 
 
 def table(grid: Grid, strong: int | None = None) -> Markdown:

@@ -6,26 +6,29 @@ that gives back the very rules that the record names.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.distillation.options import DistillOptions
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import RuleList
+from rulebook.keywords import refuse_unknown
 from rulebook.language.identity import fingerprint
 from rulebook.progress import progress
 from rulebook.reports.options import ReportOptions
 from rulebook.reports.samples import Sample
-from rulebook.scoring.predict import Scores, predictor_of
+from rulebook.scoring.predict import Scores, predictor_of, score_data
 from rulebook.tables.typed import table_hash
 from rulebook.trees.fitting import fit_problem, prepare_fit, recorded_options
-from rulebook.trees.options import FitOptions, ProblemOptions
+from rulebook.trees.options import FitOptions
 from rulebook.trees.problem import Problem, prepare
 
-QUICK_CELLS = 2_000_000  # a larger table takes longer to fit than all else in the report
+# A larger table takes longer to fit than all else in the report.
+QUICK_ROWS, QUICK_CELLS = 100_000, 2_000_000
 RESAMPLED_SHARE = 0.8  # drawn without replacement, since copies of a row would mislead pruning
 LEAST_OVERLAP = 0.7
 
@@ -51,44 +54,52 @@ class Refit:
 
 def refit(model: Model, train: Sample, wanted: ReportOptions) -> Refit:
     try:
-        options = recorded_options(model)
+        options = _recorded_options(model)
     except RulebookError as refusal:
-        return _declined(_same_problem(model, train), str(refusal), wanted)
+        return _declined(None, str(refusal), wanted)
     try:
-        problem = prepare_fit(train.source, model.target.name, options)
+        if isinstance(options, FitOptions):
+            problem = prepare_fit(train.source, model.target.name, options)
+        else:
+            problem = prepare(train.source, model.target.name, options)
     except RulebookError as refusal:
         return _declined(False, f"The recorded fit cannot run on this table. {refusal}", wanted)
-    if not _is_recorded(model, problem):
+    assert model.fitted is not None
+    if table_hash(problem.whole_table) != model.fitted.data_hash:
         return _declined(False, "The rules were fitted on another table.", wanted)
-    result = _repeated(model, problem, options, wanted.fit_again)
+    result = Refit(same_data=True)
+    if isinstance(options, FitOptions):
+        result = _repeated(model, problem, options, wanted.fit_again)
     if not wanted.stability:
         return result
     return replace(result, stability=_stability(model, train, problem, options, wanted.stability))
+
+
+def _recorded_options(model: Model) -> FitOptions | DistillOptions:
+    record: dict[str, Any] = dict(model.fitted.options) if model.fitted else {}
+    if record.pop("algorithm", None) != "distill":
+        return recorded_options(model)
+    if record.pop("teacher", None) != "ensemble":
+        raise RulebookError("These rules imitate another model, which the file does not hold.")
+    refuse_unknown(record, DistillOptions)
+    return DistillOptions(**record)
 
 
 def _declined(same_data: bool | None, obstacle: str, wanted: ReportOptions) -> Refit:
     return Refit(same_data, obstacle, stability=obstacle if wanted.stability else None)
 
 
-def _is_recorded(model: Model, problem: Problem) -> bool:
-    return model.fitted is not None and table_hash(problem.whole_table) == model.fitted.data_hash
+def _learned(problem: Problem, options: FitOptions | DistillOptions) -> Model:
+    if isinstance(options, FitOptions):
+        return fit_problem(problem, options)[0]
+    from rulebook.distillation.distill import distill_model
 
-
-def _same_problem(model: Model, train: Sample) -> bool | None:
-    """For rules that `fit` cannot repeat: whether the table is the one that they record."""
-    if model.fitted is None or model.fitted.data_hash is None:
-        return None
-    names = {one.name for one in fields(ProblemOptions)}
-    options = ProblemOptions(**{name: v for name, v in model.fitted.options if name in names})  # type: ignore[arg-type]
-    try:
-        return _is_recorded(model, prepare(train.source, model.target.name, options))
-    except RulebookError:
-        return None
+    return distill_model(problem.table, problem.target.name, options)[0]
 
 
 def _repeated(model: Model, problem: Problem, options: FitOptions, asked: bool | None) -> Refit:
-    is_list = isinstance(model.body, RuleList)
-    is_quick = is_list and problem.n_rows * len(problem.input_names) <= QUICK_CELLS
+    most_rows = min(QUICK_ROWS, QUICK_CELLS // max(len(problem.input_names), 1))
+    is_quick = isinstance(model.body, RuleList) and problem.n_rows <= most_rows
     if not (is_quick if asked is None else asked):
         return Refit(True, "It takes a repeat of the fit, which --fit-again asks for.")
     again, training = fit_problem(problem, options)
@@ -100,7 +111,11 @@ def _repeated(model: Model, problem: Problem, options: FitOptions, asked: bool |
 
 
 def _stability(
-    model: Model, train: Sample, problem: Problem, options: FitOptions, resamples: int
+    model: Model,
+    train: Sample,
+    problem: Problem,
+    options: FitOptions | DistillOptions,
+    resamples: int,
 ) -> Stability:
     ours = predictor_of(model).score(
         train.table if problem.kept is None else train.table.take(problem.kept)
@@ -110,8 +125,8 @@ def _stability(
     with progress("Fitting on resamples", resamples) as advance:
         for _ in range(resamples):
             rows = np.sort(random.permutation(problem.n_rows)[:size])
-            other = fit_problem(problem.take(rows), options)[0]
-            theirs = predictor_of(other).score(problem.table)
+            other = _learned(problem.take(rows), options)
+            theirs = score_data(other, problem.table)
             change = _changes(model, ours, other, theirs)
             changes += change / resamples
             if isinstance(model.body, RuleList):

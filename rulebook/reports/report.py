@@ -6,11 +6,11 @@ import html
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from rulebook import __version__
 from rulebook.errors import RulebookError
 from rulebook.files import PathLike, write_text
 from rulebook.ir.model import Model, Setting
@@ -152,7 +152,7 @@ def _content(study: Study) -> dict[str, Any]:
         "model": model,
         "ensemble": model.body if isinstance(model.body, Ensemble) else None,
         "fingerprint": fingerprint(model),
-        "version": __version__,
+        "version": version("rulebook"),
         "concerns": concerns(study),
         "accuracy_interval": None if accuracy is None else share_interval(accuracy * known, known),
         "n_reviewed": len(rules),

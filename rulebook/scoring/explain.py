@@ -89,7 +89,7 @@ class Explanations(Sequence[Explanation]):
 
     def _explain(self, position: int) -> Explanation:
         model, rule = self._model, int(self._rules[position])
-        row = {name: _cell(column, position) for name, column in self._table.columns.items()}
+        row = self._table.take(np.array([position])).rows()[0]
         decided = model.view(RowScorer).decide(row)
         positions = positions_of(model.used_variables, row)
         passed = range(len(model.overrides) if rule < 0 else rule)
@@ -167,15 +167,6 @@ def _parts(model: Model, condition: Expression) -> list[_Part]:
     # An input whose tests cancel out is never read, so such a rule is judged as a whole.
     is_read = set(model.used_variables).issuperset
     return parts if all(is_read(one.variables) for one in parts) else [part(condition)]
-
-
-def _cell(column: Column, position: int) -> Value | None:
-    held, declared = column.values[position].item(), column.declared
-    if not declared.kind.has_labels:
-        return None if math.isnan(held) else declared.value_at(held)
-    if held >= declared.other_code:
-        return column.unlisted[int(held) - declared.other_code]
-    return None if held < 0 else declared.value_at(held)
 
 
 def _value(variable: Variable, row: Row, position: float) -> Value | None:

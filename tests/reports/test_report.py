@@ -147,6 +147,12 @@ def test_a_clear_rule_is_stable_and_noise_is_not():
     assert stability(random.random(300) > 0.5, prune="none", max_depth=4).change > 0.1
 
 
+def test_a_distilled_list_is_distilled_again_for_stability():
+    rows = pd.DataFrame({"x": np.arange(200) % 10}).assign(y=lambda table: table.x > 6)
+    refit = rulebook.distill(rows, target="y").report(rows, stability=2).study.refit
+    assert (refit.same_data, refit.cp_table, refit.stability.change) == (True, [], 0)
+
+
 @pytest.mark.parametrize(
     ("name", "options", "measure"),
     [
