@@ -22,6 +22,7 @@ from rulebook.trees.criteria import (
     load,
     prior_cost,
     split_gain,
+    squared_error,
     squares_scale,
     to_beat,
 )
@@ -181,7 +182,7 @@ def _bound_bins(
         if not count * (n_rows - count - histogram[code, COUNT]) and histogram[code, COUNT]:
             squared = _error_about(left[code], total)
             if count:
-                squared, sides = _error_about(total, total) - squared, before
+                squared, sides = squared_error(total) - squared, before
             else:
                 squared, sides = squared + _error_about(histogram[code], total), weight - through
         reach[code] = scale * squared / sides if sides > 0 else math.inf

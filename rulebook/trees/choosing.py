@@ -45,16 +45,13 @@ def open_candidate(column: int, floor: float, search: Search) -> Record:
 
 @inner
 def close_multiway(candidate: Record, search: Search, rules: Rules) -> None:
-    """Complete the split information, in which missing values are one more branch."""
-    table = search.xlogx
-    candidate.spread += xlogx(search.total[WEIGHT], table) - xlogx(search.gaps[WEIGHT], table)
-    candidate.fallback = UNDECIDED
-    if (
-        rules.quinlan
-        and candidate.form == CUT
-        and candidate.gain <= to_beat(0.0, search.total, rules)
-    ):
-        candidate.form = LEAF
+    """Complete the split information. To C4.5, missing values are one more branch."""
+    candidate.spread += xlogx(search.total[WEIGHT], search.xlogx)
+    if rules.quinlan:
+        candidate.spread -= xlogx(search.gaps[WEIGHT], search.xlogx)
+        candidate.fallback = UNDECIDED
+        if candidate.form == CUT and candidate.gain <= to_beat(0.0, search.total, rules):
+            candidate.form = LEAF
 
 
 @inner

@@ -104,8 +104,8 @@ def cp_table(tree: Tree, risk: Floats, prices: Floats, floor: float) -> CpTable:
 
 def _sum_at_leaves(tree: Tree, prices: Floats, levels: Floats, amounts: Floats) -> Floats:
     """For each of the falling price levels, the amounts summed over the leaves of its tree."""
-    split_from = np.searchsorted(-levels, -prices, "right")
-    split_from[tree.is_leaf] = len(levels)
+    split_from = np.full(tree.n_nodes, len(levels))
+    split_from[~tree.is_leaf] = np.searchsorted(-levels, -prices[~tree.is_leaf], "right")
     there_from = np.append(0, split_from[tree.parent[1:]])
     size = len(levels) + 1
     changes = np.bincount(there_from, amounts, size) - np.bincount(split_from, amounts, size)

@@ -16,7 +16,7 @@ from rulebook.trees.tasks import Sample
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _BLOCK = 8192  # rows, so that a table stored row by row is read from memory once
-_FEWEST_ORIGINALS = 10  # fewer distinct rows are a list of cases, not a sample of them
+_FEWEST_ORIGINALS = 8  # fewer distinct rows are a list of cases, not a sample of them
 
 
 def shuffled_originals(problem: Problem, sample: Sample, seed: int) -> tuple[Integers, Integers]:

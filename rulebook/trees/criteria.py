@@ -106,6 +106,14 @@ def xlogx(x: float, table: Floats) -> float:
     return x * math.log(x) / _LOG_2 if x > 0 else 0.0
 
 
+@helper
+def squared_error(sums: Floats) -> float:
+    error = sums[EXTRA]
+    for k in range(AMOUNT, len(sums)):
+        error -= sums[k] * sums[k] / sums[WEIGHT]
+    return float(error)
+
+
 @inner
 def entropy(sums: Floats, table: Floats) -> float:
     """Weight x entropy, in bits."""
@@ -129,17 +137,32 @@ def impurity(total: Floats, rules: Rules, table: Floats) -> float:
 
 
 @helper
+def gain_per_chi_squared(total: Floats, rules: Rules) -> float:
+    """No split gains more than this times its table's chi-squared. NaN where that is not known."""
+    if rules.criterion == ENTROPY:
+        return 1 / _LOG_2
+    largest = 0.0
+    for k in range(AMOUNT, len(total)):
+        largest = max(largest, total[k])
+    return largest / total[WEIGHT] if rules.criterion == SQUARES else math.nan
+
+
+@helper
+def is_allowed(left: Floats, total: Floats, least: float, rules: Rules) -> bool:
+    """Whether each side has enough rows, and weighs `least` or more."""
+    rows = min(left[COUNT], total[COUNT] - left[COUNT])
+    weight = min(left[WEIGHT], total[WEIGHT] - left[WEIGHT])
+    return bool(rows >= rules.min_leaf_rows and weight >= least)
+
+
+@helper
 def split_gain(
     left: Floats, total: Floats, whole: float, least: float, rules: Rules, table: Floats
 ) -> float:
-    """The gain of parting `left` from `total`, whose `impurity` is `whole`.
-
-    It is NO_GAIN if a side has too few rows or weighs less than `least`.
-    """
+    """The gain of parting `left` from `total`, whose `impurity` is `whole`; or NO_GAIN."""
     weight, on_left = total[WEIGHT], left[WEIGHT]
     on_right = weight - on_left
-    rows = min(left[COUNT], total[COUNT] - left[COUNT])
-    if rows < rules.min_leaf_rows or min(on_left, on_right) < least:
+    if not is_allowed(left, total, least, rules):
         return NO_GAIN
     gain = 0.0
     if rules.criterion == SQUARES:

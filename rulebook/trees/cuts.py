@@ -9,7 +9,9 @@ from rulebook.trees.compiling import inner, spliced
 from rulebook.trees.criteria import (
     add_row,
     combine,
+    gain_per_chi_squared,
     impurity,
+    is_allowed,
     least_side,
     split_gain,
     squares_scale,
@@ -32,6 +34,7 @@ from rulebook.trees.records import (
     Search,
 )
 
+_SAFETY = 1 - 1e-9  # so that rounding can only raise a bound
 _LARGEST_LEAST_SIDE = 25.0  # C4.5 asks no more of each side of a cut, however large the node
 
 
@@ -39,6 +42,14 @@ _LARGEST_LEAST_SIDE = 25.0  # C4.5 asks no more of each side of a cut, however l
 def take_cut(split: Record, gain: float, below: float, above: float, fallback: int) -> None:
     split.form, split.branches, split.gain = CUT, 2, gain
     split.below, split.above, split.fallback = below, above, fallback
+
+
+@helper
+def _note_sides(split: Record, on_left: float, search: Search, rules: Rules) -> None:
+    """The branches' part in the split information."""
+    if rules.multiway:
+        on_right = search.scored[WEIGHT] - on_left
+        split.spread = -xlogx(on_left, search.xlogx) - xlogx(on_right, search.xlogx)
 
 
 @helper
@@ -84,9 +95,7 @@ def search_cuts(
         if at >= 0:
             fallback = side_of_gaps(on_left, gaps_left, search, rules)
             take_cut(split, gain, values[order[at]], values[order[at + 1]], fallback)
-            if rules.multiway:
-                sides = xlogx(on_left, search.xlogx) + xlogx(total[WEIGHT] - on_left, search.xlogx)
-                split.spread = -sides
+            _note_sides(split, on_left, search, rules)
             if rules.quinlan:
                 split.gain -= math.log2(n_cuts)
 
@@ -139,19 +148,29 @@ def _scan(
 ) -> tuple[int, float, float, int]:
     """(the last row on the left or -1, the gain, the left's weight, how many cuts were allowed)"""
     left, total, table = search.left, search.scored, search.xlogx
-    whole = impurity(total, rules, table)
+    weight, whole = total[WEIGHT], impurity(total, rules, table)
     bar, at, best_left, n_cuts = to_beat(best, total, rules), -1, 0.0, 0
+    # Chi-squared is cheap to keep up, and bounds the gain; few cuts need the gain itself.
+    per_chi_squared, squares = gain_per_chi_squared(total, rules), 0.0
+    for k in range(AMOUNT, len(total)):
+        squares += left[k] * left[k] / total[k] if total[k] > 0 else 0.0
     for i in range(len(order) - 1):
-        add_row(left, rows[order[i]], rules)
-        if values[order[i]] + apart >= values[order[i + 1]]:
+        row = rows[order[i]]
+        k = AMOUNT + (int(row.y) if rules.amounts > 1 else 0)
+        squares += row.amount * (2 * left[k] + row.amount) / total[k]
+        add_row(left, row, rules)
+        on_left = left[WEIGHT]
+        excess = (squares * weight - on_left * on_left * _SAFETY) * weight
+        hopeless = excess * per_chi_squared <= bar * on_left * (weight - on_left)
+        if hopeless and not rules.quinlan:
             continue
-        gain = split_gain(left, total, whole, least, rules, table)
-        if gain == NO_GAIN:
-            continue
-        n_cuts += 1
-        if gain > bar:
-            best, at, best_left = gain, i, left[WEIGHT]
-            bar = to_beat(best, total, rules)
+        parts = values[order[i]] + apart < values[order[i + 1]]
+        if parts and is_allowed(left, total, least, rules):
+            n_cuts += 1
+            gain = NO_GAIN if hopeless else split_gain(left, total, whole, least, rules, table)
+            if gain > bar:
+                best, at, best_left = gain, i, on_left
+                bar = to_beat(best, total, rules)
     return at, best, best_left, n_cuts
 
 
@@ -165,6 +184,7 @@ def search_presence(search: Search, rules: Rules, split: Record) -> None:
     gain = split_gain(left, total, whole, least, rules, search.xlogx)
     if gain != NO_GAIN and gain > to_beat(split.gain, total, rules):
         take_cut(split, gain, math.inf, math.inf, 1)
+        _note_sides(split, left[WEIGHT], search, rules)
 
 
 @helper

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from rulebook.kernels import helper
 from rulebook.trees.binning import Bins, bin_of
 from rulebook.trees.compiling import add_four, inner, prefetch, spliced
-from rulebook.trees.criteria import clear, combine
+from rulebook.trees.criteria import clear, combine, squared_error
 from rulebook.trees.features import place_of, value_at
 from rulebook.trees.records import (
     AMOUNT,
     EXTRA,
     SUBSET,
-    WEIGHT,
     Floats,
     Integers,
     Record,
@@ -117,10 +116,7 @@ def _sum_node(slot: int, binned: Binned, total: Floats) -> float:
     clear(total)
     for at in range(binned.bins.first[1]):
         combine(total, total, binned.histograms[slot, at], 1.0)
-    error = total[EXTRA]
-    for k in range(AMOUNT, len(total)):
-        error -= total[k] * total[k] / total[WEIGHT]
-    return float(error)
+    return squared_error(total)
 
 
 @inner

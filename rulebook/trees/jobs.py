@@ -34,7 +34,7 @@ from rulebook.trees.sorting import sorter_for
 from rulebook.trees.surrogates import MOST_SURROGATES
 from rulebook.trees.tree import Tests, spans
 
-_FIRST_NODES = 4096
+_FIRST_NODES = 2048
 _CELLS_PER_BATCH = 2**16  # small nodes are copied and sorted in batches that fit the cache
 _MOST_SLOTS, _HISTOGRAM_BYTES = 64, 2**26
 

@@ -61,11 +61,7 @@ class TreeLearner:
             learned = learned.collapsed(self._not_worth_their_bits(learned))
         if self._pruning == "pessimistic":
             learned = self._pessimistic(learned, sample)
-        if (
-            self._method.multiway
-            or self._pruning == "pessimistic"
-            or options.missing == "surrogate"
-        ):
+        if self._method.quinlan or self._pruning == "pessimistic" or options.missing == "surrogate":
             learned = self._rerouted(learned, sample)
         return learned
 
@@ -90,13 +86,11 @@ class TreeLearner:
     def _grown(self, sample: Sample, seed: int, threads: int) -> Learned:
         weighted = self._for_growth(sample)
         tree, node_of_row = self._grower.grow(weighted, seed, threads)
-        if not self._method.multiway:
+        if not self._method.quinlan:
             return Learned(tree, self._task.summarise(tree, node_of_row, sample), node_of_row)
         counts = class_counts(tree, self._problem.features, weighted, self._n_classes)
         learned = Learned(tree, self._summary_of(tree, counts), node_of_row)
-        return (
-            learned.collapsed(collapse_useless(tree, counts)) if self._method.quinlan else learned
-        )
+        return learned.collapsed(collapse_useless(tree, counts))
 
     @property
     def _n_classes(self) -> int:
@@ -143,7 +137,7 @@ class TreeLearner:
         tree, summary = grown.tree, grown.summary
         share = float(summary.weight[0] / (summary.weight[0] + held.weight[held.rows].sum()))
         prices = split_prices(tree, summary.risk, table.prices[-1] * share)
-        if self._method.multiway:
+        if self._method.quinlan:
             tree = with_fallbacks(tree, summary, self._task, features, training)
         levels, leaves = table.trial_prices * share, tree.route(features, held.rows)
         return held_out_losses(tree, summary, prices, levels, self._task, held, leaves)
@@ -174,7 +168,7 @@ class TreeLearner:
     def _rerouted(self, learned: Learned, sample: Sample) -> Learned:
         """Send the rows down as the rules will, and keep them out of the gaps around the cuts."""
         tree, features = learned.tree, self._problem.features
-        if self._method.multiway:
+        if self._method.quinlan:
             tree = with_fallbacks(tree, learned.summary, self._task, features, sample)
         node_of_row = np.full(self._problem.n_rows, -1)
         node_of_row[sample.rows] = tree.route(features, sample.rows, narrow=True)

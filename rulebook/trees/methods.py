@@ -20,8 +20,8 @@ Choice = TypeVar("Choice")
 class Method:
     criteria: dict[str, tuple[str, ...]]  # for each task that it learns; the default is first
     prune: str
-    multiway: bool = False  # a branch for each label; rows with gaps are shared among branches
-    quinlan: bool = False  # C4.5's refinements, and limits that count weight, not rows
+    multiway: bool = False  # a branch for each label
+    quinlan: bool = False  # C4.5's refinements: rows with gaps are shared out, limits count weight
     min_samples_leaf: int = 1
 
 
@@ -101,7 +101,7 @@ class Growth:
             criterion=criterion,
             amounts=1 if one_amount else max(self.n_classes, 2),
             classes=self.n_classes > 0,
-            missing=records.FRACTIONS if method.multiway else missing,
+            missing=missing,
             multiway=method.multiway,
             one_label=self.one_label,
             by_ratio=self.criterion == "gain_ratio",
@@ -121,6 +121,7 @@ class Growth:
             return rules
         return rules._replace(
             quinlan=True,
+            missing=records.FRACTIONS,
             min_split_rows=2,
             min_leaf_rows=1,
             min_split_weight=max(split, 2 * leaf) - _J48_TOLERANCE,

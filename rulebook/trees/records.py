@@ -26,10 +26,11 @@ ROW = np.dtype([("y", "f8"), ("weight", "f8"), ("amount", "f8"), ("extra", "f8")
 # The forms of a split. EACH_LABEL has a branch for each label.
 LEAF, CUT, SUBSET, EACH_LABEL = range(4)
 UNDECIDED = -1  # the branch of a value that a split cannot place
+# Records have no padding, so that numpy copies them whole and not field by field.
 SPLIT = np.dtype(
     [
-        ("form", "i1"),
-        ("flipped", "?"),  # a surrogate whose low values take the second branch
+        ("form", "i2"),
+        ("flipped", "i2"),  # a surrogate whose low values take the second branch
         ("branches", "i4"),
         ("column", "i8"),
         ("fallback", "i8"),  # for rows left undecided; if UNDECIDED, they take every branch
@@ -55,7 +56,7 @@ NODE = np.dtype(
         ("end", "i8"),
         ("priority", "f8"),
         ("histogram", "i8"),  # a slot, or 0
-        ("owed", "i4"),  # a sibling whose rows are still counted in that histogram, or 0
+        ("owed", "i8"),  # a sibling whose rows are still counted in that histogram, or 0
         ("marker", "i8"),  # a leaf marks its rows with the first of them
     ],
     align=True,

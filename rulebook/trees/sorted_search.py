@@ -14,7 +14,18 @@ from numpy.typing import NDArray
 
 from rulebook.trees.choosing import choose_multiway, close_multiway, draw_column, open_candidate
 from rulebook.trees.compiling import inner, lean_kernel, spliced
-from rulebook.trees.criteria import add_prior, add_row, clear, combine, load, prior_cost, weigh
+from rulebook.trees.criteria import (
+    add_prior,
+    add_row,
+    clear,
+    combine,
+    load,
+    prior_cost,
+    squared_error,
+    squares_scale,
+    to_beat,
+    weigh,
+)
 from rulebook.trees.cuts import search_cuts, search_presence
 from rulebook.trees.features import place_of, value_at
 from rulebook.trees.records import (
@@ -24,6 +35,7 @@ from rulebook.trees.records import (
     LEAF,
     LEARN,
     NO_GAIN,
+    SQUARES,
     UNDECIDED,
     WEIGHT,
     Floats,
@@ -110,11 +122,18 @@ def search_sorted(
 ) -> int:
     """The column whose entry in `search.found` is the best split of the open node, or -1."""
     center = 0.0 if rules.classes else lists.rows[lists.order[-1, node.start]].y
+    clear(search.gaps)
+    combine(search.scored, search.total, search.gaps, 0.0)
     clear(search.before)
     add_prior(search.before, 1.0, center, rules)
     best, floor, n_tried = -1, NO_GAIN, 0
+    perfect = math.inf  # a gain that leaves nothing for another column to add
+    if rules.criterion == SQUARES:
+        perfect = squares_scale(rules) * squared_error(search.total)
     for turn in range(len(lists.values)):
-        if turn >= rules.max_columns and best >= 0:
+        if best >= 0 and (
+            turn >= rules.max_columns or to_beat(floor, search.total, rules) >= perfect
+        ):
             break
         candidate = open_candidate(draw_column(turn, search, rules), floor, search)
         _search_column(node, lists, search, rules, candidate, branch)
@@ -142,14 +161,17 @@ def _search_column(
     column = candidate.column
     values, order = lists.values[column], lists.order[column][node.start : node.end]
     present = len(order)
-    clear(search.gaps)
-    while present and math.isnan(values[order[present - 1]]):
-        present -= 1
-        add_row(search.gaps, lists.rows[order[present]], rules)
+    if search.gaps[COUNT] or math.isnan(
+        values[order[present - 1]]
+    ):  # else as the last column left them
+        clear(search.gaps)
+        while present and math.isnan(values[order[present - 1]]):
+            present -= 1
+            add_row(search.gaps, lists.rows[order[present]], rules)
+        combine(search.scored, search.total, search.gaps, 0.0 if rules.missing == LEARN else -1.0)
     if not present:
         return
     order = order[:present]
-    combine(search.scored, search.total, search.gaps, 0.0 if rules.missing == LEARN else -1.0)
     if search.n_labels[column]:
         n_groups = _sum_groups(order, values, lists.rows, search, rules)
         if rules.multiway:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -155,6 +157,9 @@ def _try_ranking(n_groups: int, k: int, search: Search, rules: Rules, best: floa
 @inner
 def search_each_label(n_groups: int, search: Search, rules: Rules, split: Record) -> None:
     """Make `split` a branch for each label, if at least two of them are large enough."""
+    fallback = _group_for_gaps(n_groups, search) if rules.missing == LEARN else 0
+    if rules.missing == LEARN:
+        combine(search.groups[fallback], search.groups[fallback], search.gaps, 1.0)
     gain, spread, large = entropy(search.scored, search.xlogx), 0.0, 0
     for group in range(n_groups):
         sums = search.groups[group]
@@ -164,3 +169,16 @@ def search_each_label(n_groups: int, search: Search, rules: Rules, split: Record
     if large >= 2:
         split.form, split.branches = EACH_LABEL, search.n_labels[split.column]
         split.gain, split.spread = max(gain, 0.0), spread
+        split.fallback = search.group_label[fallback]
+
+
+@spliced
+def _group_for_gaps(n_groups: int, search: Search) -> int:
+    """The group whose entropy the rows without a label raise least; of equals, the heaviest."""
+    groups, chosen, least = search.groups, 0, math.inf
+    for group in range(n_groups):
+        combine(search.left, groups[group], search.gaps, 1.0)
+        rise = entropy(search.left, search.xlogx) - entropy(groups[group], search.xlogx)
+        if rise < least or (rise == least and groups[group, WEIGHT] > groups[chosen, WEIGHT]):
+            chosen, least = group, rise
+    return chosen

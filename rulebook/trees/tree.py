@@ -158,9 +158,10 @@ class Tree:
 
     def importance(self, n_columns: int) -> Floats:
         """The gains of each column's splits, and its share in those where it is a surrogate."""
-        tests = np.concatenate([self.splits, self.tests.surrogates[~self.is_leaf].ravel()])
-        tests = tests[tests["form"] != LEAF]
-        return np.bincount(tests["column"], tests["gain"], n_columns).astype(float)
+        gains, inner = np.zeros(n_columns), np.flatnonzero(~self.is_leaf)
+        for tests in (self.splits, *self.tests.surrogates.T):  # an unused surrogate gains 0
+            gains += np.bincount(tests["column"][inner], tests["gain"][inner], n_columns)
+        return gains
 
 
 def _levels(first_child: Integers, branches: Integers) -> list[Integers]:

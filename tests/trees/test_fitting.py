@@ -44,8 +44,9 @@ def test_extreme_values_in_a_large_table_are_told_apart():
     assert (rulebook.fit(frame, "y", prune="none").predict(frame) == frame["y"]).all()
 
 
-def test_a_class_of_blanks_gets_a_test_for_blanks():
-    book = rulebook.fit(two_kinds(np.nan, 5.0), "y")
+@pytest.mark.parametrize("algorithm", ["cart", "id3"])
+def test_a_class_of_blanks_gets_a_test_for_blanks(algorithm):
+    book = rulebook.fit(two_kinds(np.nan, 5.0), "y", algorithm=algorithm)
     assert 'if x is missing then "A"' in str(book)
 
 

@@ -88,10 +88,11 @@ def test_scaling_every_weight_leaves_the_rules_alone(scale):
     assert scaled.model.body == rulebook.fit(LOANS, "Status").model.body
 
 
-def test_c45_sends_gaps_down_the_branch_that_serves_them_best():
+@pytest.mark.parametrize("algorithm", ["c45", "id3"])
+def test_gaps_go_down_the_branch_that_serves_them_best(algorithm):
     labels = ["big"] * 30 + ["small"] * 10 + [None] * 5
     frame = pd.DataFrame({"x": labels, "y": ["a"] * 30 + ["b"] * 15})
-    assert (rulebook.fit(frame, "y", algorithm="c45").predict(frame) == frame["y"]).all()
+    assert (rulebook.fit(frame, "y", algorithm=algorithm).predict(frame) == frame["y"]).all()
 
 
 def test_when_no_rule_is_left_fit_names_the_option():
