@@ -64,7 +64,7 @@ class Blame:
         else:
             suspects = list(self._too_narrow(positions))
             code, message = "gap", "There is a gap, against `rules partition`: no rule matches."
-            span = self._listed.partition and self._listed.partition.span
+            span = self._listed.partition.span if self._listed.partition else None
         fix = f"Change the rules so that exactly one matches. {_WAYS_OUT}"
         if suspects:
             suspect = min(suspects, key=lambda s: (s.doubt, self._commonness(s)))

@@ -11,7 +11,7 @@ from rulebook.ir.rules import Outcome
 from rulebook.ir.schema import Target
 from rulebook.language.literals import print_row
 from rulebook.language.printer import print_outcome
-from rulebook.logic.naming import listing, rule_title
+from rulebook.logic.naming import listing, row_as_json, rule_title
 from rulebook.logic.results import decision_of
 
 
@@ -75,7 +75,12 @@ class Change:
 
     def as_json(self) -> dict[str, Any]:
         sides = {"old": self.old.as_json(), "new": self.new.as_json()}
-        return {"where": self.where, "flips": self.flips, **sides, "example": dict(self.example)}
+        return {
+            "where": self.where,
+            "flips": self.flips,
+            **sides,
+            "example": row_as_json(self.example),
+        }
 
 
 class OnData(Protocol):

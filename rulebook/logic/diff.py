@@ -74,18 +74,12 @@ class _Diff:
 
 class _ListDiff(_Diff):
     def run(self, decisions: bool, max_regions: int) -> Difference:
-        books = self._old, self._new
-        guards = [self._guards(model, model.overrides, model.lists[0].rules) for model in books]
-        by_decision = [[decision_of(o) for o in model.outcomes] for model in books]
-        by_result = [
-            [result_of(o, model.target.classes) for o in model.outcomes] for model in books
-        ]
+        old, new = (self._guards(m, m.overrides, m.lists[0].rules) for m in (self._old, self._new))
         room = max_regions + 1
-        changes, doubts = self._changes(*map(Listing, guards, by_decision), room, flips=True)
+        changes, doubts = self._changes(old, new, room, flips=True)
         same_decisions = equivalent = _verdict(changes, doubts)
         if not decisions and len(changes) < room:
-            room -= len(changes)
-            others, more_doubts = self._changes(*map(Listing, guards, by_result), room, flips=False)
+            others, more_doubts = self._changes(old, new, room - len(changes), flips=False)
             changes, doubts = changes + others, doubts + more_doubts
             equivalent = _verdict(changes, doubts)
         notes: tuple[str, ...] = ()
@@ -93,17 +87,19 @@ class _ListDiff(_Diff):
             names = listing([rule_title(name) for name in dict.fromkeys(doubts)])
             notes = (
                 f"It is unknown whether other rows of these old rules change: {names}. "
-                f"The work limit or arithmetic on inputs stood in the way.",
+                "The work limit or arithmetic on inputs stood in the way.",
             )
         has_more = len(changes) > max_regions
         return Difference(equivalent, same_decisions, tuple(changes[:max_regions]), has_more, notes)
 
     def _changes(
-        self, old: Listing, new: Listing, most: int, flips: bool
+        self, old_guards: list[Guard], new_guards: list[Guard], most: int, flips: bool
     ) -> tuple[list[Change], list[str]]:
         """Changes that do, or do not, flip the decision; and the old rules left in doubt."""
         changes: list[Change] = []
         doubts: list[str] = []
+        old = Listing(old_guards, _results(self._old, decisions=flips))
+        new = Listing(new_guards, _results(self._new, decisions=flips))
         if old == new:
             return changes, doubts
         names, outcomes = self._old.rule_names, (self._old.outcomes, self._new.outcomes)
@@ -138,6 +134,11 @@ class _ListDiff(_Diff):
         return Change(sides[0], sides[1], words, self._whole_row(row))
 
 
+def _results(model: Model, decisions: bool) -> list[Hashable]:
+    classes = model.target.classes
+    return [decision_of(o) if decisions else result_of(o, classes) for o in model.outcomes]
+
+
 def _verdict(changes: list[Change], doubts: list[str]) -> bool | None:
     return False if changes else None if doubts else True
 
@@ -146,7 +147,7 @@ class _EnsembleDiff(_Diff):
     """Equivalent if all parts are. Otherwise rows on which parts differ are tried on the whole."""
 
     def run(self, decisions: bool, max_regions: int) -> Difference:
-        rows = self._rows_where_parts_differ()
+        rows = self._rows_where_parts_differ(decisions)
         first = list(islice(rows, 1))
         if not first and self._same_frame():
             return Difference(True, True)
@@ -168,18 +169,19 @@ class _EnsembleDiff(_Diff):
         ]
         return len(frames) == 2 and frames[0] == frames[1]
 
-    def _parts(self, model: Model) -> Iterator[Listing]:
+    def _parts(self, model: Model, decisions: bool) -> Iterator[Listing]:
         classes, body = model.target.classes, model.body
-        results = [result_of(rule.outcome, classes) for rule in model.overrides]
+        results = _results(model, decisions)[: len(model.overrides)]
         yield Listing(self._guards(model, model.overrides), [*results, None])
         if isinstance(body, Ensemble):
             for member in body.members:
                 guards = self._guards(model, member.body.rules)
                 yield Listing(guards, member_results(body, member, classes))
 
-    def _rows_where_parts_differ(self) -> Iterator[Row]:
+    def _rows_where_parts_differ(self, decisions: bool) -> Iterator[Row]:
         """The empty row stands in where a difference could be neither shown nor ruled out."""
-        for old, new in zip(self._parts(self._old), self._parts(self._new), strict=False):
+        parts = (self._parts(model, decisions) for model in (self._old, self._new))
+        for old, new in zip(*parts, strict=False):
             try:
                 for clash in () if old == new else ListPair(old, new, self._search).clashes():
                     answer = UNKNOWN if isinstance(clash, int) else find_row(clash.region)

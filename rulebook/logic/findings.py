@@ -10,6 +10,7 @@ from typing import Any, overload
 from rulebook.files import PathLike
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import Diagnostic, Severity, render
+from rulebook.logic.naming import row_as_json
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +65,7 @@ class Findings(Sequence[Diagnostic]):
                 "column": found.span and found.span.column,
                 "message": found.message,
                 "fix": found.fix,
-                "example": found.example,
+                "example": found.example and row_as_json(found.example),
             }
             for found in self
         ]

@@ -29,7 +29,7 @@ def bare(declared: Input) -> Input:
 
 
 def common_input(first: Input, second: Input) -> Input | None:
-    """A declaration that tells apart all raw values that either does; None if no value fits both."""
+    """A declaration that tells apart all raw values that either does; None if kinds clash."""
     if bare(first) == bare(second):
         return bare(first)
     if _value_kind(first) is not _value_kind(second):

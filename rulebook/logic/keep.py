@@ -16,6 +16,7 @@ from rulebook.language.printer import print_input, print_name, print_value
 from rulebook.logic.joint import bare, common_input
 from rulebook.logic.naming import listing
 from rulebook.logic.redeclaring import Redeclaring
+from rulebook.logic.results import with_outcomes
 from rulebook.logic.splits import lets_to_keep
 
 
@@ -144,11 +145,9 @@ def _with_classes(fresh: Model, carried: Model) -> Model:
         )
 
     def widened(listed: RuleList) -> RuleList:
-        rules, otherwise = (
-            [replace(one, outcome=_recast(one.outcome, classes, classes + extra)) for one in part]
-            for part in (listed.rules, [listed.otherwise])
+        return with_outcomes(
+            listed, [_recast(o, classes, classes + extra) for o in listed.outcomes]
         )
-        return replace(listed, rules=tuple(rules), otherwise=otherwise[0])
 
     return replace(_with_lists(fresh, widened), target=replace(target, classes=classes + extra))
 

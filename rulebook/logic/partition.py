@@ -24,7 +24,7 @@ _MOST_EXAMPLES = 40  # of gaps, and of overlaps; many show the same edit
 
 
 def partition_findings(model: Model) -> tuple[Diagnostic, ...]:
-    """An error for each gap and overlap, or a warning if the claim can be neither held nor broken."""
+    """An error for each gap and overlap, or a warning if the claim could not be settled."""
     listed = model.body
     if not isinstance(listed, RuleList) or listed.partition is None:
         return ()

@@ -19,12 +19,12 @@ def rebuilt_list(old: RuleList, entries: Sequence[Entry], taken_names: set[str])
     """The last entry becomes the else. Nothing that a person wrote on a removed rule is lost."""
     statements: list[Rule | Else] = [*old.rules, old.otherwise]
     comments = _comments(old, entries)
-    has_names = any(rule.name for rule in old.rules)
-    fresh_names = (name for n in count(1) if (name := f"r{n}") not in taken_names)
+    numbers = count(1) if any(rule.name for rule in old.rules) else ()
+    fresh_names = (f"r{n}" for n in numbers if f"r{n}" not in taken_names)
     rules = []
     for entry, remarks in zip(entries[:-1], comments, strict=False):
         origin = statements[entry.origin]
-        name = origin.name if isinstance(origin, Rule) else next(fresh_names) if has_names else None
+        name = origin.name if isinstance(origin, Rule) else next(fresh_names, None)
         rules.append(Rule(name, entry.condition, origin.outcome, remarks))
     return RuleList(tuple(rules), Else(statements[entries[-1].origin].outcome, comments[-1]))
 
@@ -67,7 +67,7 @@ def _title(statement: Rule | Else) -> str:
 
 
 def with_tests_updated(old: Model, new: Model, origins: Sequence[int]) -> Model:
-    """A test that cited the deciding rule still does; one that cited another still fails."""
+    """A test that cited the rule that decides its row still does; others follow their rule."""
     offset = len(old.overrides)
     renamed = dict(zip(old.rule_names[:offset], new.rule_names, strict=False))
     renamed |= {

@@ -1,10 +1,11 @@
-"""What counts when two outcomes are compared."""
+"""Outcomes: what counts when two are compared, and giving a list new ones."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
-from rulebook.ir.rules import Ensemble, Member, Outcome
+from rulebook.ir.rules import Ensemble, Member, Outcome, RuleList
 from rulebook.ir.schema import Label
 
 
@@ -23,3 +24,10 @@ def result_of(outcome: Outcome, classes: Sequence[Label]) -> Hashable:
 def member_results(ensemble: Ensemble, member: Member, classes: Sequence[Label]) -> list[Hashable]:
     """What each of a member's outcomes adds to the scores."""
     return [tuple(ensemble.additions(member, o, classes)) for o in member.body.outcomes]
+
+
+def with_outcomes(listed: RuleList, outcomes: Sequence[Outcome]) -> RuleList:
+    """The list with these in place of `listed.outcomes`."""
+    rules = (replace(r, outcome=new) for r, new in zip(listed.rules, outcomes[:-1], strict=True))
+    otherwise = replace(listed.otherwise, outcome=outcomes[-1])
+    return replace(listed, rules=tuple(rules), otherwise=otherwise)

@@ -11,7 +11,7 @@ from __future__ import annotations
 import operator
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from rulebook.ir.guards import (
@@ -20,22 +20,19 @@ from rulebook.ir.guards import (
     AllOf,
     AnyOf,
     Atom,
-    Calculation,
-    Comparison,
     Guard,
     NamedCondition,
     Variable,
-    all_of,
-    any_of,
     atoms_in,
     complement,
 )
 from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, PRESENT, ValueSet, union
 from rulebook.logic.boxes import Box, Term
 from rulebook.logic.budget import Budget, OutOfBudgetError
+from rulebook.logic.definitions import cases_of, definition_of
 from rulebook.logic.index import TermIndex, lowest, members
 
-_LONG_RUN = 64
+_LONG_RUN = 64  # of forced steps
 _NO_TERMS = TermIndex([])
 
 _meet = lru_cache(maxsize=1 << 15)(operator.and_)
@@ -59,6 +56,7 @@ class Search:
 
     def __init__(self, budget: Budget | None = None, opaque: Container[Variable] = ()) -> None:
         self.budget, self._opaque = budget or Budget(), opaque
+        self.definition = cache(definition_of)
         self._possible: dict[Variable, ValueSet] = {}
 
     def region(self, index: TermIndex = _NO_TERMS, size: int = 0) -> Region:
@@ -79,7 +77,7 @@ class Search:
             return EVERYTHING
         if variable not in self._possible:
             try:
-                unknown = cases_of(variable.derivation)[-1][1]
+                unknown = cases_of(variable.derivation)[MISSING]
                 is_known = self._aside.region().require(unknown).is_empty()
             except OutOfBudgetError:
                 is_known = False
@@ -180,7 +178,7 @@ class Region:
                     region.require(choice, 1 << (len(trail) - 1))
                     continue
                 if region._undefined:
-                    region.require(_definition(region._undefined.pop()))
+                    region.require(region._search.definition(region._undefined.pop()))
                     continue
                 yield region.box
             causes = (1 << len(trail)) - 1 if region._conflict is None else region._conflict
@@ -284,7 +282,7 @@ class Region:
             self.require(way_out, causes)
 
     def _avoid_single_tests(self, terms: int) -> None:
-        """Rules of one test each, as in a look-up table, are taken out of their variable at once."""
+        """Terms of one test each, as in a look-up table, are avoided all at once."""
         taken: dict[Variable, list[ValueSet]] = defaultdict(list)
         for number in members(terms):
             box, rest = self._index.terms[number]
@@ -353,35 +351,3 @@ class Region:
                 testing[variable] = (self._index.axes[variable].testing ^ inside) & threats
         variable = max(testing, key=lambda variable: testing[variable].bit_count())
         return Atom(variable, ~box[variable])
-
-
-def cases_of(condition: NamedCondition) -> list[tuple[ValueSet, Guard]]:
-    """Each value of a named condition, with the rows on which it has that value."""
-    true, false = (ValueSet.of_codes([code], 2) for code in (1, 0))
-    neither = all_of([complement(condition.holds), complement(condition.fails)])
-    return [(true, condition.holds), (false, condition.fails), (MISSING, neither)]
-
-
-@lru_cache(maxsize=1 << 10)
-def _definition(variable: Variable) -> Guard:
-    """What ties a derived variable to its sources; for arithmetic, only that blanks carry over."""
-    source = variable.derivation
-    assert source is not None
-    if isinstance(source, NamedCondition):
-        cases = cases_of(source)
-        return AnyOf(tuple(AllOf((Atom(variable, values), guard)) for values, guard in cases))
-    present = all_of(Atom(side, PRESENT) for side in may_be_missing(source))
-    missing: Guard = Atom(variable, MISSING)
-    if isinstance(source, Comparison):
-        return any_of(
-            [all_of([present, complement(missing)]), all_of([complement(present), missing])]
-        )
-    return any_of([present, missing])
-
-
-def may_be_missing(source: Calculation | Comparison) -> list[Variable]:
-    """The operands that have no stand-in for a blank."""
-    sides = (
-        side for side in dict.fromkeys((source.left, source.right)) if isinstance(side, Variable)
-    )
-    return [side for side in sides if side.declared.missing_as is None]

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
+from rulebook.ir.guards import Variable
 from rulebook.ir.model import Model
-from rulebook.ir.rules import Combine, Ensemble, Outcome, RuleList
+from rulebook.ir.rules import Combine, Ensemble, RuleList
 from rulebook.ir.schema import Label
 from rulebook.logic.comparison import Listing, proven_alike
 from rulebook.logic.phrasebook import Phrasebook
 from rulebook.logic.plan import plan_rules
 from rulebook.logic.rebuilding import rebuilt_list, with_tests_updated
 from rulebook.logic.reorder import best_order
-from rulebook.logic.results import member_results, result_of
+from rulebook.logic.results import member_results, result_of, with_outcomes
 from rulebook.logic.search import Search
 from rulebook.logic.splits import is_split, without_idle_splits
 from rulebook.logic.trimming import SHORT_LIST, TRUE, Entry, Trimmer, size_of
@@ -38,11 +39,15 @@ class Simplification:
         ]
         if not self.is_complete:
             lines.append("The work limit was reached, so the rules are less simplified than usual.")
-        if self.before.has_probabilities and not self.after.has_probabilities:
+        if self.decisions_only and _has_shares(self.before) and not _has_shares(self.after):
             lines.append(
                 "The shares are dropped. To measure them again, give --data or use `refit`."
             )
         return "\n".join([*lines, *self.notes])
+
+
+def _has_shares(model: Model) -> bool:
+    return any(outcome.shares for outcome in model.lists[0].outcomes)
 
 
 def simplify_model(model: Model, decisions: bool = False) -> Model:
@@ -69,12 +74,7 @@ def simplification(model: Model, decisions: bool = False) -> Simplification:
 
 
 def _without_shares(listed: RuleList) -> RuleList:
-    def plain(outcome: Outcome) -> Outcome:
-        return replace(outcome, shares=None)
-
-    rules = tuple(replace(rule, outcome=plain(rule.outcome)) for rule in listed.rules)
-    otherwise = replace(listed.otherwise, outcome=plain(listed.otherwise.outcome))
-    return replace(listed, rules=rules, otherwise=otherwise)
+    return with_outcomes(listed, [replace(outcome, shares=None) for outcome in listed.outcomes])
 
 
 class _Simplifier:
@@ -82,7 +82,8 @@ class _Simplifier:
         self._meaning = model.meaning
         # Surrogates make for hard questions and few savings.
         splits = {model.meaning.terms[let.name] for let in model.lets if is_split(model, let)}
-        self._search, self._proof_search = Search(opaque=splits), Search(opaque=splits)
+        opaque = {term for term in splits if isinstance(term, Variable)}
+        self._search, self._proof_search = Search(opaque=opaque), Search(opaque=opaque)
         self.is_complete = True
 
     def ensemble(self, ensemble: Ensemble, classes: Sequence[Label]) -> Ensemble:
@@ -117,7 +118,7 @@ class _Simplifier:
             starts = [min(starts, key=size_of)]
         trimmer = Trimmer(self._meaning, phrasebook, self._search)
         first, *others = map(trimmer.trimmed, starts)
-        # A person's order gives way only to one that is shorter in conditions and no longer in rules.
+        # A person's order gives way only to one with fewer conditions and no more rules.
         entries = min([first, *(o for o in others if len(o) <= len(first))], key=size_of)
         is_proven = proven_alike(self._listing(written), self._listing(entries), self._proof_search)
         self.is_complete &= is_proven and not trimmer.gave_up

@@ -35,7 +35,8 @@ SHORT_LIST = 200  # in a longer one, a second try at simplifying gains too littl
 _MOST_ROUNDS = 4
 _MOST_PARTS = 300  # joined by `and` in one rule
 _MOST_VARIANTS = 100  # of one such part
-_MOST_PARTNERS = 6
+_MOST_PARTNERS = 6  # that a rule tries to merge with
+_NO_ROW = object()  # the result that only an empty region has
 
 
 class Entry(NamedTuple):
@@ -84,7 +85,7 @@ class Trimmer:
             self._giving[entry.result] |= self._index.of(number)
 
     def _all_give(self, number: int, guard: Guard, result: Hashable) -> bool:
-        """Whether the guard's rows that get as far as this entry would get the result without it."""
+        """Whether the guard's rows that get as far as this entry get the result below it."""
         index = self._index
         later = index.between(number + 1, len(self._entries)) & self._present
         try:
@@ -99,7 +100,7 @@ class Trimmer:
             return False
 
     def _drop_rules(self) -> None:
-        """Those whose rows, if any, would fare the same further on. Of two alike, the first stays."""
+        """Those whose rows, if any, would fare the same below. Of two alike, the first stays."""
         entries, dropped = self._entries, set()
         for number in reversed(range(len(entries) - 1)):
             if self._all_give(number, entries[number].guard, entries[number].result):
@@ -182,9 +183,6 @@ class Trimmer:
         both = And((entry.condition, other.condition))
         wider = entry._replace(condition=self._phrasebook.condition(guard, both), guard=guard)
         return wider if size_of([wider])[0] < size_of([entry, other])[0] else None
-
-
-_NO_ROW = object()  # the result that only an empty region has
 
 
 def _flat_parts(condition: Expression) -> Iterator[Expression]:

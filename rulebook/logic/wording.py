@@ -27,7 +27,7 @@ from rulebook.ir.guards import (
 from rulebook.ir.meaning import OPPOSITE
 from rulebook.ir.phrasing import phrase
 from rulebook.ir.valuesets import PRESENT, ValueSet
-from rulebook.logic.search import cases_of, may_be_missing
+from rulebook.logic.definitions import cases_of, may_be_missing
 
 
 def condition_of(guard: Guard) -> Expression:
@@ -58,7 +58,9 @@ def _phrase_atom(variable: Variable, values: ValueSet) -> list[Expression]:
         return phrase(variable.declared, values, subject)
     if isinstance(source, NamedCondition) and not variable.name:
         return [
-            condition_of(any_of(guard for case, guard in cases_of(source) if case.within(values)))
+            condition_of(
+                any_of(guard for case, guard in cases_of(source).items() if case.within(values))
+            )
         ]
     # The language cannot ask whether a comparison is missing, only whether its sides are.
     sides = may_be_missing(source) if isinstance(source, Comparison) else [variable]

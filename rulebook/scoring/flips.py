@@ -76,9 +76,8 @@ class Flips:
 
     def __repr__(self) -> str:
         total, count = self.source.n_rows, len(self.flipped)
-        parts: list[object] = [
-            f"Of {counted(total, 'row')}, {count:,} ({percent(count / total)}) get another prediction."
-        ]
+        share = f"{count:,} ({percent(count / total)})"
+        parts: list[object] = [f"Of {counted(total, 'row')}, {share} get another prediction."]
         if self.moves:
             parts.append(self.moves_grid())
         if len(self.moves) > _LISTED:

@@ -15,6 +15,7 @@ from rulebook.ir.rules import Outcome, RuleList
 from rulebook.ir.schema import Input, Kind, TargetKind
 from rulebook.language.printer import print_name, print_value
 from rulebook.logic.naming import listing, rule_title
+from rulebook.logic.results import with_outcomes
 from rulebook.logic.simplify import Simplification
 from rulebook.scoring.digits import printed_shares, printed_values
 from rulebook.scoring.display import counted
@@ -22,6 +23,7 @@ from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.scoring.totals import Floats, known_pairs, read_answered
 from rulebook.tables.columns import Table
 from rulebook.tables.options import ReadOptions
+from rulebook.tables.source import Source
 from rulebook.tables.sources import source_of
 from rulebook.tables.typed import conform
 
@@ -61,24 +63,26 @@ def refit(
     scores = predictor_of(model).score(table)
     estimate = _shares if model.target.kind is TargetKind.CLASS else _values
     used, measured = estimate(model, table, scores, weights)
+    if not any(measured):
+        raise RulebookError(
+            f"No row has a usable value in {print_name(model.target.name)}, and a weight above 0. "
+            "Give a table with the true answers."
+        )
     outcomes = [new or old for old, new in zip(model.outcomes, measured, strict=True)]
-    for number, rule in enumerate(model.overrides):
-        if rule.outcome.shares is None:
-            outcomes[number] = rule.outcome
-    rules = [
-        replace(r, outcome=o)
-        for r, o in zip((*model.overrides, *listed.rules), outcomes, strict=False)
-    ]
-    first, otherwise = len(model.overrides), replace(listed.otherwise, outcome=outcomes[-1])
-    body = replace(listed, rules=tuple(rules[first:]), otherwise=otherwise)
-    after = replace(model, overrides=tuple(rules[:first]), body=body)
+    overrides = tuple(
+        rule if rule.outcome.shares is None else replace(rule, outcome=outcome)
+        for rule, outcome in zip(model.overrides, outcomes, strict=False)
+    )
+    after = replace(
+        model, overrides=overrides, body=with_outcomes(listed, outcomes[len(overrides) :])
+    )
     return Refit(after, (*notes, *_summary(model, after, measured, used)))
 
 
 def with_measured_shares(
     simplified: Simplification, data: Any, reading: ReadOptions | None = None
 ) -> Simplification:
-    """Shares in place of those that merging by decision dropped. Numbers are decisions, and stay."""
+    """Shares in place of those that were dropped. A number is a decision, and stays."""
     if not (simplified.decisions_only and simplified.after.target.classes):
         return replace(simplified, notes=("No shares were dropped, so the data was not needed.",))
     measured = refit(simplified.after, data, reading)
@@ -86,7 +90,7 @@ def with_measured_shares(
     return replace(simplified, after=after, notes=measured.notes)
 
 
-def _weights(model: Model, source: Any, given: str | None, notes: list[str]) -> Floats:
+def _weights(model: Model, source: Source, given: str | None, notes: list[str]) -> Floats:
     name = given or recorded_weights(model)
     if name is None:
         return np.ones(source.n_rows)
@@ -130,9 +134,10 @@ def _values(model: Model, table: Table, scores: Scores, weights: Floats) -> Meas
         _by_rule(model, rule, weights * part)[:, 0] for part in (pairs.actual, pairs.exposure)
     )
     seen = extents > 0
-    total, extent = weights @ pairs.actual, weights @ pairs.exposure
+    total, extent = float(np.sum(weights * pairs.actual)), float(np.sum(weights * pairs.exposure))
     if model.target.kind is TargetKind.NUMBER or not total:
-        values, spread = amounts / np.where(seen, extents, 1), float(np.std(pairs.actual))
+        values = amounts / np.where(seen, extents, 1)
+        spread = float(np.std(pairs.actual)) if seen.any() else 0.0
     else:  # as in `fit`, one event at the overall rate keeps a small rule from claiming none
         values, spread = (amounts + 1) / (extents + extent / total), total / extent
     found = zip(model.outcomes, printed_values(values, spread).tolist(), seen, strict=True)
@@ -145,11 +150,6 @@ def _by_rule(
     """Sums, a line per rule. No row gets to a partition's else, which speaks for them all."""
     cells = rule.astype(np.int64) * width + column
     sums = np.bincount(cells, amounts, len(model.outcomes) * width).reshape(-1, width)
-    if not len(rule) or (not sums.any() and width > 1):
-        raise RulebookError(
-            f"No row has a usable value in {print_name(model.target.name)}. "
-            "Give a table with the true answers."
-        )
     if model.lists[0].partition and not (rule == len(sums) - 1).any():
         sums[-1] = sums.sum(axis=0)
     return sums.astype(np.float64)
@@ -163,7 +163,8 @@ def _summary(
     rows = counted(int(used.sum()), "row")
     yield f"Measured on {rows}: the {what} of {counted(changed, 'rule')} changed."
     if not used.all():
-        yield f"Left out for want of a usable target or weight: {counted(int((~used).sum()), 'row')}."
+        unused = counted(int((~used).sum()), "row")
+        yield f"Left out for want of a usable target or weight: {unused}."
     names, first = list(map(rule_title, before.rule_names)), len(before.overrides)
     if idle := [names[i] for i in range(first, len(names)) if measured[i] is None]:
         yield f"Left as they were, since no row got there: {listing(idle)}."

@@ -114,7 +114,7 @@ def test_examples_of_shadowing_match_their_rule(model):
         if finding.code in ("shadowed", "overridden") and finding.example is not None:
             (rule,) = (rule for rule in rules if rule.span == finding.span)
             assert oracle.Reader(model, finding.example).value(rule.condition)
-    assert json.loads(json.dumps(found.as_json(), default=str))["ok"] == (not found.errors)
+    assert json.loads(json.dumps(found.as_json(), allow_nan=False))["ok"] == (not found.errors)
 
 
 def test_mangled_text_gives_findings_and_nothing_worse():

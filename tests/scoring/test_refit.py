@@ -35,7 +35,9 @@ def test_weights_are_given_or_those_of_the_fit():
 
 
 def test_values_become_means_but_an_override_is_policy():
-    text = "rulebook 1 predict y: number input x: number override: if x = 7 then 0 if x <= 2 then 0 else 0"
+    text = """rulebook 1 predict y: number input x: number
+override: if x = 7 then 0
+if x <= 2 then 0 else 0"""
     book = rulebook.parse(text).refit(ROWS.assign(y=ROWS.x * 10))
     assert [outcome.value for outcome in book.model.outcomes] == [0, 15, 45]
 

@@ -1,0 +1,46 @@
+"""What logic knows of a derived variable: all of a named condition, of arithmetic its blanks."""
+
+from __future__ import annotations
+
+from rulebook.ir.guards import (
+    AllOf,
+    AnyOf,
+    Atom,
+    Calculation,
+    Comparison,
+    Guard,
+    NamedCondition,
+    Variable,
+    all_of,
+    any_of,
+    complement,
+)
+from rulebook.ir.valuesets import MISSING, PRESENT, ValueSet
+
+_TRUE, _FALSE = ValueSet.of_codes([1], 2), ValueSet.of_codes([0], 2)
+
+
+def definition_of(variable: Variable) -> Guard:
+    """A guard that every row matches, and that ties the variable to its sources."""
+    source = variable.derivation
+    assert source is not None
+    if isinstance(source, NamedCondition):
+        cases = cases_of(source).items()
+        return AnyOf(tuple(AllOf((Atom(variable, values), guard)) for values, guard in cases))
+    operands = all_of(Atom(side, PRESENT) for side in may_be_missing(source))
+    missing, present = Atom(variable, MISSING), Atom(variable, PRESENT)
+    if isinstance(source, Calculation):  # it is also missing after a division by 0
+        return any_of([operands, missing])
+    return any_of([all_of([operands, present]), all_of([complement(operands), missing])])
+
+
+def cases_of(condition: NamedCondition) -> dict[ValueSet, Guard]:
+    """Each value of a named condition, with the rows on which it has that value."""
+    neither = all_of([complement(condition.holds), complement(condition.fails)])
+    return {_TRUE: condition.holds, _FALSE: condition.fails, MISSING: neither}
+
+
+def may_be_missing(source: Calculation | Comparison) -> list[Variable]:
+    """The operands that have no stand-in for a blank."""
+    sides = dict.fromkeys((source.left, source.right))
+    return [s for s in sides if isinstance(s, Variable) and s.declared.missing_as is None]
