@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from rulebook.scoring.evaluation import Evaluation
     from rulebook.scoring.explain import Explanations
     from rulebook.scoring.predict import StandInCount
+    from rulebook.trees.error_curves import ErrorCurve
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,6 +159,12 @@ class Rulebook:
         from rulebook.scoring.evaluation import evaluate_model
 
         return evaluate_model(self.model, data, reading_options(reading))
+
+    def error_curve(self, data: Any, **reading: Any) -> ErrorCurve:
+        """An ensemble's error on `data` as its members are added."""
+        from rulebook.trees.error_curves import error_curve
+
+        return error_curve(self.model, data, reading_options(reading))
 
     def report(
         self,

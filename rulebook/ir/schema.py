@@ -77,9 +77,7 @@ class Input:
             return float(value)
         if not isinstance(value, datetime):
             value = datetime(value.year, value.month, value.day)
-        elif value.tzinfo is not None:
-            value = value.astimezone(UTC).replace(tzinfo=None)
-        elapsed = value - _EPOCH
+        elapsed = value - (_EPOCH if value.tzinfo is None else _EPOCH.replace(tzinfo=UTC))
         return float(elapsed.days if self.kind is Kind.DATE else elapsed // _MICROSECOND)
 
     def value_at(self, position: float) -> Value:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-import operator
-from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rulebook.ir.schema import Kind
@@ -64,34 +63,30 @@ class ValueSet(NamedTuple):
         return ValueSet(not self.low, self.cuts, not self.missing)
 
     def __and__(self, other: ValueSet) -> ValueSet:
-        return _combine(self, other, operator.and_)
+        """Clips the set with more cuts to each stretch of the other, so a small set is quick."""
+        few, (low, many, _) = (self, other) if len(self.cuts) < len(other.cuts) else (other, self)
+        cuts: list[float] = []
+        for above, up_to in few.intervals():
+            first = 0 if above is None else bisect_right(many, above)
+            end = len(many) if up_to is None else bisect_left(many, up_to)
+            if above is not None and low != bool(first & 1):
+                cuts.append(above)
+            cuts += many[first:end]
+            if up_to is not None and low != bool(end & 1):
+                cuts.append(up_to)
+        return ValueSet(self.low and other.low, tuple(cuts), self.missing and other.missing)
 
     def __or__(self, other: ValueSet) -> ValueSet:
-        return _combine(self, other, operator.or_)
+        return ~(~self & ~other)
 
     def __sub__(self, other: ValueSet) -> ValueSet:
-        return _combine(self, other, operator.gt)
+        return self & ~other
 
 
 NOTHING = ValueSet(False)
 EVERYTHING = ValueSet(True, (), True)
 PRESENT = ValueSet(True)
 MISSING = ValueSet(False, (), True)
-
-
-def _combine(first: ValueSet, second: ValueSet, keep: Callable[[bool, bool], bool]) -> ValueSet:
-    in_first, first_cuts, first_missing = first
-    in_second, second_cuts, second_missing = second
-    low = inside = keep(in_first, in_second)
-    cuts = []
-    first_flips, second_flips = set(first_cuts), set(second_cuts)
-    for cut in sorted(first_flips | second_flips):
-        in_first ^= cut in first_flips
-        in_second ^= cut in second_flips
-        if keep(in_first, in_second) != inside:
-            inside = not inside
-            cuts.append(cut)
-    return ValueSet(low, tuple(cuts), keep(first_missing, second_missing))
 
 
 def union(sets: Iterable[ValueSet]) -> ValueSet:

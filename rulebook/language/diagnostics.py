@@ -57,8 +57,9 @@ class RuleFileError(RulebookError):
 
 
 def plain_lines(text: str) -> str:
-    """The text with one kind of line end and no byte-order mark, as spans count it."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """The text as spans count it: one kind of line end, composed accents, no byte-order mark."""
+    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", lines)
 
 
 def render(diagnostics: Iterable[Diagnostic], text: str = "", path: PathLike | None = None) -> str:

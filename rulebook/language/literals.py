@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import lru_cache
+from unicodedata import is_normalized
 
 from rulebook.ir.schema import Value
 
@@ -39,7 +40,8 @@ class LiteralError(Exception):
 
 @lru_cache(maxsize=4096)
 def print_name(name: str) -> str:
-    return name if _BARE_NAME.fullmatch(name) else _quote(name, "`")
+    is_bare = _BARE_NAME.fullmatch(name) and is_normalized("NFC", name)
+    return name if is_bare else _quote(name, "`")
 
 
 def print_value(value: Value) -> str:
@@ -74,6 +76,8 @@ def _quote(text: str, mark: str) -> str:
     text = text.replace("\\", "\\\\").replace(mark, "\\" + mark)
     if not text.isprintable():
         text = "".join(c if c.isprintable() else _escape(c) for c in text)
+    if not is_normalized("NFC", text):  # reading composes accents, unless they are escaped
+        text = "".join(c if c.isascii() else _escape(c) for c in text)
     return mark + text + mark
 
 

@@ -163,14 +163,17 @@ def _clean_split(
         if len(groups) > (_MOST_LABEL_SETS if variable.declared.labels else _MOST_RANGES):
             groups.sort(key=lambda group: min((not v.low, v.cuts) for v in group))
             chosen = {values for group in groups[: len(groups) // 2] for values in group}
+            # Values that no rule matches may go either way, so one cut can divide a look-up list.
+            divider = plainest_within(union(chosen), union(clipped.values()), variable.declared)
         else:
             chosen = set(groups[0])
+            divider = union(chosen)
         if len(groups) > 1:
             inside = [rule for rule in rules if clipped[rule.sets[variable]] in chosen]
             outside = [rule for rule in rules if clipped[rule.sets[variable]] not in chosen]
-            return variable, (union(chosen), inside), outside
-        if fallback is None and (shared := union(chosen)) != reaching:
-            fallback = variable, (shared, rules)
+            return variable, (divider, inside), outside
+        if fallback is None and divider != reaching:
+            fallback = variable, (divider, rules)
     return (*fallback, []) if fallback else None
 
 

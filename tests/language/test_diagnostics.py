@@ -131,6 +131,14 @@ def test_layout_case_and_line_ends_do_not_matter():
     assert read_rules("\ufeff" + loose.replace("\n", "\r\n")).model == read_rules(plain).model
 
 
+def test_an_accent_means_the_same_however_it_is_typed():
+    declaration = 'input city: one of ("Z\u00fcrich"), "Zu\\u0308rich" as "Z\u00fcrich"'
+    model = read_rules(book(declaration, 'if city = "Zu\u0308rich" then "bad"')).model
+    assert model.body.rules[0].condition.right.value == "Z\u00fcrich"
+    assert model.inputs[-1].spellings == (("Zu\u0308rich", "Z\u00fcrich"),)
+    assert declaration in print_model(model)
+
+
 def test_every_comment_survives_printing():
     text = "# top\n" + book("# above", "if Amount > 5  # inside", 'then "bad"  # beside') + "# end"
     printed = print_model(read_rules(text).model)

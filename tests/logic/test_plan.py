@@ -72,6 +72,14 @@ def test_a_tree_is_recovered_from_its_shuffled_rules(seed):
     assert len(guards) == len(possible) - 1
 
 
+def test_a_look_up_list_is_halved_by_plain_cuts():
+    model = model_of([[f"a = {i}"] for i in range(3000)])
+    guards = guards_of(plan_rules(model.body.rules, model.meaning))
+    assert max(len(guard.values.cuts) for guard in guards) == 2
+    frame = pd.DataFrame({"a": [0, 0.5, 1500, 2999, 3000, None]})
+    assert score_data(model, frame).decision.tolist() == [0, -1, 1500, 2999, -1, -1]
+
+
 @pytest.mark.parametrize("overlapping", [False, True])
 def test_long_lists_on_one_input(overlapping):
     bounds = [[f"a <= {i}"] + [f"a > {i - 1}"] * (not overlapping) for i in range(3000)]
