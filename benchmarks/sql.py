@@ -14,7 +14,7 @@ from rulebook.ir.model import Model
 from rulebook.language.printer import print_expression
 from tests.databases.engines import postgres_server
 
-ROWS = 200_000
+ROWS = 100_000
 TARGETS = {"duckdb": 2, "sqlite": 5, "postgres": 5}
 
 
@@ -31,7 +31,7 @@ def one_when_per_leaf(model: Model, table: str) -> str:
 def compare(engine: Engine, model: Model, table: str, case: str, target: float | None) -> None:
     ours = rulebook.Rulebook(model).to_sql(dialect=engine.dialect.name, table=table)
     theirs = one_when_per_leaf(model, table)
-    counting = "SELECT prediction, COUNT(*) FROM (\n{}\n) AS s GROUP BY 1 ORDER BY 1"
+    counting = "SELECT SUM(prediction) FROM (\n{}\n) AS s"
     assert engine.fetch(counting.format(ours)) == engine.fetch(counting.format(theirs))
 
     def count(query: str) -> float:

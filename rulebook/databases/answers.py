@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rulebook.databases.engine import Engine, Record, Schema, arrow_records, arrow_table
+from rulebook.databases.engine import Engine
+from rulebook.databases.records import Record, Schema, arrow_records, arrow_table
 from rulebook.exporters.formulas import Storage, storage_of
 from rulebook.exporters.layout import Namer
 from rulebook.exporters.outputs import PREDICTION, REASON, RULE, STAND_IN_FLAG
@@ -84,19 +85,6 @@ def table_of(model: Model, rows: Sequence[Row]) -> Table:
         return Table({}, len(rows))
     records = [[row[name] for name in schema] for row in rows]
     return conform(arrow_table(schema, records), model.used_inputs, AS_IN_SQL)
-
-
-def rows_of(table: Table) -> list[Row]:
-    columns: list[list[Any]] = []
-    for column in table.columns.values():
-        declared, values = column.declared, column.values.tolist()
-        if declared.labels:
-            labels = (*declared.labels, *column.unlisted, None)
-            columns.append([labels[code] for code in values])
-        else:
-            columns.append([declared.value_at(v) if v == v else None for v in values])
-    records = zip(*columns, strict=True) if columns else [()] * table.n_rows
-    return [dict(zip(table.columns, record, strict=True)) for record in records]
 
 
 def predicted(model: Model, table: Table) -> list[Answer]:

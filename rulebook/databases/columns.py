@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any, NamedTuple
-
-import pyarrow as pa
+from typing import NamedTuple
 
 from rulebook.errors import RulebookError, did_you_mean
 from rulebook.exporters.dialect import Dialect
@@ -117,23 +114,3 @@ def _fits(declared: Input, family: Family, dialect: Dialect) -> bool:
     if storage is Storage.TEXT and family is Family.INTEGER:
         return any(re.fullmatch("0|-?[1-9][0-9]*", str(label)) for label in declared.labels)
     return dialect is SQLITE and family in _FITTING_IN_SQLITE.get(storage, ())
-
-
-def plain(value: Any) -> Any:
-    """A fetched value without the driver's own types."""
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, Decimal):
-        is_whole = value.is_finite() and value == value.to_integral_value() and abs(value) < 2**63
-        return int(value) if is_whole else float(value)
-    return value
-
-
-def fetched_array(values: Sequence[Any]) -> pa.Array:
-    cells = list(map(plain, values))
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds == {int, float} or (kinds == {int} and max(abs(c or 0) for c in cells) >= 2**63):
-        cells = [None if cell is None else float(cell) for cell in cells]
-    elif len(kinds) > 1:  # MySQL hands over an invalid date as text
-        cells = [None if cell is None else str(cell) for cell in cells]
-    return pa.array(cells)

@@ -9,15 +9,8 @@ from datetime import date
 
 import pyarrow as pa
 
-from rulebook.databases.engine import (
-    SCRATCH,
-    Engine,
-    Record,
-    Schema,
-    arrow_records,
-    arrow_table,
-    driver,
-)
+from rulebook.databases.engine import SCRATCH, ArrowEngine, Engine, driver
+from rulebook.databases.records import Record, Schema, arrow_table
 from rulebook.databases.urls import Address
 from rulebook.exporters.dialects import DUCKDB, SQLITE
 from rulebook.exporters.sql_names import with_line_breaks
@@ -58,7 +51,7 @@ class Sqlite(Engine):
         self.connection.executemany(f"INSERT INTO temp.{SCRATCH} VALUES ({marks})", stored)
 
 
-class DuckDb(Engine):
+class DuckDb(ArrowEngine):
     dialect = DUCKDB
 
     def __init__(self, address: Address) -> None:
@@ -71,10 +64,9 @@ class DuckDb(Engine):
     def title(self) -> str:
         return f"DuckDB {self.fetch('SELECT version()')[0][0].removeprefix('v')}"
 
-    def fetch(self, query: str) -> list[Record]:
-        # By way of Arrow, since fetching a zoned time as a Python object needs pytz.
-        result = self.connection.sql(with_line_breaks(query))
-        return [] if result is None else arrow_records(pa.table(result))
+    def _fetch_table(self, query: str) -> pa.Table:
+        result = self.connection.sql(query)
+        return pa.table({} if result is None else result)
 
     def column_types(self, table: str) -> dict[str, str]:
         return {name: kind for name, kind, *_ in self.fetch(f"DESCRIBE SELECT * FROM {table}")}

@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 
+from rulebook.databases.records import Record, Schema, arrow_records, fetched_array
 from rulebook.errors import RulebookError
 from rulebook.exporters.dialect import Dialect
-from rulebook.exporters.formulas import Storage
 from rulebook.exporters.sql_names import quoted, with_line_breaks
 
-Record = Sequence[Any]
-Schema = Mapping[str, Storage]
-
 SCRATCH = "rb_probes"
-_ARROW_TYPES = {
-    Storage.NUMBER: pa.float64(), Storage.WHOLE: pa.int64(), Storage.TEXT: pa.string(),
-    Storage.BOOLEAN: pa.bool_(), Storage.DATE: pa.date32(), Storage.TIMESTAMP: pa.timestamp("us"),
-}  # fmt: skip
 
 
 class Engine(ABC):
@@ -55,6 +48,10 @@ class Engine(ABC):
         cursor.execute(with_line_breaks(query))
         return list(cursor.fetchall()) if cursor.description else []
 
+    def fetch_columns(self, query: str) -> list[pa.Array]:
+        """Nothing if there are no rows."""
+        return [fetched_array(cells) for cells in zip(*self.fetch(query), strict=True)]
+
     def quoted(self, name: str) -> str:
         return quoted(name, self.dialect)
 
@@ -75,6 +72,22 @@ class Engine(ABC):
         self.connection.close()
 
 
+class ArrowEngine(Engine):
+    """An engine that hands over whole columns, which keeps zoned times right and is quick."""
+
+    @abstractmethod
+    def _fetch_table(self, query: str) -> pa.Table: ...
+
+    def fetch(self, query: str) -> list[Record]:
+        return arrow_records(self._fetch_table(with_line_breaks(query)))
+
+    def fetch_columns(self, query: str) -> list[pa.Array]:
+        return [
+            fetched_array(column.to_pylist()) if pa.types.is_decimal(column.type) else column
+            for column in self._fetch_table(with_line_breaks(query)).columns
+        ]
+
+
 def driver(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
@@ -83,13 +96,3 @@ def driver(module: str, extra: str) -> Any:
             f"This database needs the driver {module.partition('.')[0]}, which is not installed."
             f' In a clone of rulebook, run: pip install ".[{extra}]"'
         ) from None
-
-
-def arrow_table(schema: Schema, records: Sequence[Record]) -> pa.Table:
-    columns = list(zip(*records, strict=True)) or [()] * len(schema)
-    types = (_ARROW_TYPES[storage] for storage in schema.values())
-    return pa.table(list(map(pa.array, columns, types)), names=list(schema))
-
-
-def arrow_records(table: pa.Table) -> list[Record]:
-    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from rulebook.databases.columns import TableColumn, fetched_array
+from rulebook.databases.columns import TableColumn
 from rulebook.databases.connecting import connect
 from rulebook.errors import RulebookError
 from rulebook.exporters.sql_names import table_reference
@@ -41,6 +41,7 @@ def sample_table(url: str, table: str, rows: int, seed: int | None = 0) -> Sampl
             raise RulebookError(f"Table {table} has no rows.")
         wanted = ", ".join(f"{c.exact(engine.dialect)} AS rb_{i}" for i, c in enumerate(columns))
         order = f"ORDER BY {engine.random_order(seed or 0)}" if table_rows > rows else ""
-        fetched = engine.fetch(f"SELECT {wanted} FROM {source} AS t {order} LIMIT {int(rows)}")
-    arrays = [fetched_array([record[i] for record in fetched]) for i in range(len(columns))]
+        arrays = engine.fetch_columns(
+            f"SELECT {wanted} FROM {source} AS t {order} LIMIT {int(rows)}"
+        )
     return Sample(pa.table(arrays, names=[column.name for column in columns]), table, table_rows)

@@ -14,7 +14,6 @@ from rulebook.databases.answers import (
     input_schema,
     is_rounded,
     predicted,
-    rows_of,
     table_of,
 )
 from rulebook.databases.engine import SCRATCH
@@ -55,7 +54,7 @@ def verification_query(
     probes = [(str(kind), row) for kind, row in make_probes(model).rows]
     if data is not None:
         typed = conform(data, model.used_inputs, reading)
-        first = rows_of(typed.take(np.arange(min(typed.n_rows, _MOST_DATA_ROWS))))
+        first = typed.take(np.arange(min(typed.n_rows, _MOST_DATA_ROWS))).rows()
         probes += ((f"row {number}", row) for number, row in enumerate(first, 1))
     probes = [(origin, row) for origin, row in probes if engine_takes(model, engine, row)]
     answers = predicted(model, table_of(model, [row for _, row in probes]))

@@ -7,7 +7,8 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
-from rulebook.databases.engine import SCRATCH, Engine, Record, Schema, driver
+from rulebook.databases.engine import SCRATCH, Engine, driver
+from rulebook.databases.records import Record, Schema
 from rulebook.databases.urls import Address
 from rulebook.errors import RulebookError
 from rulebook.exporters.dialects import MYSQL, POSTGRES

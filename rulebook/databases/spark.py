@@ -7,16 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import pyarrow as pa
+
 from rulebook.databases.columns import match_columns, refuse_wrong_types
-from rulebook.databases.engine import (
-    SCRATCH,
-    Engine,
-    Record,
-    Schema,
-    arrow_records,
-    arrow_table,
-    driver,
-)
+from rulebook.databases.engine import SCRATCH, ArrowEngine, driver
+from rulebook.databases.records import Record, Schema, arrow_table
 from rulebook.databases.urls import Address
 from rulebook.errors import RulebookError
 from rulebook.exporters.dialects import SPARK
@@ -48,7 +43,7 @@ def score_spark(
     return frame.sparkSession.sql(text.replace(marker, "{frame}"), frame=frame)
 
 
-class Spark(Engine):
+class Spark(ArrowEngine):
     """`spark://local` is the running session or a new local one; `sc://` is Spark Connect."""
 
     dialect = SPARK
@@ -72,9 +67,8 @@ class Spark(Engine):
     def title(self) -> str:
         return f"Spark {self.connection.version}"
 
-    def fetch(self, query: str) -> list[Record]:
-        # By way of Arrow, since `collect` moves zoned times to this machine's zone.
-        return arrow_records(self.connection.sql(with_line_breaks(query)).toArrow())
+    def _fetch_table(self, query: str) -> pa.Table:
+        return self.connection.sql(query).toArrow()
 
     def column_types(self, table: str) -> dict[str, str]:
         return dict(self.connection.sql(with_line_breaks(f"SELECT * FROM {table}")).dtypes)

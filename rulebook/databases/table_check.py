@@ -6,28 +6,27 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from rulebook.databases.answers import AS_IN_SQL, Check, predicted, rows_of
+from rulebook.databases.answers import AS_IN_SQL, Check, predicted
 from rulebook.databases.columns import (
     Family,
     TableColumn,
-    fetched_array,
     match_columns,
-    plain,
     wrong_types,
 )
 from rulebook.databases.engine import Engine
+from rulebook.databases.records import fetched_array, plain
 from rulebook.errors import did_you_mean
-from rulebook.exporters.formulas import Storage, storage_of
+from rulebook.exporters.formulas import storage_of
 from rulebook.exporters.sql import Query
 from rulebook.exporters.sql_literals import comparand
 from rulebook.exporters.sql_names import table_reference
-from rulebook.ir.schema import Input
+from rulebook.ir.schema import Input, Label
 from rulebook.language.literals import print_value
 from rulebook.scoring.display import counted
 from rulebook.tables.columns import Table
 from rulebook.tables.typed import conform
 
-_MOST_LABELS = 10
+_MOST_LABELS, _MOST_FETCHED = 10, 200
 
 
 @dataclass
@@ -60,14 +59,16 @@ def check_table(engine: Engine, query: Query, table: str, sample_rows: int) -> T
     if not findings.problems:
         findings.sample = Check(f"SQL on {engine.title}", f"rows of {table}")
         _compare_sample(engine, query, source, columns, sample_rows, findings.sample)
+        if not findings.sample.n_rows:
+            findings.notes.append(f"Table {table} has no rows, so only its types were checked.")
     return findings
 
 
-def _commonest(engine: Engine, source: str, value: str, where: str) -> list[tuple[str, int]]:
+def _commonest(engine: Engine, source: str, value: str, where: str) -> list[tuple[Label, int]]:
     """The commonest values among the rows that pass a test, counted inside the engine."""
     found = engine.fetch(
         f"SELECT v.rb_value, COUNT(*) FROM (SELECT {value} AS rb_value FROM {source} AS t"
-        f" WHERE {where}) AS v GROUP BY v.rb_value ORDER BY 2 DESC, 1 LIMIT {_MOST_LABELS + 1}"
+        f" WHERE {where}) AS v GROUP BY v.rb_value ORDER BY 2 DESC, 1 LIMIT {_MOST_FETCHED}"
     )
     return [(plain(value), count) for value, count in found]
 
@@ -82,20 +83,26 @@ def _unknown_labels(engine: Engine, source: str, declared: Input, column: TableC
         if declared.other_as is None
         else f"it is read as {print_value(declared.other_as)}"
     )
-    notes = []
-    for label, count in unknown[:_MOST_LABELS]:
-        shown = print_value(label)
-        note = f"Column `{column.name}` holds the unknown label {shown} in {counted(count, 'row')}"
-        near = storage is Storage.TEXT and did_you_mean(label.strip(), map(str, declared.labels))
-        advice = (
-            f" If it means {print_value(near)}, add `{shown} as {print_value(near)}`."
-            if near
-            else ""
-        )
-        notes.append(f"{note}; {fate}.{advice}")
+    advised = [(label, count, _advice(label, declared)) for label, count in unknown]
+    advised.sort(key=lambda found: not found[2])
+    notes = [
+        f"Column `{column.name}` holds the unknown label {print_value(label)} in"
+        f" {counted(count, 'row')}; {fate}.{advice}"
+        for label, count, advice in advised[:_MOST_LABELS]
+    ]
     if len(unknown) > _MOST_LABELS:
         notes.append(f"Column `{column.name}` holds more unknown labels than these.")
     return notes
+
+
+def _advice(label: Label, declared: Input) -> str:
+    if not isinstance(label, str):
+        return ""
+    if not label.strip():
+        return " If it means missing, store NULL."
+    if (near := did_you_mean(label.strip(), map(str, declared.labels))) is None:
+        return ""
+    return f" If it means {print_value(near)}, add `{print_value(label)} as {print_value(near)}`."
 
 
 def _unreadable_text(
@@ -136,7 +143,7 @@ def _compare_sample(
         else Table({}, len(fetched))
     )
     origins = ["sampled"] * len(fetched)
-    cases = zip(origins, rows_of(typed), predicted(model, typed), strict=True)
+    cases = zip(origins, typed.rows(), predicted(model, typed), strict=True)
     check.compare(
         model, cases, (dict(zip(outputs, r[len(columns) :], strict=True)) for r in fetched)
     )

@@ -8,17 +8,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from rulebook.databases.answers import rows_of
 from rulebook.databases.columns import (
     TableColumn,
-    fetched_array,
     find_column,
     match_columns,
-    plain,
     refuse_wrong_types,
 )
 from rulebook.databases.connecting import connect
 from rulebook.databases.engine import Engine
+from rulebook.databases.records import fetched_array, plain
 from rulebook.errors import RulebookError
 from rulebook.exporters.formulas import Storage
 from rulebook.exporters.outputs import PREDICTION, RULE
@@ -70,7 +68,7 @@ def _class_totals(
         return class_totals(model, [])
     name = model.target.name
     found = pa.table({name: fetched_array([group[2] for group in groups])})
-    actual: list[Any] = [row[name] for row in rows_of(conform(found, [], target=model.target))]
+    actual: list[Any] = conform(found, [], target=model.target).columns[name].to_list()
     return class_totals(
         model,
         [(plain(g[0]), plain(g[1]), true, g[3]) for g, true in zip(groups, actual, strict=True)],

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,12 @@ from rulebook.databases.answers import (
     Check,
     predicted,
     python_answerer,
-    rows_of,
     sql_answers,
     table_of,
 )
 from rulebook.databases.connecting import connect
 from rulebook.databases.engine import Engine
-from rulebook.databases.probes import engine_takes, make_probes
+from rulebook.databases.probes import Probes, engine_takes, make_probes
 from rulebook.databases.table_check import check_table
 from rulebook.errors import RulebookError
 from rulebook.exporters.sql import Query
@@ -78,10 +78,9 @@ class Verification:
 def _as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _as_json(inner) for key, inner in value.items()}
-    is_plain = isinstance(value, str | int | None) or (
-        isinstance(value, float) and math.isfinite(value)
-    )
-    return value if is_plain else str(value)
+    if isinstance(value, date) or (isinstance(value, float) and not math.isfinite(value)):
+        return str(value)
+    return value
 
 
 def verify_model(
@@ -127,9 +126,8 @@ def verify_on(engine: Engine, query: Query, data: Table | None = None) -> Verifi
         for name, batches in sets.items():
             sql, python = Check(f"SQL on {engine.title}", name), Check("Python", name)
             for origins, rows in batches:
-                cases = list(
-                    zip(origins, rows, predicted(model, table_of(model, rows)), strict=True)
-                )
+                answers = predicted(model, table_of(model, rows))
+                cases = list(zip(origins, rows, answers, strict=True))
                 python.compare(model, cases, map(in_python, rows))
                 _compare_sql(engine, query, cases, sql)
                 advance(len(rows))
@@ -139,15 +137,19 @@ def verify_on(engine: Engine, query: Query, data: Table | None = None) -> Verifi
                     f"{engine.title} was spared {counted(skipped, 'row')} of the {name}, with"
                     " values that it cannot store or whose arithmetic it may refuse."
                 )
+    result.notes += _gaps(probes, len(model.lists))
+    return result
+
+
+def _gaps(probes: Probes, n_lists: int) -> Iterator[str]:
     if probes.n_reached < probes.n_rules:
         missed = counted(probes.n_rules - probes.n_reached, "rule")
-        result.notes.append(f"No probe was found that reaches {missed}. Add rows with --data.")
-    if probes.n_lists < len(model.lists):
-        result.notes.append(
-            f"The probes run through all {len(model.lists):,} members, but aim at the rules of"
+        yield f"No probe was found that reaches {missed}. Add rows with --data."
+    if probes.n_lists < n_lists:
+        yield (
+            f"The probes run through all {n_lists:,} members, but aim at the rules of"
             f" {probes.n_lists:,}, drawn at random. Add rows with --data."
         )
-    return result
 
 
 def _compare_sql(
@@ -160,4 +162,4 @@ def _compare_sql(
 def _batches(data: Table) -> Iterator[tuple[list[str], list[Row]]]:
     for start in range(0, data.n_rows, _BATCH_ROWS):
         places = np.arange(start, min(start + _BATCH_ROWS, data.n_rows))
-        yield [f"row {place + 1}" for place in places.tolist()], rows_of(data.take(places))
+        yield [f"row {place + 1}" for place in places.tolist()], data.take(places).rows()

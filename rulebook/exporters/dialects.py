@@ -117,7 +117,7 @@ POSTGRES = Dialect(
 
 MYSQL = Dialect(
     "mysql",
-    "MySQL and MariaDB",
+    "MySQL",
     layout="json_table",
     types=TYPES | {TEXT: "LONGTEXT CHARACTER SET utf8mb4", TIMESTAMP: "DATETIME(6)"},
     readers={

@@ -16,7 +16,8 @@ import pyarrow as pa
 import pytest
 
 from rulebook.databases.connecting import connect
-from rulebook.databases.engine import SCRATCH, Engine, arrow_records, arrow_table
+from rulebook.databases.engine import SCRATCH, Engine
+from rulebook.databases.records import arrow_records, arrow_table
 from rulebook.exporters.dialects import CLICKHOUSE
 from rulebook.exporters.sql_names import with_line_breaks
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import cache
 
 import numpy as np
 import pytest
@@ -201,14 +202,15 @@ def test_mysql_in_other_modes(engine):
     assert result.ok, str(result)
 
 
-@pytest.fixture(
-    scope="module",
-    params=[(books.long_list, 10_000), (books.deep_tree, 150), (books.full_tree, 11),
-            (books.forest, 500, 3), (books.boosted, 1500, 1)],
-    ids=lambda param: "-".join([param[0].__name__, *map(str, param[1:])]),
+large = pytest.mark.parametrize(
+    ("build", "size"),
+    [(books.long_list, [10_000]), (books.deep_tree, [150]), (books.full_tree, [11]),
+     (books.forest, [500, 3]), (books.boosted, [1500, 1])],
 )  # fmt: skip
-def large(request):
-    build, *size = request.param
+
+
+@cache
+def large_cases(build, *size):
     model, source = build(*size), np.random.default_rng(0)
     rules, rows = model.lists[0].rules, []
     for position in source.integers(len(rules), size=300):
@@ -220,8 +222,9 @@ def large(request):
 
 
 @pytest.mark.parametrize("engine", on("sqlite", "duckdb", "postgres"), indirect=True)
-def test_large_models(engine, large):
-    model, cases = large
+@large
+def test_large_models(engine, build, size):
+    model, cases = large_cases(build, *size)
     check = Check("SQL", "random rows")
     check.compare(
         model, cases, sql_answers(engine, Query(model, engine.dialect), [c[1] for c in cases])
@@ -230,8 +233,9 @@ def test_large_models(engine, large):
     assert len({str(answer) for _, _, answer in cases}) > 20
 
 
-def test_large_models_in_python(large):
-    model, cases = large
+@large
+def test_large_models_in_python(build, size):
+    model, cases = large_cases(build, *size)
     check = Check("Python", "random rows")
     check.compare(model, cases, map(python_answerer(model), (row for _, row, _ in cases)))
     assert not check.examples

@@ -121,6 +121,12 @@ def test_rows_of_the_data_are_checked_too(spoil, credit_file, tmp_path):
     assert result.exit_code == 1 and "(row 2)" in result.stdout
 
 
+def test_labels_too_large_for_sql_are_refused():
+    model = books.book(f"input x: one of (1, {10**20})", "if x = 1 then 1", "else 2")
+    with pytest.raises(rulebook.RulebookError, match="64 bits"):
+        verify_model(model)
+
+
 def test_rules_that_read_no_input():
     assert rulebook.Rulebook(books.book("else 1")).verify().checks[0].n_rows == 1
 
