@@ -9,11 +9,11 @@ from rulebook.ir.evaluation import Row, matches, positions_of
 from rulebook.ir.guards import all_of, atoms_in, complement, with_sources
 from rulebook.ir.meaning import Meaning
 from rulebook.ir.model import Model
-from rulebook.ir.rules import Else, Ensemble, Outcome, Rule, RuleList
+from rulebook.ir.rules import Ensemble, Rule
 from rulebook.language.diagnostics import Diagnostic, Severity, error
 from rulebook.language.printer import print_expression
 from rulebook.logic.naming import listing, located, title
-from rulebook.logic.regions import Regions, row_matching
+from rulebook.logic.regions import NO_RULES, Regions, row_matching
 from rulebook.logic.search import Search
 
 _MOST_PARTS_TRIED = 50
@@ -22,7 +22,7 @@ _MOST_PARTS_TRIED = 50
 def idle_findings(model: Model) -> Iterator[Diagnostic]:
     search = Search()
     n_overrides = len(model.overrides)
-    overrides = Regions(model, RuleList((), Else(Outcome(0))), search)
+    overrides = Regions(model, NO_RULES, search)
     unsettled: list[Rule] = []
     for listed in (None, *model.lists):
         regions = overrides if listed is None else Regions(model, listed, search)

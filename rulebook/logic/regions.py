@@ -7,13 +7,16 @@ from functools import cached_property
 
 from rulebook.ir.guards import ALWAYS, NEVER, Guard
 from rulebook.ir.model import Model
-from rulebook.ir.rules import RuleList
+from rulebook.ir.rules import Else, Outcome, RuleList
 from rulebook.ir.schema import Label
 from rulebook.logic.boxes import Block, merge_neighbours
 from rulebook.logic.budget import OutOfBudgetError
 from rulebook.logic.index import TermIndex, members
 from rulebook.logic.search import Region, Search
 from rulebook.logic.witness import NO, UNKNOWN, Answer, find_row, has_row
+
+# In place of a list, to ask about the overrides alone.
+NO_RULES = RuleList((), Else(Outcome(0)))
 
 
 def row_matching(guard: Guard, search: Search | None = None) -> Answer:
