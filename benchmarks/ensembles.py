@@ -20,7 +20,8 @@ from benchmarks.harness import SHAPES, TARGET, THREADS, for_peers, make_table, s
 def compare_fits(case, table, peer, target, **options):
     task = "regression" if table[TARGET].dtype.kind == "f" else "class"
     fit = partial(rulebook.fit, target=TARGET, task=task, n_jobs=THREADS, **options)
-    fit(table[:2000])
+    fit(table[:12_000], n_estimators=2)  # loads the kernels for large tables too
+    peer.fit(*for_peers(table[:500]))  # starts its workers
     theirs = seconds(partial(peer.fit, *for_peers(table)), budget=2, warm=False)
     show(case, seconds(partial(fit, table), 2, warm=False), type(peer).__name__, theirs, target)
 
