@@ -24,9 +24,8 @@ def main() -> None:
             result = rulebook.cross_validate(load(name), target, folds=folds_of(name), **options)
             scores[name] = result["accuracy"], mean(fold.rules for fold in result.folds)
             accuracy, rules = scores[name]
-            print(
-                f"{title:<8} {name:<15} {accuracy:7.2%} {rules:6.1f} rules  {peer} {recorded[peer][name]:7.2%}"
-            )
+            figures = f"{accuracy:7.2%} {rules:6.1f} rules  {peer} {recorded[peer][name]:7.2%}"
+            print(f"{title:<8} {name:<15} {figures}")
         ours = mean(accuracy for accuracy, _ in scores.values())
         theirs = mean(recorded[peer][name] for name in SCORED)
         verdict = "met" if ours >= theirs - slack else "MISSED"

@@ -67,7 +67,8 @@ class Candidates(Sequence[Candidate]):
             for c in self.candidates
         ]
         header = ["Column", "Gain", *["Ratio"] * by_ratio, "Best split"]
-        title = f"Node {self.node} ({where}): {counted(self.rows, 'row')}, scored by {self.criterion}, impurity {amount(self.impurity)}."
+        title = f"Node {self.node} ({where}): {counted(self.rows, 'row')}, scored by "
+        title += f"{self.criterion}, impurity {amount(self.impurity)}."
         return f"{title} {outcome}\n{Grid(header, rows, 'lr' + 'r' * by_ratio + 'l')}"
 
 

@@ -1,7 +1,8 @@
-"""What the tree kernels need beyond `kernel` and `helper`: ways to compile, and two instructions."""
+"""What tree kernels need beyond `kernel` and `helper`: ways to compile, and two instructions."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import numba
@@ -40,11 +41,14 @@ def spliced(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
 
 
+_instruction: Callable[[Callable[..., Any]], Callable[..., None]] = intrinsic
+
+
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
-@intrinsic
+@_instruction
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """`prefetch(array, index)` starts loading an item, counted flat, into the cache."""
 
@@ -58,7 +62,7 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-@intrinsic
+@_instruction
 def add_four(typing_context: Any, array: Any, index: Any, addends: Any) -> Any:
     """`array[index : index + 4] += addends`, counted flat, as one vector addition."""
 

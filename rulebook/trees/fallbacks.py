@@ -40,7 +40,8 @@ def with_fallbacks(
         )
         losses = task.loss(summary.value[settled.route(features, tried, children)], sample, tried)
         ready = np.flatnonzero(has_all_its_rows)
-        _choose(settled, ready, np.bincount(children, losses, tree.n_nodes), summary.weight)
+        loss = np.bincount(children, losses, tree.n_nodes).astype(float)
+        _choose(settled, ready, loss, summary.weight)
         undecided.splits["fallback"][ready] = settled.splits["fallback"][ready]
 
 

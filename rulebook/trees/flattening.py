@@ -51,7 +51,7 @@ def flat_tree(
     children = 1 + np.flatnonzero(linked)
     links, splits = position[children] - 1, tree.splits.take(parent[linked])
 
-    def spread(values: Floats | Integers, at: Integers, blank: float, kind: type) -> Records:
+    def spread(values: Records, at: Integers, blank: float, kind: type) -> Records:
         placed = np.full((size[0], *values.shape[1:]), blank, kind)
         placed[at] = values
         return placed
@@ -129,7 +129,9 @@ def _missing_left(
     """A missing value goes where its stand-in does or, without one, where the split learned."""
     positions = [math.nan if i.missing_as is None else i.position(i.missing_as) for i in inputs]
     stand_in = np.array(positions)[splits["column"]]
-    left = np.where(np.isnan(stand_in), splits["fallback"] == branch, stand_in <= cut)
+    left: NDArray[np.bool_] = np.where(
+        np.isnan(stand_in), splits["fallback"] == branch, stand_in <= cut
+    )
     by_table = (start >= 0) & ~np.isnan(stand_in)
     left[by_table] = label_left[start[by_table] + stand_in[by_table].astype(int)]
     return left

@@ -34,7 +34,7 @@ def assign_folds(folds: Folds, problem: Problem, sample: Sample, seed: int) -> I
 def folds_and_originals(
     folds: Folds, problem: Problem, sample: Sample, seed: int
 ) -> tuple[Integers, Integers]:
-    """The folds, and for each row the place of the one whose fold it shares as a copy, or its own."""
+    """The folds, and each row's original: the row that it follows as a copy, or itself."""
     fold = original = np.arange(len(sample.rows))
     if isinstance(folds, Integral):
         if int(folds) < 2:

@@ -107,7 +107,7 @@ def _small_node(bins: Bins, rules: Rules, depth: int) -> int:
 def _apart(features: Features) -> Floats:
     """J48 keeps values within 1e-5 together. Here a column on that very scale is still cut."""
     wide = [len(values) and values[-1] / 2 - values[0] / 2 > 5e-4 for values in features.samples]
-    return np.array(wide, float) * _J48_APART
+    return np.where(wide, _J48_APART, 0.0)
 
 
 class _Pieces:

@@ -48,6 +48,7 @@ from rulebook.trees.tree import Tests
 # How much of each array is in use. `floor` is the end of the lists' places that may not be reused.
 USED = np.dtype([(name, "i8") for name in ("nodes", "labels", "pending", "leaves", "floor", "top")])
 FINISHED, NEEDS_NODES, NEEDS_PLACES = range(3)
+_FEWEST_ROWS_FOR_A_JOB = 500  # a smaller node that is already sorted is finished on the spot
 
 
 class Growing(NamedTuple):
@@ -85,12 +86,13 @@ def grow(
         size, branch = node.end - node.start, tests.label_branch[used.labels :]
 
         if node.state == NEW:
-            best, is_open = -1, _may_split(node, used, rules)
+            best, is_open, defers = -1, _may_split(node, used, rules), size <= defer_up_to
             if lists is not None:
                 is_open = is_open and open_sorted(node, lists, search, rules)
+                defers = defers and size >= _FEWEST_ROWS_FOR_A_JOB
             if binned is not None:
                 is_open = is_open and is_impure(node, binned)
-            if is_open and size <= defer_up_to:
+            if is_open and defers:
                 node.state, used.floor = DEFERRED, max(used.floor, node.end)
             elif is_open:
                 if lists is not None:
@@ -111,12 +113,8 @@ def grow(
             if node.state != DEFERRED:
                 node.state = DONE
                 if lists is not None:
-                    _mark_copied(
-                        node,
-                        lists.order[-1, node.start : node.end],
-                        lists.source,
-                        growing.marker_of_row,
-                    )
+                    members = lists.order[-1, node.start : node.end]
+                    _mark_copied(node, members, lists.source, growing.marker_of_row)
                 if binned is not None:
                     _mark(node, binned.members[node.start : node.end], growing.marker_of_row)
             if binned is not None:

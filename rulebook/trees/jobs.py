@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.errors import RulebookError
+from rulebook.tables.spelling import shown
 from rulebook.threads import in_parallel
 from rulebook.trees.binning import Bins
 from rulebook.trees.features import Features, places_of_matrix
@@ -34,7 +36,7 @@ from rulebook.trees.sorting import sorter_for
 from rulebook.trees.surrogates import MOST_SURROGATES
 from rulebook.trees.tree import Tests, spans
 
-_FIRST_NODES = 2048
+_FIRST_NODES, _MOST_MULTIWAY_NODES = 2048, 2_000_000
 _CELLS_PER_BATCH = 2**16  # small nodes are copied and sorted in batches that fit the cache
 _MOST_SLOTS, _HISTOGRAM_BYTES = 64, 2**26
 
@@ -50,6 +52,7 @@ class Context:
     apart: Floats
     xlogx: Floats
     marker_of_row: Rows
+    nodes_added: list[int] = field(default_factory=list)  # by each call of the kernel
 
 
 @dataclass(frozen=True)
@@ -128,9 +131,12 @@ class Job:
         """Call the kernel until it is done, with more room when it asks. Returns the lists."""
         surrogates = self._surrogates or None
         while True:
+            before = int(self.growing.used["nodes"][0])
             need = grow(
                 self.growing, self._search, self._rules, defer_up_to, lists, binned, surrogates
             )
+            if self._rules.multiway:
+                self._count_nodes(int(self.growing.used["nodes"][0]) - before)
             if need == FINISHED:
                 return lists
             if need == NEEDS_NODES:
@@ -138,6 +144,19 @@ class Job:
             else:
                 order, carried = _doubled(lists.order, axis=1), _doubled(lists.carried)
                 lists = lists._replace(order=order, carried=carried)
+
+    def _count_nodes(self, added: int) -> None:
+        """With a branch for every label, even an empty one, nodes can far outnumber rows."""
+        self._context.nodes_added.append(added)
+        most = max(_MOST_MULTIWAY_NODES, 2 * self._rules.n_rows)
+        if sum(self._context.nodes_added) > most:
+            features = self._context.features
+            widest = features.columns[features.n_labels.argmax()].declared
+            raise RulebookError(
+                f"With a branch for each label this tree passes the limit of {most:,} nodes. "
+                f"Column {shown(widest.name)} has {len(widest.labels):,} labels: exclude or group "
+                "it, set max_depth, or use the algorithm `cart`."
+            )
 
     def _enlarge(self) -> None:
         growing = self.growing

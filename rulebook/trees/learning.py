@@ -129,7 +129,7 @@ class TreeLearner:
                 return losses
 
             losses, squares = np.sum(in_parallel(held_out, range(n_folds), threads), axis=0)
-        return table.validated(losses, squares, np.count_nonzero(weight)), prices
+        return table.validated(losses, squares, int(np.count_nonzero(weight))), prices
 
     def _held_out(self, training: Sample, held: Sample, table: CpTable, seed: int) -> Floats:
         """A fold's tree has less risk to save, so prices shrink with its share of the weight."""

@@ -58,7 +58,7 @@ def _is_within(value: Any, limits: Mapping[str, Any]) -> bool:
 
 
 def _allowed(limits: Mapping[str, Any]) -> str:
-    forms = [f"`{choice}`" for choice in limits.get("choices", ())]
+    forms = list(limits.get("choices", ()))
     if "whole" in limits:
         forms.append("a whole number" + f" of {limits['whole']} or more" * (limits["whole"] >= 0))
     if "share" in limits:
@@ -76,8 +76,9 @@ def _either(words: Any) -> str:
 
 def _require(option: str, what: str, actual: str, allowed: Any) -> None:
     if actual not in allowed:
-        names = _either([f"`{one}`" for one in allowed])
-        raise RulebookError(f"{option} does not apply to {what} `{actual}`. It is for {names}.")
+        raise RulebookError(
+            f"{option} does not apply to {what} `{actual}`. It is for {_either(allowed)}."
+        )
 
 
 def check_task(options: Any, task: str) -> None:
@@ -116,7 +117,7 @@ def check_algorithm_for(options: FitOptions, task: str) -> None:
     if options.criterion not in (None, *criteria):
         raise RulebookError(
             f"criterion=`{options.criterion}` does not apply to the algorithm `{algorithm}` and "
-            f"the task `{task}`, whose splits are scored by {_either([f'`{c}`' for c in criteria])}."
+            f"the task `{task}`, whose splits are scored by {_either(criteria)}."
         )
     if pruning_of(options) in ("pessimistic", "entropy"):
         _require(f"prune=`{pruning_of(options)}`", "the task", task, ("class",))

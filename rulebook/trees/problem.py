@@ -235,7 +235,7 @@ def _without_unusable_rows(problem: Problem) -> tuple[Problem, list[str]]:
         reasons["with a missing input" if join is np.logical_or else "with no input"] = gaps
     dropped, notes = np.zeros(problem.n_rows, bool), []
     for reason, unusable in reasons.items():
-        if count := np.count_nonzero(unusable & ~dropped):
+        if count := int(np.count_nonzero(unusable & ~dropped)):
             notes.append(f"Dropped {counted(count, 'row')} {reason}.")
             dropped |= unusable
     if dropped.all():
@@ -250,7 +250,7 @@ def _description(problem: Problem, options: ProblemOptions) -> list[str]:
         f"Task: {problem.task.name}. Predicting {shown(target.name)}, {what}, "
         f"from {counted(problem.n_rows, 'row')}."
     ]
-    if options.task is None and target.classes and not isinstance(target.classes[0], str | bool):
+    if options.task is None and len(target.classes) > 2 and not isinstance(target.classes[0], str):
         lines.append("If these numbers are quantities, pass --task regression.")
     for kind, title in _KIND_NAMES.items():
         if names := [n for n in problem.input_names if table.columns[n].declared.kind is kind]:

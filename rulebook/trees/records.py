@@ -119,7 +119,7 @@ class Search(NamedTuple):
     found: Records  # each column's best split
     columns: Integers  # in the order of the draw
     n_labels: Integers  # of each column; 0 where it is cut
-    random: NDArray[np.uint64]
+    random: NDArray[np.unsignedinteger]  # the state of the column draws
     xlogx: Floats
 
 

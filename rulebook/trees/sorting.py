@@ -44,7 +44,7 @@ def sort_rows(rows: Rows, values: Floats, sorter: Rows) -> None:
             spare[i] = stretch[i]
             bucket_of[i] = int((values[spare[i]] * shrink - low) / span * (buckets - 1))
             starts[bucket_of[i]] += 1
-        at = 0
+        at = np.int64(0)
         for bucket in range(buckets):
             size = np.int64(starts[bucket])
             starts[bucket] = at
@@ -56,8 +56,8 @@ def sort_rows(rows: Rows, values: Floats, sorter: Rows) -> None:
             stretch[starts[bucket_of[i]]] = spare[i]
             starts[bucket_of[i]] += 1
     for i in range(1, n):
-        row, at = rows[i], i
-        while at > 0 and values[rows[at - 1]] > values[row]:
-            rows[at] = rows[at - 1]
-            at -= 1
-        rows[at] = row
+        row, hole = rows[i], i
+        while hole > 0 and values[rows[hole - 1]] > values[row]:
+            rows[hole] = rows[hole - 1]
+            hole -= 1
+        rows[hole] = row

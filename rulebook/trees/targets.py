@@ -31,7 +31,7 @@ def infer_task(column: Column, options: ProblemOptions) -> str:
 
 
 def amounts_of(column: Column, role: str, signed: bool = False) -> Floats:
-    """A column that must hold numbers, as the target of a task or as its exposure, time or weight."""
+    """A column that must hold numbers: a target, or an exposure, a time or a weight."""
     declared = column.declared
     if declared.kind not in (Kind.NUMBER, Kind.BOOLEAN):
         example = f", such as {shown(declared.labels[-1])}" if declared.labels else ""
@@ -66,4 +66,4 @@ def expected_events(time: Floats, event: Floats, weight: Floats) -> Floats:
     surviving = leaving[::-1].cumsum()[::-1] - leaving
     lived = surviving * np.diff(knots) + np.bincount(stretch, weight * (time - knots[stretch]), n)
     hazard = np.bincount(stretch, weight * event, n) / lived
-    return np.interp(time, knots, np.append(0.0, (hazard * np.diff(knots)).cumsum()))
+    return np.asarray(np.interp(time, knots, np.append(0.0, (hazard * np.diff(knots)).cumsum())))

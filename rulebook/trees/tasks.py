@@ -68,9 +68,10 @@ class Classes:
     def decide(self, counts: Floats) -> Integers:
         """For each line of sample weights by class, the class that costs least to predict."""
         weighted = counts * self.class_weight
-        if self.costs is None:
-            return weighted.argmax(axis=1)
-        return np.einsum("na,ap->np", weighted, self.costs).argmin(axis=1)  # type: ignore[no-any-return]
+        expected_cost = (
+            -weighted if self.costs is None else np.einsum("na,ap", weighted, self.costs)
+        )
+        return np.asarray(expected_cost.argmin(axis=1))
 
     def summarise(self, tree: Tree, node_of_row: Integers, sample: Sample) -> Summary:
         n_classes = len(self.class_weight)

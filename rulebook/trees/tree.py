@@ -42,7 +42,8 @@ class Tests(NamedTuple):
 def spans(starts: Integers, sizes: Integers) -> Integers:
     """The ranges with these starts and sizes, end to end."""
     ends = sizes.cumsum()
-    return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)
+    offsets: Integers = np.repeat(starts - (ends - sizes), sizes)
+    return offsets + np.arange(len(offsets))
 
 
 @helper

@@ -80,6 +80,13 @@ def test_many_labels_and_three_classes_fit_without_every_subset():
     assert (book.predict(frame) == frame["y"]).all()
 
 
+def test_a_branch_for_each_of_thousands_of_labels_is_refused_past_the_limit():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers((2000, 2000, 2), size=(12_000, 3)), columns=list("aby"))
+    with pytest.raises(RulebookError, match="limit of 2,000,000 nodes"):
+        rulebook.fit(frame, "y", algorithm="id3", categorical=["a", "b"])
+
+
 def test_of_two_identical_columns_the_first_is_used():
     frame = LOANS[["Amount", "Status"]].assign(Again=LOANS["Amount"])
     assert rulebook.fit(pd.concat([frame] * 3), "Status", prune="none").inputs == ("Amount",)

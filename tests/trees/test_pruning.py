@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
@@ -49,7 +49,7 @@ def prunings(tree, node=0):
     """The leaves of every subtree that keeps this node."""
     first, count = tree.first_child[node], tree.tests.branches[node]
     below = product(*(prunings(tree, child) for child in range(first, first + count)))
-    return [[node]] + [sum(parts, []) for parts in below if parts]
+    return [[node]] + [list(chain(*parts)) for parts in below if parts]
 
 
 @pytest.mark.parametrize("alpha", [0.0, 8.0, 20.0, 500.0])
