@@ -9,11 +9,14 @@ from functools import cached_property
 from rulebook.errors import RulebookError, did_you_mean
 from rulebook.ir.conditions import Expression
 from rulebook.ir.guards import Atom, Variable
+from rulebook.ir.meaning import Meaning
 from rulebook.ir.model import ELSE, Model
 from rulebook.ir.rules import Ensemble, Member, Outcome, Rule, RuleList
 from rulebook.ir.schema import Kind
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
+from rulebook.logic.boxes import Box, box_of, guard_of
 from rulebook.logic.plan import Cases, Plan, plan_rules
+from rulebook.logic.regions import blocks_of
 from rulebook.logic.search import Search
 from rulebook.logic.wording import condition_of
 
@@ -97,8 +100,8 @@ def outline(model: Model, member: Member | None = None) -> Outline:
     root = Node()
     for number, override in enumerate(overrides):
         root.add(override.condition, 0, number)
-    plan = plan_rules(listed.rules, model.meaning) if member or listed.partition else None
-    if plan is None or not _is_tree(plan):
+    plan = _tree_plan(listed, model.meaning) if member or listed.partition else None
+    if plan is None:
         _add_ladder(root, listed.rules, len(overrides))
     else:
         _add_tree(root.add(None, 0) if overrides else root, plan, len(overrides))
@@ -125,15 +128,30 @@ def member_named(model: Model, name: str | None) -> Member | None:
     return members[name or first]
 
 
-def _is_tree(plan: Plan) -> bool:
-    """Whether each case tests one variable and no rule is reached in two ways."""
-    parts = [plan]
+def _tree_plan(listed: RuleList, meaning: Meaning) -> Plan | None:
+    """A plan in which each case tests one variable and no rule is reached in two ways, if any."""
+    rules = listed.rules
+    if listed.partition is None:
+        last_leaf = condition_of(guard_of(_left_over(rules, meaning)))
+        rules = [*rules, Rule(None, last_leaf, listed.otherwise.outcome)]
+    parts = [plan_rules(rules, meaning)]
     for part in parts:
         if isinstance(part, Cases):
             if not all(isinstance(guard, Atom) for guard, _ in part.cases):
-                return False
+                return None
             parts += [*(then for _, then in part.cases), part.otherwise]
-    return len(set(parts)) == len(parts)
+    return parts[0] if len({*parts, len(rules)}) == len(parts) + 1 else None
+
+
+def _left_over(rules: Sequence[Rule], meaning: Meaning) -> Box:
+    """A box around the rows that no rule matches. A member's last leaf is its else, and this."""
+    search, left = Search(), Box()
+    for block in blocks_of(enumerate(meaning.guard(rule.condition) for rule in rules), search):
+        box = box_of(block.guard) or {}
+        cut = [v for v in box if not (left.get(v) or search.possible(v)).within(box[v])]
+        if len(cut) == 1:
+            left[cut[0]] = (left.get(cut[0]) or search.possible(cut[0])) - box[cut[0]]
+    return left
 
 
 def _add_ladder(node: Node, rules: Sequence[Rule], first_rule: int) -> None:

@@ -91,21 +91,15 @@ def _rules(study: Study) -> Iterator[Concern]:
 
 def _pooled(study: Study, reviews: Sequence[Review]) -> str:
     """Small rules prove nothing one by one, but together they do."""
-    subject = "Together they are" if len(reviews) > 1 else "It is"
     results = []
-    for number, sample in enumerate(study.samples):
+    for number, sample in enumerate(study.samples if study.model.target.classes else ()):
         figures = [review.figures[number] for review in reviews]
-        known = sum(one.known for one in figures)
-        right = sum((one.observed or 0) * one.known for one in figures)
-        if known:
-            results.append(
-                f"{percent(right / known)} of {counted(known, f'{sample.title.lower()} row')}"
-            )
-    return (
-        f" {subject} right on {' and '.join(results)}."
-        if results and study.model.target.classes
-        else ""
-    )
+        if known := sum(one.known for one in figures):
+            right = sum((one.observed or 0) * one.known for one in figures)
+            rows = counted(known, f"{sample.title.lower()} row")
+            results.append(f"{percent(right / known)} of {rows}")
+    subject = "Together they are" if len(reviews) > 1 else "It is"
+    return f" {subject} right on {' and '.join(results)}." if results else ""
 
 
 def _classes(study: Study) -> Iterator[Concern]:
@@ -123,10 +117,7 @@ def _groups(study: Study) -> Iterator[Concern]:
     for column, groups in study.groups.items():
         weak = []
         for name, result in groups:
-            accuracy, known = (
-                result.metrics.get("accuracy"),
-                result.rows - result.rows_without_target,
-            )
+            accuracy, known = result.metrics.get("accuracy"), result.known
             if accuracy is None or overall is None or overall - accuracy < _GROUP_GAP:
                 continue
             if share_interval(accuracy * known, known)[1] < overall:

@@ -194,7 +194,7 @@ def _outcome_rates(result: Evaluation, overall: Evaluation) -> dict[str, str]:
         return {}
     rarer, other = sorted(range(2), key=lambda code: overall.classes[code].rows)
     score, label = result.classes[rarer], quoted(result.labels[rarer])
-    known, alarms = result.rows - result.rows_without_target, result.confusion[other][rarer]
+    known, alarms = result.known, result.confusion[other][rarer]
     return {
         f"Actual\n{label}": percent(ratio(score.rows, known)),
         f"Predicted\n{label}": percent(ratio(score.predicted, known)),

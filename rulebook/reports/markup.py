@@ -68,6 +68,7 @@ class Templates:
     def __init__(self, folder: PathLike | None = None) -> None:
         if folder is not None and not Path(folder).is_dir():
             raise RulebookError(f"There is no folder {folder}. --templates names a folder.")
+        self._folder = folder
         ours = jinja2.PackageLoader("rulebook.templates", "report")
         theirs = [] if folder is None else [jinja2.FileSystemLoader(folder)]
         self._html = jinja2.Environment(
@@ -92,11 +93,23 @@ class Templates:
         self._markdown = self._html.overlay(autoescape=False, finalize=escaped)
 
     def markdown(self, content: Mapping[str, Any]) -> str:
-        text = _render(self._markdown, "report.md.jinja", content)
+        text = self._render(self._markdown, "report.md.jinja", content)
         return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
     def html(self, name: str, content: Mapping[str, Any]) -> str:
-        return _render(self._html, name, content)
+        return self._render(self._html, name, content)
+
+    def _render(
+        self, environment: jinja2.Environment, name: str, content: Mapping[str, Any]
+    ) -> str:
+        try:
+            return environment.get_template(name).render(content)
+        except jinja2.TemplateSyntaxError as error:
+            raise RulebookError(f"{error.filename}, line {error.lineno}: {error.message}") from None
+        except Exception as error:  # a user's template can fail in any way that code can
+            if self._folder is None:
+                raise
+            raise RulebookError(f"A template in {self._folder} does not work: {error}") from None
 
 
 def page_body(markdown: str, pictures: Mapping[str, str]) -> tuple[str, list[tuple[str, str]]]:
@@ -115,14 +128,3 @@ def page_body(markdown: str, pictures: Mapping[str, str]) -> tuple[str, list[tup
                 encoded = base64.b64encode(svg.encode()).decode()
                 image.attrs["src"] = f"data:image/svg+xml;base64,{encoded}"
     return parser.renderer.render(tokens, parser.options, {}), sections
-
-
-def _render(environment: jinja2.Environment, name: str, content: Mapping[str, Any]) -> str:
-    try:
-        return environment.get_template(name).render(content)
-    except jinja2.TemplateSyntaxError as error:
-        raise RulebookError(f"{error.filename}, line {error.lineno}: {error.message}") from None
-    except (jinja2.TemplateError, UnicodeDecodeError) as error:
-        raise RulebookError(
-            f"A report template does not work: {error}. Check --templates."
-        ) from None

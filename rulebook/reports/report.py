@@ -127,7 +127,7 @@ def _content(study: Study) -> dict[str, Any]:
     model, samples, judged = study.model, study.samples, study.judged.evaluation
     overrides = [review for review in study.reviews if review.is_override]
     rules = study.reviews[len(overrides) :]
-    known, accuracy = judged.rows - judged.rows_without_target, judged.metrics.get("accuracy")
+    known, accuracy = judged.known, judged.metrics.get("accuracy")
     settings = model.fitted.options if model.fitted else ()
     tables = {
         "headline": grids.scores_grid(study, grids.HEADLINE_METRICS),

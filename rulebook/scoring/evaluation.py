@@ -95,6 +95,11 @@ class Evaluation:
         return self.metrics[metric]
 
     @property
+    def known(self) -> int:
+        """The rows that have a target."""
+        return self.rows - self.rows_without_target
+
+    @property
     def labels(self) -> list[Label]:
         return [score.label for score in self.classes]
 
@@ -161,7 +166,7 @@ def evaluate_model(model: Model, data: Any, reading: ReadOptions | None = None) 
 
 def evaluate_scores(model: Model, table: Table, scores: Scores) -> Evaluation:
     evaluation = evaluate_totals(model, row_totals(model, table, scores))
-    if evaluation.rows == evaluation.rows_without_target:
+    if not evaluation.known:
         raise RulebookError(
             f"No row has a value in `{model.target.name}`, so there is nothing to measure. "
             "Give a table with the true answers, or use `predict`."

@@ -66,6 +66,18 @@ def test_following_the_branches_as_shown_leads_to_the_deciding_rule(name, option
         assert drawn.names[node.rule] == decide(model, row)[1]
 
 
+def test_every_member_of_an_ensemble_is_drawn_as_its_tree():
+    model = rulebook.fit(
+        load("credit_data"), target="Status", algorithm="boosting", n_estimators=8
+    ).model
+    for member in model.body.members:
+        nodes = outline(model, member).nodes
+        assert all(node.variable is not None for node in nodes if node.children)
+        assert sorted(n.rule for n in nodes if not n.children) == list(
+            range(len(member.body.outcomes))
+        )
+
+
 def test_a_list_stays_flat_and_an_else_alone_is_one_line():
     rules = [f"if x = {i} then {i}" for i in range(1500)]
     lines = to_text(book("input x: number", *rules, "else -1")).splitlines()

@@ -236,6 +236,9 @@ def test_a_template_of_ones_own_reaches_both_forms(book, tmp_path):
     report = book.report(TRAIN, templates=tmp_path)
     assert str(report).endswith(f"Approved: {book.fingerprint}\n")
     assert '<h2 id="board">Board</h2>' in report.to_html()
+    (tmp_path / "style.css").write_text("{{ version + 1 }}")
+    with pytest.raises(rulebook.RulebookError, match="does not work"):
+        book.report(TRAIN, templates=tmp_path).to_html()
 
 
 @pytest.mark.parametrize(
