@@ -79,6 +79,7 @@ class Growth:
     n_classes: int = 0
     surrogates: bool = False
     one_label: bool = False
+    wary: bool = False
     max_depth: int = UNLIMITED
     max_leaves: int = UNLIMITED
     max_columns: int = UNLIMITED
@@ -104,6 +105,7 @@ class Growth:
             missing=missing,
             multiway=method.multiway,
             one_label=self.one_label,
+            wary=self.wary and criterion == records.SQUARES,
             by_ratio=self.criterion == "gain_ratio",
             n_rows=n_rows,
             max_depth=min(self.max_depth, UNLIMITED),
@@ -138,6 +140,7 @@ def growth_for(problem: Problem, options: FitOptions) -> Growth:
         n_classes=len(problem.target.classes),
         surrogates=options.missing == "surrogate",
         one_label=options.label_splits == "one",
+        wary=options.label_splits is None and pruning_of(options) in ("1se", "min"),
         max_depth=int(given(options.max_depth, UNLIMITED)),
         max_leaves=int(given(options.max_leaf_nodes, UNLIMITED)),
         max_columns=_columns_drawn(options.max_features, len(problem.features)),

@@ -18,19 +18,31 @@ ENSEMBLES = (*BAGS, "adaboost", "boosting")
 TASKS = ("class", "regression", "poisson", "survival")
 
 
+def _choice(description: str, default: str | None = None, **about: Any) -> Any:
+    return option(description, default, metavar="|".join(about["choices"]), **about)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ProblemOptions:
     """What is to be learned from a table, whatever the learner."""
 
-    task: str | None = option("What the target is; inferred if not given.", choices=TASKS)
-    exposure: str | None = option("The column of exposures, for counts.", tasks=("poisson",))
-    time: str | None = option(
-        "The column of follow-up times; the target is the event.", tasks=("survival",)
+    task: str | None = _choice("What the target is; inferred if not given.", choices=TASKS)
+    exposure: str | None = option(
+        "The column of exposures, for counts.", metavar="COL", tasks=("poisson",)
     )
-    exclude: Sequence[str] = option("Columns to leave out.", ())
-    categorical: Sequence[str] = option("Columns to read as labels.", ())
-    ordered: Sequence[str] = option("Columns of ranked labels, as in size=low<mid<high.", ())
-    sample_weight: str | Sequence[float] | None = option("The column of row weights.")
+    time: str | None = option(
+        "The column of follow-up times; the target is the event.",
+        metavar="COL",
+        tasks=("survival",),
+    )
+    exclude: Sequence[str] = option("Columns to leave out.", (), metavar="COL")
+    categorical: Sequence[str] = option("Columns to read as labels.", (), metavar="COL")
+    ordered: Sequence[str] = option(
+        "Columns of ranked labels, as in size=low<mid<high.", (), metavar="COL"
+    )
+    sample_weight: str | Sequence[float] | None = option(
+        "The column of row weights.", metavar="COL", parse=str
+    )
     class_weight: str | Mapping[Any, float] | None = option(
         "`balanced`, or weights as in bad=5,good=1.", tasks=("class",)
     )
@@ -46,18 +58,19 @@ class ProblemOptions:
 class FitOptions(ProblemOptions):
     """How a tree or an ensemble is grown and pruned."""
 
-    algorithm: str = option("The learner.", "cart", choices=TREES + ENSEMBLES)
-    criterion: str | None = option(
-        "How splits are scored.",
+    algorithm: str = _choice("The learner.", "cart", choices=TREES + ENSEMBLES)
+    criterion: str | None = _choice(
+        "How splits are scored; by default as the algorithm was published.",
         choices=("gini", "entropy", "gain_ratio", "twoing", "squared_error"),
     )
-    label_splits: str | None = option(
+    label_splits: str | None = _choice(
         "CART sets a `set` of labels against the rest, or just `one`.",
         choices=("set", "one"),
         algorithms=("cart", *ENSEMBLES),
     )
-    missing: str | None = option(
-        "What to do with missing values.", choices=("learn", "surrogate", "impute", "drop")
+    missing: str | None = _choice(
+        "What to do with missing values; `learn` by default.",
+        choices=("learn", "surrogate", "impute", "drop"),
     )
 
     max_depth: int | None = option("The most splits on a path.", whole=0)
@@ -81,7 +94,7 @@ class FitOptions(ProblemOptions):
         choices=("sqrt", "log2"),
     )
 
-    prune: str | None = option(
+    prune: str | None = _choice(
         "How to prune. CART's default is `1se`, C4.5's `pessimistic`, ID3's `none`.",
         choices=("1se", "min", "pessimistic", "entropy", "none"),
     )
@@ -113,7 +126,7 @@ class FitOptions(ProblemOptions):
     )
 
     n_estimators: int | None = option("The number of trees.", whole=1, algorithms=ENSEMBLES)
-    member: str | None = option(
+    member: str | None = _choice(
         "The kind of tree in an ensemble.", choices=("cart", "c45"), algorithms=(*BAGS, "adaboost")
     )
     max_samples: int | float | None = option(
@@ -125,7 +138,7 @@ class FitOptions(ProblemOptions):
     bootstrap: bool | None = option(
         "Whether rows are drawn with replacement (they are).", flag=True, algorithms=BAGS
     )
-    combine: str | None = option(
+    combine: str | None = _choice(
         "Whether trees vote or their shares are averaged.",
         choices=("vote", "mean"),
         algorithms=BAGS,

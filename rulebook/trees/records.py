@@ -78,6 +78,7 @@ class Rules(NamedTuple):
     missing: int = LEARN
     multiway: bool = False
     one_label: bool = False
+    wary: bool = False  # a set out of many labels pays for what chance alone would gain
     quinlan: bool = False  # C4.5's least sides, price of a cut and need for a gain
     by_ratio: bool = False
     n_rows: int = 0  # of the whole tree

@@ -15,6 +15,8 @@ from rulebook.trees.criteria import (
     impurity,
     least_side,
     split_gain,
+    squared_error,
+    squares_scale,
     to_beat,
     xlogx,
 )
@@ -35,6 +37,8 @@ from rulebook.trees.records import (
 )
 from rulebook.trees.sorting import sort_rows
 
+_MANY_LABELS = 32
+_LEAST_CREDIT = 0.01  # of its gain, so that such a set is still taken where nothing else helps
 _GAPS = -1  # the label of the group of rows without one
 
 
@@ -53,6 +57,7 @@ def search_subsets(
         n_groups += 1
     if n_groups < 2:
         return
+    wary = rules.wary and n_groups > _MANY_LABELS
     gain = split.gain
     if rules.one_label:
         gain = _try_each_alone(n_groups, search, rules, gain)
@@ -62,6 +67,9 @@ def search_subsets(
         for k in range(AMOUNT + (rules.amounts == 2), AMOUNT + rules.amounts):
             if rules.amounts == 1 or search.scored[k] > 0:
                 gain = _try_ranking(n_groups, k, search, rules, gain)
+    if wary:
+        variance = squares_scale(rules) * squared_error(search.scored) / search.scored[COUNT]
+        gain = max(gain - (n_groups - 1) * variance, min(gain, _LEAST_CREDIT * gain))
     if gain > split.gain:
         split.form, split.branches, split.gain = SUBSET, 2, gain
         _write_branches(n_groups, search, rules, split, branch)

@@ -18,6 +18,12 @@ def test_the_command_writes_what_the_function_does_and_says_so():
         assert words in done.stderr
 
 
+def test_weights_and_shares_of_rows_are_read_from_the_command_line():
+    done = run(*LOANS, "--sample-weight", "Time", "--min-samples-leaf", 0.05, "--folds", 3)
+    options = {"sample_weight": "Time", "min_samples_leaf": 0.05, "folds": 3}
+    assert done.stdout == str(rulebook.fit(load("credit_data"), "Status", **options))
+
+
 def test_tables_are_printed_on_request(tmp_path):
     done = run(*LOANS, "--cp-table", "--importance", "--why", 2, "-o", tmp_path / "b.rules")
     for words in ("xerror", "Importance", 'Node 2 (Records = "yes"): 773 rows'):
