@@ -76,6 +76,7 @@ class Dialect:
     most_depth: int = 16
     most_terms: int = 100
     most_stages: int = 200
+    most_values: int = 10_000  # that one stage can hand on
     most_bytes: int | None = None
     script_bytes: int = 900_000  # what a verification query may take with default settings
     advice: str = ""

@@ -52,8 +52,9 @@ SQLITE = Dialect(
     layout="correlated",
     types=TYPES | {NUMBER: "REAL", TEXT: "TEXT"},
     readers={
-        # Any column may hold text, such as the blanks of an imported CSV file.
-        NUMBER: "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
+        # Any column may hold text, such as the blanks of an imported CSV file. Beside a REAL, text
+        # is read as a number if it is one, and otherwise sorts above infinity.
+        NUMBER: "CASE WHEN {0} <= CAST(9e999 AS REAL) THEN CAST({0} AS REAL) END",
         WHOLE: "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS NUMERIC) END",
         TEXT: "CAST({0} AS TEXT) COLLATE BINARY",
         BOOLEAN: "CASE\n"
@@ -83,6 +84,7 @@ SQLITE = Dialect(
     greatest="max({0})",
     least="min({0})",
     rows="bare",
+    most_values=2000,
     most_depth=9,  # the parser's stack holds 18 levels, and the user's own query needs some
 )
 
@@ -112,6 +114,7 @@ POSTGRES = Dialect(
     overflow_fails=True,
     element="(ARRAY[{0}])[{1}]",
     most_terms=500,
+    most_values=1660,
     advice="Large rule sets run much faster after SET jit = off.",
 )
 

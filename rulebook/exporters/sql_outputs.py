@@ -26,7 +26,6 @@ from rulebook.ir.schema import Label
 
 _MOST_LISTED = 24  # past this many values, a look-up is an index into an array
 _FEW_TESTS = 24
-_MOST_COLUMNS = 1500  # PostgreSQL takes 1,664
 _MOST_ARGUMENTS = 100  # SQLite's functions take 127
 _MOST_INLINE_TERMS = 450  # the shallowest engine parses a sum of 496
 
@@ -166,7 +165,7 @@ class OutputWriter:
         """For each score, what each member adds to it."""
         terms: list[list[str]] = [[] for _ in starting_scores(self._model)]
         n_columns = len(ensemble.members) + 2 * len(self._model.used_variables)
-        has_room = n_columns <= _MOST_COLUMNS and not self._writer.inline
+        has_room = n_columns <= self._dialect.most_values // 2 and not self._writer.inline
         for index, member in enumerate(ensemble.members):
             additions = member_additions(self._model, member)
             scores = sorted({score for added in additions for score in added})

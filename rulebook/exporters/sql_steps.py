@@ -65,6 +65,13 @@ class SqlWriter(FormulaWriter):
                 f"These rules need {len(self._steps)} stages in one query, and {self.dialect.title}"
                 f" takes {self.dialect.most_stages}. Use fewer members, or shorter chains of `let`."
             )
+        widths = [len(steps) for steps in self._steps.values()]
+        accumulates = self.dialect.layout in ("chained", "correlated")
+        if (width := sum(widths) if accumulates else max(widths)) > self.dialect.most_values:
+            raise RulebookError(
+                f"These rules work out {width:,} values per row, and {self.dialect.title} takes"
+                f" {self.dialect.most_values:,}. Use fewer inputs, members or named conditions."
+            )
         return [self._steps[level] for level in sorted(self._steps)]
 
     def define(self, name: str, text: str, storage: Storage, level: int, suffix: str = "") -> str:

@@ -135,6 +135,15 @@ def test_the_text_is_fit_for_review(dialect):
     assert len(re.findall(r"t\..x0.", guarded)) <= 6  # in its one guard, not in 50 comparisons
 
 
+def test_deep_members_leave_sqlites_parser_room_for_the_users_query():
+    source = random.Random(0)
+    rules = books.leaf_rules(range(10), source.randint, source.random)
+    model = books.book(*books.numbers(10), "combine sum", "member t1:", *rules, "else 0")
+    row = {f"x{i}": 0 for i in range(10)}
+    sql = f"WITH mine AS (SELECT * FROM ({to_sql(model, 'sqlite', 'loans')})) SELECT * FROM mine"
+    assert_outputs(model, [row], on_sqlite(sql, [row]))
+
+
 def test_dates_stand_as_the_rule_file_has_them():
     assert "< DATE '1965-06-01'" in to_sql(books.every_kind())
 
@@ -186,6 +195,7 @@ def two_rates():
         (lambda: books.book('else 1 because "\\u0000"'), "postgres", {}, "cannot hold"),
         (books.awkward_numbers, "tsql", {}, "cannot hold the value 5e-324"),
         (lambda: books.boosted(500, 1), "duckdb", {"expression": True}, "Export a SELECT"),
+        (lambda: books.awkward_names(list(map(str, range(2001)))), "sqlite", {}, "values per row"),
         (books.credit, "postgre", {}, "Did you mean `postgres`"),
         (books.credit, "duckdb", {"columns": {"income": "x"}}, "Did you mean `Income`"),
         (books.credit, "duckdb", {"expression": "score"}, "no output `score`"),
