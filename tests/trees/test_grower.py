@@ -6,6 +6,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import rulebook
+from rulebook.trees import grower
 from rulebook.trees.fitting import prepare_fit
 from rulebook.trees.grower import Grower
 from rulebook.trees.methods import growth_for
@@ -134,7 +135,7 @@ def test_histograms_part_labels_as_ranking_by_mean_does(n_labels):
     codes = random.integers(n_labels, size=12_000)
     label = pd.Series([f"L{code}" for code in codes]).mask(codes == 3)
     frame = pd.DataFrame({"label": label, "y": np.sin(codes) + random.normal(size=len(codes))})
-    _, tree, _ = grown(frame, max_depth=1)
+    _, tree, _ = grown(frame, max_depth=1, prune="none")
     rank = frame.groupby(codes)["y"].transform("mean").to_numpy()
     best = brute_force.best_cut_gain(frame[["y"]].to_numpy(), rank, np.ones(len(frame)))
     assert tree.splits["gain"][0] == pytest.approx(best)
@@ -199,6 +200,30 @@ def test_the_file_is_the_same_at_any_thread_count(options):
     frame = large_table(random, 3, n=45_000).assign(w=random.exponential(size=45_000))
     texts = {str(rulebook.fit(frame, "y", sample_weight="w", n_jobs=n, **options)) for n in (1, 3)}
     assert len(texts) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"algorithm": "c45"},
+        {"algorithm": "id3", "min_samples_leaf": 40},
+        {"missing": "surrogate", "min_samples_leaf": 40, "prune": "none"},
+        {"min_samples_leaf": 40, "prune": "none"},
+        {"max_leaf_nodes": 200, "min_samples_leaf": 15, "prune": "none"},
+    ],
+)
+def test_jobs_and_histograms_give_the_tree_of_one_sorted_job(options, monkeypatch):
+    random = np.random.default_rng(7)
+    frame = large_table(random, 3)
+    labels = pd.cut(frame["smooth"] + random.normal(size=len(frame)), 5, labels=list("cabed"))
+    frame["label"] = labels.astype(str).mask(random.random(len(frame)) < 0.1)
+    options |= {"sample_weight": 1 + random.random(len(frame))}
+    monkeypatch.setattr(grower, "_FEWEST_ROWS_TO_SHARE", 2_000)
+    shared = rulebook.fit(frame, "y", **options)
+    monkeypatch.setattr(grower, "_FEWEST_ROWS_TO_SHARE", 10**9)
+    monkeypatch.setattr(grower, "_FEWEST_BINNED_ROWS", 10**9)
+    assert shared.n_rules > 50
+    assert str(shared) == str(rulebook.fit(frame, "y", **options))
 
 
 def test_the_seed_decides_which_columns_are_drawn():
