@@ -43,7 +43,9 @@ def main():
         first = seconds(
             lambda: subprocess.run(fit, env=empty_cache, capture_output=True, check=True), 0, False
         )
-        print(f"The first fit after installing adds {first - warm:.1f} s of compiling (target 20 s).")
+        print(
+            f"The first fit after installing adds {first - warm:.1f} s of compiling (target 20 s)."
+        )
 
 
 if __name__ == "__main__":

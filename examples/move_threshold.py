@@ -1,6 +1,6 @@
 """Stands in for your editor in `make demo`: moves one threshold in every rule that holds it.
 
-    python examples/move_threshold.py [BOOK EDITED_BOOK]
+python examples/move_threshold.py [BOOK EDITED_BOOK]
 """
 
 import re

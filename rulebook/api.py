@@ -13,7 +13,7 @@ from rulebook.tables.options import reading_options
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
-    from rulebook.logic.diff import Difference
+    from rulebook.logic.changes import Difference
     from rulebook.trees.validation import CrossValidation
 
 BookLike = Rulebook | PathLike

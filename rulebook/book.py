@@ -231,6 +231,13 @@ class Rulebook:
         reading = take_options(options, ReadOptions)
         return verify_model(self.model, data, db, table, reading, **options)
 
+    def verification_query(self, dialect: str, data: Any = None, **options: Any) -> str:
+        """A query to run on an engine that `verify` cannot reach; it returns the differing rows."""
+        from rulebook.databases.script import verification_query
+
+        reading = take_options(options, ReadOptions)
+        return verification_query(self.model, dialect, data, reading, **options)
+
     def to_sql(self, dialect: str = "duckdb", table: str | None = None, **options: Any) -> str:
         """One SELECT. Options: `view`, `expression`, `columns`, `names`, `flat`."""
         from rulebook.exporters.sql import to_sql

@@ -67,7 +67,10 @@ def _loader(item: Any) -> Any:
     return intrinsic(load)
 
 
-@intrinsic
+_instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+@_instruction
 def bits_at(typing_context: Any, address: Any, offset: Any) -> Any:
     """The 64 bits at `offset` bytes past an address. Keeping the two apart lets loops vectorise."""
 

@@ -48,7 +48,8 @@ class Reader:
                 if not set(sides) <= set(declared.labels):
                     return None
                 return SIGNS[sign](*map(declared.labels.index, sides))
-        return SIGNS[sign](*map(comparable, sides))
+        are_labels = any(declared.labels for declared in filter(None, named))
+        return SIGNS[sign](*(sides if are_labels else map(comparable, sides)))
 
     def value(self, node):
         match node:

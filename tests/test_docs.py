@@ -24,7 +24,7 @@ def in_a_copy(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page_runs_and_its_links_lead_somewhere(page, in_a_copy):
     text, names = page.read_text(encoding="utf-8"), {}
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", text)):
         assert (page.parent / target).exists(), target
     for language, code in BLOCK.findall(text):
         if language == "python":

@@ -75,8 +75,6 @@ def command(
         "data": data, "max_depth": max_depth, "member": member, "node": node,
     }  # fmt: skip
     _check_options(to, [key for key, value in given.items() if value])
-    if output is not None and output.exists() and output.samefile(book):
-        raise RulebookError(f"-o names the rule file itself, {book}. Choose another file.")
     model = load_model(book)
     if to == "sql":
         from rulebook.exporters.sql import DEFAULT_TABLE, to_sql

@@ -8,9 +8,11 @@ import importlib
 import inspect
 import io
 import keyword
+import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -23,6 +25,8 @@ COMMANDS = (
     "fit", "distill", "import", "crossval", "predict", "explain", "evaluate", "check", "fmt",
     "simplify", "diff", "refit", "export", "verify", "report",
 )  # fmt: skip
+# The one input that a command's output may replace: a rule file, by its next version.
+_REWRITTEN = {"fit": "keep", "distill": "keep", "simplify": "book", "refit": "book"}
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
 _ABOUT = """Turn data into rules that people can read, edit, audit and run anywhere.
@@ -48,7 +52,9 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
         module = importlib.import_module(f"rulebook.cli.{name}{'_' * keyword.iskeyword(name)}")
         about = _keeping_examples(inspect.getdoc(module.command) or "")
-        app.command(name, help=about, short_help=about.partition("\n")[0])(_guarded(module.command))
+        app.command(name, help=about, short_help=about.partition("\n")[0])(
+            _guarded(name, module.command)
+        )
     return app
 
 
@@ -71,11 +77,22 @@ def _keeping_examples(about: str) -> str:
     return "\n\n".join(f"\b\n{p}" if "\n " in f"\n{p}" else p for p in paragraphs)
 
 
-def _guarded(command: Command) -> Command:
+def _protect_inputs(name: str, arguments: dict[str, Any]) -> None:
+    output = arguments.get("output")
+    if output is None or not os.path.isfile(output):
+        return
+    for key, given in arguments.items():
+        is_input = isinstance(given, Path) and key not in ("output", _REWRITTEN.get(name))
+        if is_input and given.is_file() and given.samefile(output):
+            raise RulebookError(f"-o would overwrite the input {given}. Choose another file.")
+
+
+def _guarded(name: str, command: Command) -> Command:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         try:
             try:
+                _protect_inputs(name, arguments)
                 command(**arguments)
             finally:
                 sys.stdout.flush()

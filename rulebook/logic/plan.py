@@ -153,7 +153,6 @@ def _clean_split(
     """A set of one variable's values that divides no rule, and the rules in and out of it."""
     if len(rules) == 1:
         return None
-    fallback = None
     for variable in rules[0].sets:
         if not all(variable in rule.sets for rule in rules):
             continue
@@ -168,13 +167,11 @@ def _clean_split(
         else:
             chosen = set(groups[0])
             divider = union(chosen)
-        if len(groups) > 1:
+        if len(groups) > 1 or divider != reaching:
             inside = [rule for rule in rules if clipped[rule.sets[variable]] in chosen]
             outside = [rule for rule in rules if clipped[rule.sets[variable]] not in chosen]
             return variable, (divider, inside), outside
-        if fallback is None and divider != reaching:
-            fallback = variable, (divider, rules)
-    return (*fallback, []) if fallback else None
+    return None
 
 
 def _closed_prefix(rules: list[_Open]) -> tuple[Variable, _Branch, list[_Open]] | None:

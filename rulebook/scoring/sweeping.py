@@ -48,7 +48,7 @@ def as_sweep(
     ladders = np.full((ladder[-1] + 1, _BYTE), MISSING_KEY)
     ladders[ladder, rung] = cuts[:, 1]
 
-    def numbered(node: NDArray[Any], owner: NDArray[Any]) -> NDArray[Any]:
+    def numbered(node: NDArray[Any], owner: NDArray[Any]) -> Any:
         as_inner = node - n_leaves - first_node[owner] + own_leaves[owner]
         return np.where(node < n_leaves, node - first_leaf[owner], as_inner)
 
