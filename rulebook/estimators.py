@@ -62,7 +62,7 @@ class _RuleEstimator(BaseEstimator):
         check_is_fitted(self)
         importance = self.rulebook_.training.importance
         gains = np.array([importance.get(name, 0.0) for name in self._columns])
-        return gains / (gains.sum() or 1.0)
+        return np.asarray(gains / (gains.sum() or 1.0))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, task: str | None) -> Self:
         inputs = self._source(X, reset=True)
@@ -85,7 +85,8 @@ class _RuleEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _options(self, sample_weight: Any, task: str | None) -> FitOptions | DistillOptions:
-        given = given_options(self) | {"sample_weight": sample_weight, "task": task}
+        given = given_options(self)
+        given.update(sample_weight=sample_weight, task=task)
         if isinstance(self.random_state, np.random.RandomState):
             given["random_state"] = self.random_state.randint(2**31 - 1)
         kind = DistillOptions if self.algorithm == DISTILL else FitOptions

@@ -45,7 +45,7 @@ class LabelBins:
 
     def of(self, positions: Floats) -> NDArray[np.uint8]:
         codes = np.nan_to_num(positions, nan=-1).astype(int)
-        return np.append(self.of_code, np.uint8(MISSING_BIN))[codes]
+        return np.asarray(np.append(self.of_code, np.uint8(MISSING_BIN))[codes])
 
     def values(self, holds: NDArray[np.bool_]) -> ValueSet:
         codes = holds[self.of_code].nonzero()[0].tolist()

@@ -92,9 +92,8 @@ def _learn_imitation(
     if problem.n_rows < _FEWEST_TO_HOLD_OUT_FROM:
         model, measured = _learn(problem, options, imitation.answers), None
     else:
-        held = (
-            assign_folds(_HOLD_OUT_ONE_IN, problem, problem.sample, options.random_state or 0) == 0
-        )
+        fold = assign_folds(_HOLD_OUT_ONE_IN, problem, problem.sample, options.random_state or 0)
+        held = fold == 0
         model = _learn(problem.take(~held), options, imitation.answers)
         measured = fidelity(model, problem.take(held))
     if imitation.truth is not None:

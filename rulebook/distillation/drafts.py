@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from rulebook.distillation.layout import (
@@ -22,6 +24,7 @@ from rulebook.trees.compiling import inner
 Bitsets = NDArray[np.uint64]
 UNDECIDED, MATCHED = 0, 1  # the rows of `Scratch.sets`
 ONE = np.uint64(1)
+trailing_zeros: Any = numbers.trailing_zeros
 # Too little to pay for a condition; of lists that decide alike, it picks the one with purer rules.
 _PURITY = 3e-4
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,12 +14,12 @@ from rulebook.distillation.options import DistillOptions
 from rulebook.distillation.variants import Variants
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
-from rulebook.ir.schema import Input, Kind, Label, TargetKind
+from rulebook.ir.schema import Input, Kind
 from rulebook.language.identity import fingerprint
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.columns import Column
 from rulebook.tables.source import Source
-from rulebook.tables.spelling import find_names, listing, shown
+from rulebook.tables.spelling import find_names, listing
 from rulebook.tables.typed import as_labels, conform, typed_table
 from rulebook.trees.problem import Problem, prepare
 from rulebook.trees.records import Floats
@@ -30,18 +31,29 @@ class BookTeacher:
 
     def __init__(self, model: Model, source: Source) -> None:
         self.name = f"rules {fingerprint(model)}"
-        self.inputs = [declared.name for declared in model.used_inputs]
-        self.classes: tuple[Label, ...] | None = model.target.classes
-        self._model, self._table = model, conform(source, model.used_inputs)
+        used = model.used_inputs
+        self._headers = find_names([one.name for one in used], source.names, source.origin.title)
+        self.inputs = list(self._headers.values())
+        # What it reads as labels, its imitation does too.
+        self.labelled = [one.name for one in used if one.kind is Kind.LABELS]
+        self.orders = {one.name: one.labels for one in used if one.kind is Kind.ORDERED}
+        self.task: str | None = "class" if model.target.classes else "regression"
+        self._model, self._table = model, conform(source, used)
 
     def predict(self, variants: Variants | None) -> NDArray[Any]:
-        table = self._table if variants is None else variants.of_table(self._table)
+        table = self._table
+        if variants is not None:
+            sources = {name: variants.rows_for(header) for name, header in self._headers.items()}
+            table = Variants(variants.base, sources).of_table(table)
         decision = predictor_of(self._model).score(table).decision
-        return np.array(self.classes)[decision] if self.classes else decision
+        classes = self._model.target.classes
+        return np.array(classes)[decision] if classes else decision
 
 
 class ObjectTeacher:
     """Anything with `predict`. It gets an array if the data is one, and else a pandas DataFrame."""
+
+    labelled = orders = ()
 
     def __init__(self, model: Any, data: Any, source: Source, aside: list[str]) -> None:
         if not callable(getattr(model, "predict", None)):
@@ -50,9 +62,7 @@ class ObjectTeacher:
                 "or a fitted model that has one."
             )
         self.name, self._model = type(model).__name__, model
-        self.classes = (
-            tuple(np.ravel(model.classes_).tolist()) if hasattr(model, "classes_") else None
-        )
+        self.task = "class" if hasattr(model, "classes_") else None
         # LightGBM and others make up names, or alter them, so these count only if all are here.
         named = [str(name) for name in getattr(model, "feature_names_in_", ())]
         known = named and set(named) <= set(source.names)
@@ -91,7 +101,7 @@ def _as_frame(data: Any, source: Source) -> Any:
     from rulebook.tables.reading import read_table
 
     if isinstance(data, str | os.PathLike):
-        return read_table(source)
+        return read_table(source)  # type: ignore[arg-type]  # a Source passes for its file
     return data.to_pandas() if hasattr(data, "to_pandas") else pd.DataFrame(data)
 
 
@@ -112,14 +122,14 @@ class Imitation:
 
     def answers(self, problem: Problem, variants: Variants, seed: int) -> Floats:
         """A `Teacher` for the problem, or for any part of it."""
-        given = self.teacher.predict(
-            variants if problem.kept is None else variants.renumbered(problem.kept)
-        )
-        classes = problem.target.classes
-        if not classes:
+        if problem.kept is not None:
+            variants = variants.renumbered(problem.kept)
+        given, target = self.teacher.predict(variants), problem.target
+        if not target.classes:
             return given.astype(float)
+        codes = conform({target.name: given}, [], target=target).columns[target.name].values
         # A class that no real row gets is one that no rule can give, and so counts for none.
-        return np.column_stack([given == label for label in classes]).astype(float)
+        return np.equal.outer(codes, range(len(target.classes))).astype(float)
 
 
 def imitate(
@@ -130,45 +140,35 @@ def imitate(
     roles = find_names([target, *weights], source.names, source.origin.title, {target})
     teacher: BookTeacher | ObjectTeacher
     if isinstance(model, Model):
-        teacher, options = BookTeacher(model, source), _with_kinds_of(model, options)
+        teacher = BookTeacher(model, source)
     else:
         teacher = ObjectTeacher(model, data, source, list(roles.values()))
-    read = find_names(teacher.inputs, source.names, source.origin.title)
-    unread = [name for name in source.names if name not in read.values()]
+    if not source.n_rows:
+        raise RulebookError("The table has no rows to learn from.")
+    given = teacher.predict(None)
+    as_text = [target] if isinstance(given[0], str) else []
     table = typed_table(
         source,
-        categorical=options.categorical,
-        ordered=options.ordered,
-        exclude=[
-            *unread,
-            *([options.exclude] if isinstance(options.exclude, str) else options.exclude),
-        ],
-        keep=[*roles, *(name for name, found in read.items() if name != found)],
+        categorical=[*_names(options.categorical), *teacher.labelled, *set(as_text) & set(roles)],
+        ordered=options.ordered or teacher.orders,
+        exclude=[*_names(options.exclude), *set(source.names).difference(teacher.inputs)],
+        keep=roles,
     )
-    truth = table.columns.get(target)
-    answers = typed_table({target: teacher.predict(None)}, keep=[target]).columns[target]
-    task = _task(teacher, answers, truth, options)
-    classes = None
+    answers = typed_table({target: given}, categorical=as_text, keep=[target]).columns[target]
+    task, truth = _task(teacher, answers, table.columns.get(target), options), None
     if task == "class":
-        answers, classes = _with_real_classes(as_labels(answers), truth)
-    table = replace(table, columns=table.columns | {target: answers})
-    problem = prepare(
-        table, target, replace(options, task=task, exclude=(), categorical=(), ordered=())
-    )
-    if isinstance(model, Model) and model.target.kind is not TargetKind.CLASS:
+        answers, truth = _with_real_classes(as_labels(answers), table.columns.get(target))
+    answered = replace(table, columns=table.columns | {target: answers})
+    as_typed = replace(options, task=task, exclude=(), categorical=(), ordered=())
+    problem = prepare(answered, target, as_typed)
+    if isinstance(model, Model):  # a rate or a hazard is imitated as a number, but stays one
         kind, exposure = model.target.kind, model.target.exposure
         problem = replace(problem, target=replace(problem.target, kind=kind, exposure=exposure))
-    return Imitation(teacher, replace(problem, notes=(*problem.notes, *table.notes)), classes)
+    return Imitation(teacher, replace(problem, notes=(*problem.notes, *table.notes)), truth)
 
 
-def _with_kinds_of(model: Model, options: DistillOptions) -> DistillOptions:
-    """Columns that a rule file reads as labels are labels to its imitation too."""
-    used = model.used_inputs
-    labelled = [one.name for one in used if one.kind is Kind.LABELS]
-    ordered: Any = {one.name: one.labels for one in used if one.kind is Kind.ORDERED}
-    return replace(
-        options, categorical=options.categorical or labelled, ordered=options.ordered or ordered
-    )
+def _names(given: Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def _task(
@@ -177,11 +177,10 @@ def _task(
     truth: Column | None,
     options: DistillOptions,
 ) -> str:
-    if teacher.classes is not None:
-        task = "class" if teacher.classes else "regression"
-        if options.task not in (None, task):
-            raise RulebookError(f"task is {shown(options.task)}, but the teacher's is `{task}`.")
-        return task
+    if teacher.task is not None:
+        if options.task not in (None, teacher.task):
+            raise RulebookError(f"task is `{options.task}`, but the teacher's is `{teacher.task}`.")
+        return teacher.task
     task = infer_task(answers, options)
     if task == "class" and answers.declared.kind is Kind.NUMBER and truth is not None:
         return infer_task(truth, options)  # a few whole numbers may still be quantities
@@ -202,6 +201,6 @@ def _with_real_classes(answers: Column, truth: Column | None) -> tuple[Column, F
     declared = Input(answers.declared.name, Kind.LABELS, classes)
 
     def recoded(column: Column) -> Floats:
-        return np.array([*map(declared.position, column.declared.labels), np.nan])[column.values]
+        return np.take([*map(declared.position, column.declared.labels), np.nan], column.values)
 
     return Column(declared, recoded(answers).astype(np.int32)), recoded(real)

@@ -46,6 +46,7 @@ class Look(NamedTuple):
     price: float
     width: int  # how many random columns to scan
     lean: float  # see `lean_gains`
+    tilt: float
     stride: int  # see `gather_gains`
     former: int  # a condition just taken out, whose column is always scanned; or _NONE
 
@@ -83,8 +84,8 @@ def propose(
     former, length = _NONE, draft.rules[rule, LENGTH]
     if length > 0 and (choice < _REPLACE or length == terms.max_length):
         former = drop_condition(draft.rules, rule, _draw(random, length))
-    lean = 0.0 if random.random() < 0.6 else 0.4 * random.random() - 0.2
-    look = Look(price, 8, lean, 1, former if random.random() < 0.7 else _NONE)
+    tilt = 1.0 if random.random() < 0.6 else 2.5 ** (2 * random.random() - 1)
+    look = Look(price, 8, 0.0, tilt, 1, former if random.random() < 0.7 else _NONE)
     _extend(rows, pool, draft, scratch, random, rule, look)
     return True
 
@@ -109,7 +110,7 @@ def _extend(
                 other += 1
         columns[place], columns[other] = columns[other], columns[place]
     count = gather_gains(rows, pool.bits, draft, rule, scratch, look.stride)
-    total = lean_gains(scratch.gains, count, look.lean)
+    total = lean_gains(scratch.gains, count, look.lean, look.tilt)
     column, gain = scan_columns(rows, scratch, count, total, width, look.price)
     if gain - look.price <= total:
         return total
@@ -171,12 +172,12 @@ def _grow_rule(
     steps = min(1 + _draw(random, 3), longest - draft.rules[rule, LENGTH])
     lean, gain = 0.3 + 0.7 * random.random(), 0.0
     for left in range(steps - 1, -1, -1):
-        look = Look(price, width, lean if left else 0.0, stride, _NONE)
+        look = Look(price, width, lean if left else 0.0, 1.0, stride, _NONE)
         gain = _extend(rows, pool, draft, scratch, random, rule, look)
     if gain < 0.25 * price * draft.rules[rule, LENGTH]:
         return False
     for place in range(draft.rules[rule, LENGTH] - 1, -1, -1):
-        look = Look(price, 4, 0.0, 1, drop_condition(draft.rules, rule, place))
+        look = Look(price, 4, 0.0, 1.0, 1, drop_condition(draft.rules, rule, place))
         _extend(rows, pool, draft, scratch, random, rule, look)
     return True
 

@@ -8,10 +8,16 @@ column's bins then scores every condition on that column at once.
 from __future__ import annotations
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from rulebook.distillation.drafts import MATCHED, ONE, UNDECIDED, copy_set, take_matches
+from rulebook.distillation.drafts import (
+    MATCHED,
+    ONE,
+    UNDECIDED,
+    copy_set,
+    take_matches,
+    trailing_zeros,
+)
 from rulebook.distillation.layout import BINS, MISSING_BIN, Draft, Pool, Rows, Scratch
 from rulebook.trees.compiling import inner
 
@@ -56,19 +62,19 @@ def gather_gains(
 
 
 @inner
-def lean_gains(gains: NDArray[np.float32], count: int, lean: float) -> float:
+def lean_gains(gains: NDArray[np.float32], count: int, lean: float, tilt: float) -> float:
     """Scale the positive gains towards balancing the negative ones; return the new total.
 
     A rule that is still too broad to earn anything is narrowed this way. At 0 nothing changes;
-    at 1 the two sides weigh the same.
+    at 1 the two sides weigh the same. `tilt` scales them further, to shake a condition loose.
     """
     won = lost = 0.0
     for i in range(count):
-        won += max(gains[i], np.float32(0))
-        lost -= min(gains[i], np.float32(0))
-    if lean == 0 or won == 0 or lost == 0:
+        won += max(float(gains[i]), 0.0)
+        lost -= min(float(gains[i]), 0.0)
+    if (lean == 0 and tilt == 1) or won == 0 or lost == 0:
         return won - lost
-    factor: float = (lost / won) ** lean
+    factor: float = tilt * (lost / won) ** lean
     for i in range(count):
         gains[i] *= factor if gains[i] > 0 else 1.0
     return won * factor - lost

@@ -15,7 +15,7 @@ from rulebook.distillation.layout import Terms
 from rulebook.distillation.lesson import Lesson
 from rulebook.distillation.search import Found
 from rulebook.ir.schema import Kind
-from rulebook.ir.valuesets import ValueSet
+from rulebook.ir.valuesets import ValueSet, before
 from rulebook.trees.features import Features
 from rulebook.trees.records import Floats, Integers
 from rulebook.trees.shortening import cuts_for
@@ -23,6 +23,7 @@ from rulebook.trees.shortening import cuts_for
 _ROUNDING = 0.3  # what a rounder threshold may lose, as a share of a condition's price
 _REACH = 4  # how many bins a threshold may move
 _CLEAN_ROWS = 20  # a boundary is sharp if it is right about this many real rows on each side
+_UNITS = {Kind.DATE: "datetime64[D]", Kind.TIMESTAMP: "datetime64[us]"}
 
 Mask = NDArray[np.bool_]
 
@@ -104,8 +105,8 @@ class _Sweep:
     def _earned(self, rows: Integers, rules: NDArray[np.integer]) -> Floats:
         worth, outcome = self.lesson.rows.worth, self.outcomes[rules]
         if self.lesson.rows.numeric:
-            return outcome * (2 * worth[rows, 1] - outcome * worth[rows, 0])
-        return worth[rows, outcome.astype(int)].astype(float)
+            return np.asarray(outcome * (2 * worth[rows, 1] - outcome * worth[rows, 0]))
+        return np.asarray(worth[rows, outcome.astype(int)], float)
 
     def _keeps_support(self, rule: int, reaching: Mask, taken: Mask) -> bool:
         real = slice(self.lesson.rows.n_real)
@@ -150,18 +151,27 @@ def _round_cut(features: Features, column: int, gaps: _Gaps, slack: float) -> fl
         gaps.values[gaps.best : gaps.best + 1],
         gaps.values[gaps.best + 1 : gaps.best + 2],
     )
-    if features.columns[column].declared.kind is Kind.NUMBER:
-        for pair in _round_neighbours(float(below[0] / 2 + above[0] / 2)):
-            if gaps.loss(cut := min(pair, key=gaps.loss)) <= slack:
-                return cut
+    kind, middle = features.columns[column].declared.kind, float(below[0] / 2 + above[0] / 2)
+    for pair in _round_numbers(middle) if kind is Kind.NUMBER else _period_ends(middle, kind):
+        cut = min(pair, key=lambda cut: (gaps.loss(cut), abs(cut - middle)))
+        if gaps.loss(cut) <= slack:
+            return cut
     return float(cuts_for(features, np.array([column]), below, above)[0])
 
 
-def _round_neighbours(value: float) -> Iterator[list[float]]:
-    """The multiples on each side of a value, nearest first, of 1000, 500, 100, 50 and so on."""
+def _round_numbers(value: float) -> Iterator[list[float]]:
+    """The multiples on each side of a value of 1000, 500, 100, 50 and so on."""
     exact = Decimal(value)
     for exponent in range(exact.adjusted(), exact.adjusted() - 15, -1):
         for step in (Decimal(10).scaleb(exponent), Decimal(5).scaleb(exponent)):
             lower = math.floor(exact / step) * step
-            pair = float(lower), float(lower + step)
-            yield sorted(pair, key=lambda cut: abs(cut - value))
+            yield [float(lower), float(lower + step)]
+
+
+def _period_ends(position: float, kind: Kind) -> Iterator[list[float]]:
+    """The ends of the years on each side of a date or timestamp, then of the months and days."""
+    if unit := _UNITS.get(kind):
+        moment = np.array(int(position)).astype(unit)
+        for period in "YMD":
+            starts = (moment.astype(f"datetime64[{period}]") + np.arange(2)).astype(unit)
+            yield [before(float(start), kind) for start in starts.astype(np.int64)]

@@ -5,7 +5,7 @@ Every cell of a made row is some real row's cell, so it is valid for whatever re
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ class Variants:
     """For each made row, the real row it is based on and, by column, the row of its cell."""
 
     base: Integers
-    sources: dict[str, NDArray[np.int32]]
+    sources: Mapping[str, NDArray[np.integer]]
 
     def rows_for(self, name: str) -> NDArray[np.integer]:
         """A column that was not shaken keeps the base row's value."""
@@ -66,7 +66,7 @@ def positions(column: Column) -> Floats:
     values = column.values
     if column.declared.kind.has_labels:
         return np.where(values < 0, np.nan, values)
-    return np.clip(values, -LARGEST, LARGEST)
+    return np.asarray(values.clip(-LARGEST, LARGEST))
 
 
 def _jittered(values: Floats, source: Integers, random: Generator) -> Integers:

@@ -49,6 +49,15 @@ def test_planted_rules_come_back_as_they_were_written(n_rows):
     assert (book.predict(fresh) == fresh.status).all()
 
 
+@pytest.mark.parametrize(
+    ("kind", "bound"), [("date32", "2021-02-28"), ("timestamp[us]", "2021-03-01")]
+)
+def test_a_date_is_cut_between_months_if_the_rows_allow(kind, bound):
+    days = pd.Series(pd.date_range("2020-01-10", periods=40, freq="20D"))
+    table = pd.DataFrame({"day": days.astype(f"{kind}[pyarrow]"), "late": days > "2021-03-01"})
+    assert bound in body(rulebook.distill(table, "late"))
+
+
 def test_a_rare_class_in_a_narrow_band_is_found():
     table = loans(40_000).drop(columns="status")
     table["fraud"] = table.amount.between(1990, 2000)

@@ -46,6 +46,12 @@ def test_without_the_real_classes_the_shares_are_of_the_teachers(credit, dropped
     assert sum(rule.rows for rule in book.training.rules()) == len(credit)
 
 
+def test_text_classes_stay_text_and_excluded_columns_stay_out(credit):
+    book = rulebook.distill(credit, "Status", teacher=Policy(("01", "2")), exclude="Job")
+    assert book.classes == ("01", "2") and "Job" not in book.inputs
+    assert 0.8 < book.training.fidelity < 1
+
+
 def test_fidelity_is_measured_on_rows_that_were_not_learned():
     table = pd.DataFrame({"x": np.arange(200.0)})
 
