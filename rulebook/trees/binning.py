@@ -63,7 +63,7 @@ class _Grid(NamedTuple):
 
 def _grid(edges: Floats, n_edges: Integers) -> _Grid:
     with np.errstate(all="ignore"):
-        low = edges[:, 0].copy()
+        low = np.where(np.abs(edges[:, 0]) < 1e-300, 0.0, edges[:, 0])  # subnormals are slow
         scale = (_CELLS - 2) / (edges[np.arange(len(edges)), n_edges - 1] - low)
         usable = np.isfinite(low) & (scale > 0) & (scale < math.inf)
         low[~usable], scale[~usable] = 0.0, 1.0

@@ -36,6 +36,7 @@ _FEWEST_BINNED_ROWS = 10_000
 _FEWEST_ROWS_FOR_EDGES = 1_000
 _FEWEST_ROWS_TO_SHARE = 40_000  # a smaller node is one job
 _PARTS = 6  # the top of a large tree is cut into at least about this many jobs
+_SHALLOW = 10  # levels
 _J48_APART = 1e-5
 
 
@@ -72,7 +73,9 @@ class Grower:
         self, context: Context, threads: int, advance: Callable[[int], None]
     ) -> Callable[[Part], tuple[Job, list[Part]]]:
         rules, bins = context.rules, self._bins
-        largest_job = max(_FEWEST_ROWS_TO_SHARE, rules.n_rows // _PARTS)
+        # A new job builds its first histogram afresh, which a shallow tree is slower to repay.
+        fewest = _FEWEST_ROWS_TO_SHARE * (2 if rules.max_depth <= _SHALLOW else 1)
+        largest_job = max(fewest, rules.n_rows // _PARTS)
 
         def work(part: Part) -> tuple[Job, list[Part]]:
             job, size, rest = Job(context, part), len(part.rows), []
@@ -101,7 +104,7 @@ def _small_node(bins: Bins, rules: Rules, depth: int) -> int:
     if rules.max_leaves < UNLIMITED:
         return 0
     sums_per_column = int(bins.first[-1]) * (AMOUNT + rules.amounts) // len(bins.edges)
-    return max(64, sums_per_column // (4 if rules.max_depth - depth <= 10 else 1))
+    return max(64, sums_per_column // (4 if rules.max_depth - depth <= _SHALLOW else 1))
 
 
 def _apart(features: Features) -> Floats:
