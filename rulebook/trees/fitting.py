@@ -12,11 +12,12 @@ from rulebook.ir.model import Let, Model
 from rulebook.language.identity import with_fit_record
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.typed import table_hash
+from rulebook.trees.applicability import check_algorithm, check_algorithm_for
 from rulebook.trees.flattening import learned_flat_tree
 from rulebook.trees.folds import fold_column
 from rulebook.trees.learning import TreeLearner
 from rulebook.trees.named_splits import with_named_splits
-from rulebook.trees.option_checks import check_algorithm, check_algorithm_for, given_options
+from rulebook.trees.option_checks import given_options
 from rulebook.trees.options import ENSEMBLES, FitOptions, ProblemOptions
 from rulebook.trees.problem import Problem, prepare
 from rulebook.trees.training import Training

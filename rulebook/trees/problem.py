@@ -18,8 +18,9 @@ from rulebook.tables.options import ReadOptions
 from rulebook.tables.spelling import listing, shown
 from rulebook.tables.typed import as_labels, typed_table
 from rulebook.threads import thread_count
+from rulebook.trees.applicability import check_task
 from rulebook.trees.features import Features, gaps_of
-from rulebook.trees.option_checks import check_task, check_values
+from rulebook.trees.option_checks import check_values
 from rulebook.trees.options import ProblemOptions
 from rulebook.trees.records import Floats, Integers
 from rulebook.trees.standins import declare_inputs, imputed

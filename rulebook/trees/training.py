@@ -15,9 +15,9 @@ from rulebook.ir.model import Model
 from rulebook.language.printer import print_expression
 from rulebook.logic.outline import Node, Outline, outline
 from rulebook.scoring.display import Grid, amount, counted, decimals, percent
-from rulebook.scoring.evaluation import measure_rules
-from rulebook.scoring.metrics_rules import RuleTable
-from rulebook.scoring.predict import score_data
+from rulebook.scoring.metrics_rules import RuleTable, rule_table
+from rulebook.scoring.predict import Scores, predictor_of
+from rulebook.scoring.totals import row_totals
 from rulebook.trees.candidates import Candidates, candidates_at
 from rulebook.trees.complexity import CpTable
 from rulebook.trees.ensemble_training import EnsembleTraining
@@ -109,7 +109,12 @@ class Training:
 
     def rules(self) -> RuleTable:
         """The rules with their support and confidence on the training rows."""
-        return measure_rules(self.model, self._need_rows().table)
+        return rule_table(
+            self.model, row_totals(self.model, self._need_rows().table, self._scores())
+        )
+
+    def _scores(self) -> Scores:
+        return predictor_of(self.model).score(self._need_rows().table)
 
     def as_json(self, cp_table: bool = False, why: Iterable[int | str] = ()) -> dict[str, Any]:
         summary: dict[str, Any] = {
@@ -135,7 +140,7 @@ class Training:
         """Each column's best split and its score, on the training rows that reach a node."""
         found, problem = self._outline.path_to(node)[-1], self._need_rows()
         rules = [below.rule for below in found.walk() if below.rule is not None]
-        rows = problem.sample.rows[np.isin(score_data(self.model, problem.table).rule, rules)]
+        rows = problem.sample.rows[np.isin(self._scores().rule, rules)]
         path, chosen = self.path(node), self._column_of(found)
         return candidates_at(found.number, path, chosen, rows, problem, self.options)
 

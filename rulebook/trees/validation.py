@@ -21,7 +21,7 @@ from rulebook.scoring.evaluation import (
     metrics_grid,
 )
 from rulebook.scoring.metrics_classes import Metrics
-from rulebook.scoring.predict import Scores, predictor_of, score_data
+from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.scoring.totals import ClassTotals, row_totals
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.fitting import fit_problem, prepare_fit
@@ -109,7 +109,7 @@ def cross_validate(
         for number in range(n_folds):
             held = np.flatnonzero(fold == number)
             model, _ = fit_problem(problem.take(fold != number), options)
-            scores = score_data(model, problem.table.take(held))
+            scores = predictor_of(model).score(problem.table.take(held))
             decision[held] = scores.decision
             probabilities[held] = np.nan if scores.probabilities is None else scores.probabilities
             results.append(Fold(len(held), model.n_rules, _score(problem, held, decision[held])))

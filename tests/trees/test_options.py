@@ -31,6 +31,7 @@ FRAME = pd.DataFrame(
         ("number", {"class_weight": "balanced"}, ["class_weight", "regression"]),
         ("number", {"prune": "pessimistic"}, ["pessimistic", "regression"]),
         ("label", {"algorithm": "c4.5"}, ["Did you mean `c45`"]),
+        ("label", {"algorithm": "distill"}, ["rulebook distill"]),
         ("label", {"max_depth": -1}, ["max_depth", "0 or more"]),
         ("label", {"max_depth": 2.5}, ["max_depth", "whole"]),
         ("label", {"max_depth": True}, ["max_depth"]),
