@@ -19,7 +19,7 @@ from rulebook.trees.learning import TreeLearner
 from rulebook.trees.named_splits import with_named_splits
 from rulebook.trees.option_checks import given_options
 from rulebook.trees.options import ENSEMBLES, FitOptions, ProblemOptions
-from rulebook.trees.problem import Problem, prepare
+from rulebook.trees.problem import Problem, check_row_order, prepare
 from rulebook.trees.training import Training
 
 _PER_ROW = "(one for each row)"  # recorded in place of weights or folds that were given as arrays
@@ -44,6 +44,7 @@ def prepare_fit(
 ) -> Problem:
     """The problem that `fit` solves, once the options are known to suit it."""
     check_algorithm(options)
+    check_row_order(data, options.folds, "folds")
     implies_numbers = options.criterion == "squared_error" and options.algorithm != "boosting"
     if implies_numbers and not (options.task or options.exposure or options.time):
         options = replace(options, task="regression")

@@ -113,6 +113,7 @@ def prepare(
 ) -> Problem:
     """Read and check a table. Columns in `aside` are read, but are not inputs."""
     check_values(options)
+    check_row_order(data, options.sample_weight, "sample_weight")
     table, input_names = _read(data, target, options, reading, aside)
     task = infer_task(table.columns[target], options)
     check_task(options, task)
@@ -204,6 +205,17 @@ def _weights(table: Table, given: Any) -> Floats:
             raise RulebookError(f"sample_weight must hold numbers of 0 or more. {error}") from None
     refuse(np.isnan(weights), where, "a weight cannot be missing")
     return np.array(weights)
+
+
+def check_row_order(data: Any, values: Any, option: str) -> None:
+    """A Series with the frame's index in another order could be meant by position or by label."""
+    if hasattr(data, "reindex") and hasattr(values, "reindex"):
+        own, given = data.index, values.index
+        if len(own) == len(given) and not own.equals(given) and own.isin(given).all():
+            raise RulebookError(
+                f"{option} has the table's index in another order. Use `.loc[table.index]` to "
+                "match rows by it, or `.to_numpy()` to match them by position."
+            )
 
 
 def _one_per_row(values: Any, option: str, n_rows: int) -> NDArray[Any]:

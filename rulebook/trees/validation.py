@@ -27,7 +27,7 @@ from rulebook.tables.options import ReadOptions
 from rulebook.trees.fitting import fit_problem, prepare_fit
 from rulebook.trees.folds import DEFAULT_FOLDS, Folds, assign_folds, fold_column
 from rulebook.trees.options import FitOptions
-from rulebook.trees.problem import Problem
+from rulebook.trees.problem import Problem, check_row_order
 from rulebook.trees.records import Floats, Integers
 
 _HEADLINES = {
@@ -98,6 +98,7 @@ def cross_validate(
     reading: ReadOptions | None = None,
 ) -> CrossValidation:
     """Predict each fold with rules that were learned from the others, pruning and all."""
+    check_row_order(data, folds, "folds")
     problem = prepare_fit(data, target, options, reading, aside=fold_column(folds))
     if problem.n_rows < 2:
         raise RulebookError("Cross-validation needs at least 2 rows.")

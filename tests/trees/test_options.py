@@ -45,6 +45,8 @@ FRAME = pd.DataFrame(
         ("label", {"sample_weight": [1, 1, -1, 1]}, ["row 3", "negative"]),
         ("label", {"sample_weight": [1, np.nan, 1, 1]}, ["row 2", "missing"]),
         ("label", {"sample_weight": [0, 0, 0, 0]}, ["No rows are left"]),
+        ("label", {"sample_weight": FRAME["x"][::-1]}, ["sample_weight", "another order"]),
+        ("label", {"folds": FRAME["count"][::-1]}, ["folds", "another order"]),
         ("label", {"sample_weight": "label"}, ["target"]),
         ("label", {"class_weight": {"c": 2}}, ["`c`", "`a`, `b`"]),
         ("label", {"class_weight": "heavy"}, ["class_weight", "bad=5"]),
