@@ -209,7 +209,7 @@ def _weights(table: Table, given: Any) -> Floats:
 
 def check_row_order(data: Any, values: Any, option: str) -> None:
     """A Series with the frame's index in another order could be meant by position or by label."""
-    if hasattr(data, "reindex") and hasattr(values, "reindex"):
+    if hasattr(data, "iloc") and hasattr(values, "iloc"):
         own, given = data.index, values.index
         if len(own) == len(given) and not own.equals(given) and own.isin(given).all():
             raise RulebookError(
