@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import OutputPath, emit_model, note
+from rulebook.cli.common import OutputPath, emit_learned, note
 from rulebook.errors import RulebookError
 
 
@@ -38,8 +38,8 @@ def command(
     Example:
         rulebook import model.txt --target Status --classes bad,good -o model.rules
     """
+    from rulebook.display import counted
     from rulebook.importers.dispatch import import_model
-    from rulebook.scoring.display import counted
 
     rules = import_model(
         model,
@@ -48,7 +48,7 @@ def command(
         feature_names=None if feature_names is None else _items(feature_names),
         categories=dict(map(_column_labels, categories or ())),
     )
-    emit_model(rules, output)
+    emit_learned(rules, output)
     trees, inputs = counted(len(rules.lists), "tree"), counted(len(rules.used_inputs), "input")
     note(f"Imported {trees} as {counted(rules.n_rules, 'rule')} on {inputs}.")
     if classes is None and rules.target.classes:

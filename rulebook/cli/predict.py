@@ -74,8 +74,8 @@ def _scored(model: Model, data: Path, reading: ReadOptions, notes: list[str]) ->
 
 
 def _stand_in_notes(model: Model, missing: Counter[str], other: Counter[str]) -> Iterator[str]:
+    from rulebook.display import counted
     from rulebook.language.printer import print_name, print_value
-    from rulebook.scoring.display import counted
 
     for declared in model.used_inputs:
         name = declared.name

@@ -77,7 +77,7 @@ def command(
 
     result = verify_model(model, data, db, table, reading, sample_rows=sample_rows, **options)
     if json:
-        emit_json(result.as_dict(), output)
+        emit_json(result.as_json(), output)
     else:
         emit(str(result), output)
     if not result.ok:

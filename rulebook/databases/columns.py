@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from rulebook.errors import RulebookError, did_you_mean
+from rulebook.display import suggestion
+from rulebook.errors import RulebookError
 from rulebook.exporters.dialect import Dialect
 from rulebook.exporters.dialects import SQLITE
 from rulebook.exporters.formulas import Storage, storage_of
@@ -77,8 +78,7 @@ def find_column(name: str, types: Mapping[str, str], dialect: Dialect, where: st
     """The column that the engine takes this name for."""
     alike = [column for column in types if dialect.fold(column) == dialect.fold(name)]
     if not alike:
-        near = did_you_mean(name, types)
-        advice = f"Did you mean `{near}`?" if near else f"It has: {', '.join(list(types)[:30])}."
+        advice = suggestion(name, types, f"It has: {', '.join(list(types)[:30])}.")
         raise RulebookError(f"{where} has no column `{name}`. {advice}")
     check_columns_differ(alike, alike, dialect)
     return TableColumn(alike[0], types[alike[0]])

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from rulebook.databases.columns import TableColumn
 from rulebook.databases.connecting import connect
+from rulebook.display import counted, percent
 from rulebook.errors import RulebookError
 from rulebook.exporters.sql_names import table_reference
-from rulebook.scoring.display import counted, percent
 
 
 class Sample(NamedTuple):

@@ -15,6 +15,7 @@ from rulebook.databases.columns import (
 )
 from rulebook.databases.engine import Engine
 from rulebook.databases.records import fetched_array, plain
+from rulebook.display import counted
 from rulebook.errors import did_you_mean
 from rulebook.exporters.formulas import storage_of
 from rulebook.exporters.sql import Query
@@ -22,7 +23,6 @@ from rulebook.exporters.sql_literals import comparand
 from rulebook.exporters.sql_names import table_reference
 from rulebook.ir.schema import Input, Label
 from rulebook.language.literals import print_value
-from rulebook.scoring.display import counted
 from rulebook.tables.columns import Table
 from rulebook.tables.typed import conform
 

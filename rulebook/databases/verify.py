@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -22,6 +20,7 @@ from rulebook.databases.connecting import connect
 from rulebook.databases.engine import Engine
 from rulebook.databases.probes import Probes, engine_takes, make_probes
 from rulebook.databases.table_check import check_table
+from rulebook.display import Grid, counted, json_ready
 from rulebook.errors import RulebookError
 from rulebook.exporters.sql import Query
 from rulebook.ir.evaluation import Row
@@ -29,7 +28,6 @@ from rulebook.ir.model import Model
 from rulebook.language.identity import fingerprint
 from rulebook.language.literals import print_row
 from rulebook.progress import progress
-from rulebook.scoring.display import Grid, counted
 from rulebook.tables.columns import Table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.typed import conform
@@ -38,7 +36,7 @@ SAMPLE_ROWS = 10_000
 _BATCH_ROWS = 100_000
 
 
-@dataclass
+@dataclass(repr=False)
 class Verification:
     fingerprint: str
     checks: list[Check] = field(default_factory=list)
@@ -52,16 +50,20 @@ class Verification:
     def __bool__(self) -> bool:
         return self.ok
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         checks = [
-            vars(check) | {"examples": [_as_json(example._asdict()) for example in check.examples]}
+            vars(check)
+            | {"examples": [json_ready(example._asdict()) for example in check.examples]}
             for check in self.checks
         ]
         return {"ok": self.ok} | vars(self) | {"checks": checks}
 
-    def __str__(self) -> str:
+    def grid(self) -> Grid:
         cells = [(c.export, c.rows, f"{c.n_rows:,}", f"{c.n_differing:,}") for c in self.checks]
-        parts = [str(Grid(("Export", "Checked on", "Rows", "Differing"), cells, "llrr"))]
+        return Grid(("Export", "Checked on", "Rows", "Differing"), cells, "llrr")
+
+    def __repr__(self) -> str:
+        parts = [str(self.grid())]
         parts += (
             f"{check.export} differs on this row ({origin}):\n  {print_row(row.items())}\n"
             f"  predict: {print_row(expected.items())}\n  export:  {print_row(got.items())}"
@@ -73,14 +75,6 @@ class Verification:
         return "\n\n".join(
             filter(None, [*parts, "\n".join(remarks), f"{verdict} (rules {self.fingerprint})."])
         )
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _as_json(inner) for key, inner in value.items()}
-    if isinstance(value, date) or (isinstance(value, float) and not math.isfinite(value)):
-        return str(value)
-    return value
 
 
 def verify_model(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.display import counted
 from rulebook.distillation.imitation import Imitation, imitate
 from rulebook.distillation.learning import STEPS, ListLearner
 from rulebook.distillation.measures import Fidelity, fidelity
@@ -22,7 +23,6 @@ from rulebook.ir.rules import Else, RuleList
 from rulebook.language.identity import with_fit_record
 from rulebook.logic.keep import carry_over
 from rulebook.progress import progress
-from rulebook.scoring.display import counted
 from rulebook.scoring.evaluation import measure_rules
 from rulebook.scoring.metrics_rules import RuleTable
 from rulebook.scoring.predict import score_data

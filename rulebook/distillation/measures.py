@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rulebook.display import amount, decimals, percent
 from rulebook.distillation.lesson import mean_and_spread
 from rulebook.ir.model import Model
-from rulebook.scoring.display import amount, decimals, percent
 from rulebook.scoring.predict import predictor_of
 from rulebook.trees.problem import Problem
 from rulebook.trees.records import Floats

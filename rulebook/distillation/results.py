@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from rulebook.display import counted
 from rulebook.distillation.measures import Fidelity
 from rulebook.distillation.tradeoff import Tradeoff
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
-from rulebook.scoring.display import counted
 from rulebook.scoring.metrics_rules import RuleTable
 from rulebook.trees.tasks import Task
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.display import Grid, counted
 from rulebook.distillation.learning import STEPS, ListLearner
 from rulebook.distillation.measures import Measure, decisions
 from rulebook.distillation.options import DistillOptions
@@ -14,7 +15,6 @@ from rulebook.distillation.teachers import Teacher
 from rulebook.errors import RulebookError
 from rulebook.exporters.colours import BLUE, ORANGE
 from rulebook.progress import progress
-from rulebook.scoring.display import Grid, counted
 from rulebook.trees.folds import assign_folds
 from rulebook.trees.problem import Problem
 

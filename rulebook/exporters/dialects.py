@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import string
 
-from rulebook.errors import RulebookError, did_you_mean
+from rulebook.display import suggestion
+from rulebook.errors import RulebookError
 from rulebook.exporters.dialect import TYPES, Dialect
 from rulebook.exporters.formulas import Storage
 
@@ -287,6 +288,5 @@ _OTHER_NAMES = {
 def dialect_named(name: str) -> Dialect:
     if found := (DIALECTS | _OTHER_NAMES).get(name.lower()):
         return found
-    near = did_you_mean(name, DIALECTS)
-    advice = f"Did you mean `{near}`?" if near else f"Choose one of {', '.join(DIALECTS)}."
+    advice = suggestion(name, DIALECTS, f"Choose one of {', '.join(DIALECTS)}.")
     raise RulebookError(f"There is no SQL dialect `{name}`. {advice}")

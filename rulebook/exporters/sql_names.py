@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from rulebook.errors import RulebookError, did_you_mean
+from rulebook.display import suggestion
+from rulebook.errors import RulebookError
 from rulebook.exporters.dialect import Dialect
 from rulebook.language.literals import print_name
 
@@ -58,8 +59,7 @@ def renamed(names: Iterable[str], changes: Mapping[str, str], what: str) -> dict
 
 def check_known(name: str, known: Collection[str], what: str) -> None:
     if name not in known:
-        near = did_you_mean(name, known)
-        advice = f"Did you mean `{near}`?" if near else f"There are: {', '.join(known)}."
+        advice = suggestion(name, known, f"There are: {', '.join(known)}.")
         raise RulebookError(f"The rules have no {what} `{name}`. {advice}")
 
 

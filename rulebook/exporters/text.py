@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from rulebook.display import counted
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Member
 from rulebook.language.words import (
@@ -16,7 +17,6 @@ from rulebook.language.words import (
     stated_share,
 )
 from rulebook.logic.outline import Node, Outline, member_named, outline
-from rulebook.scoring.display import counted
 
 
 def to_text(

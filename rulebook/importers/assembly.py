@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from rulebook.ir.model import Let, Model
 from rulebook.ir.phrasing import phrase
 from rulebook.ir.rules import Combine, Ensemble, Member, RuleList
 from rulebook.ir.schema import Input, Kind, Label, Target, TargetKind
+from rulebook.logic.naming import free_name
 from rulebook.scoring.digits import printed_shares
 
 _SHARE_DIGITS = 9  # past float32's precision
@@ -38,7 +39,7 @@ def assemble(
     inputs = _with_stand_ins(inputs, fills, translated, translator)
     taken = {*names, target}
     lets = tuple(
-        Let(_unused(f"s{i}", taken), conjunction(phrase(inputs[column], values)))
+        Let(free_name(f"s{i}", taken), conjunction(phrase(inputs[column], values)))
         for i, (column, values) in enumerate(translator.conditions, 1)
     )
     columns: tuple[Input | str, ...] = (*inputs, *(let.name for let in lets))
@@ -48,15 +49,9 @@ def assemble(
         for nodes, tree in zip(translated, source.trees, strict=True)
     ]
     kind = TargetKind.CLASS if source.classes else TargetKind.NUMBER
-    predicted = Target(target or _unused("target", taken), kind, tuple(source.classes))
+    predicted = Target(target or free_name("target", taken), kind, tuple(source.classes))
     read = tuple(declared for declared, made in zip(inputs, made_from, strict=True) if made)
     return Model(predicted, read, _body(source, trees), lets)
-
-
-def _unused(name: str, taken: Collection[str | None]) -> str:
-    while name in taken:
-        name += "_"
-    return name
 
 
 def _fill(declared: Input, features: Sequence[Feature], blank_as: float | None) -> Label | None:

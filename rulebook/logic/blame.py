@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rulebook.display import listing
 from rulebook.ir.conditions import conjuncts, span_of
 from rulebook.ir.evaluation import Positions, Row
 from rulebook.ir.guards import NEVER, Atom, Guard, Variable, atoms_in
@@ -18,7 +19,7 @@ from rulebook.ir.source import Span
 from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, ValueSet, union
 from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.logic.boxes import Box, box_of, boxes_meet
-from rulebook.logic.naming import listing, located, shown
+from rulebook.logic.naming import located, shown
 
 _MOST_LINES = 60
 _WAYS_OUT = (

@@ -9,7 +9,7 @@ from rulebook.ir.guards import Atom, Variable, atoms_in, with_sources
 from rulebook.ir.model import Model
 from rulebook.ir.valuesets import MISSING
 from rulebook.language.diagnostics import Diagnostic, Severity
-from rulebook.language.printer import print_name, print_value
+from rulebook.language.literals import print_name, print_value
 from rulebook.logic.naming import title
 from rulebook.logic.regions import NO_RULES, Regions
 

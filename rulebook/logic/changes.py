@@ -6,12 +6,13 @@ from collections.abc import Sized
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+from rulebook.display import json_ready, listing
 from rulebook.ir.evaluation import Row
 from rulebook.ir.rules import Outcome
 from rulebook.ir.schema import Target
 from rulebook.language.literals import print_row
 from rulebook.language.printer import print_outcome
-from rulebook.logic.naming import listing, row_as_json, rule_title
+from rulebook.logic.naming import rule_title
 from rulebook.logic.results import decision_of
 
 
@@ -79,7 +80,7 @@ class Change:
             "where": self.where,
             "flips": self.flips,
             **sides,
-            "example": row_as_json(self.example),
+            "example": json_ready(self.example),
         }
 
 

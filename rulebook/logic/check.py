@@ -15,8 +15,8 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble
 from rulebook.ir.schema import Label
 from rulebook.language.diagnostics import Diagnostic, RuleFileError, Severity
+from rulebook.language.literals import print_name, print_value
 from rulebook.language.parser import read_rules
-from rulebook.language.printer import print_name, print_value
 from rulebook.logic.blanks import blank_findings
 from rulebook.logic.findings import Findings
 from rulebook.logic.idle import idle_findings

@@ -6,17 +6,19 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
+from rulebook.display import listing
 from rulebook.ir.evaluation import Row
 from rulebook.ir.guards import ALWAYS, Guard, all_of
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
-from rulebook.language.printer import print_input, print_name
+from rulebook.language.literals import print_name
+from rulebook.language.printer import print_input
 from rulebook.logic.boxes import guard_of
 from rulebook.logic.budget import OutOfBudgetError
 from rulebook.logic.changes import Change, Difference, Side
 from rulebook.logic.comparison import Clash, Listing, ListPair
 from rulebook.logic.joint import JointSpace, bare
-from rulebook.logic.naming import listing, rule_title, shown
+from rulebook.logic.naming import rule_title, shown
 from rulebook.logic.regions import Regions
 from rulebook.logic.results import decision_of, member_results, result_of
 from rulebook.logic.search import Search

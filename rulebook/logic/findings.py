@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, overload
 
+from rulebook.display import counted, json_ready
 from rulebook.files import PathLike
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import Diagnostic, Severity, render
-from rulebook.logic.naming import row_as_json
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,9 +51,7 @@ class Findings(Sequence[Diagnostic]):
         if not self:
             return "No findings."
         counts = Counter(found.severity for found in self)
-        tally = ", ".join(
-            f"{n:,} {kind}{'s' * (n > 1)}" for kind in Severity if (n := counts[kind])
-        )
+        tally = ", ".join(counted(counts[kind], kind) for kind in Severity if counts[kind])
         return f"{render(self, self.text, self.path)}\n\n{tally}."
 
     def as_json(self) -> dict[str, Any]:
@@ -65,7 +63,7 @@ class Findings(Sequence[Diagnostic]):
                 "column": found.span and found.span.column,
                 "message": found.message,
                 "fix": found.fix,
-                "example": found.example and row_as_json(found.example),
+                "example": found.example and json_ready(found.example),
             }
             for found in self
         ]

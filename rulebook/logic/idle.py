@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rulebook.display import listing
 from rulebook.ir.conditions import Expression, conjunction, conjuncts, span_of
 from rulebook.ir.evaluation import Row, matches, positions_of
 from rulebook.ir.guards import all_of, atoms_in, complement, with_sources
@@ -12,7 +13,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Rule
 from rulebook.language.diagnostics import Diagnostic, Severity, error
 from rulebook.language.printer import print_expression
-from rulebook.logic.naming import listing, located, title
+from rulebook.logic.naming import located, title
 from rulebook.logic.regions import NO_RULES, Regions, row_matching
 from rulebook.logic.search import Search
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+from rulebook.display import listing
 from rulebook.errors import RulebookError
 from rulebook.ir.conditions import Constant, Name, names_in
 from rulebook.ir.guards import Comparison
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble, Outcome, RuleList
 from rulebook.ir.schema import Input, Kind, Label
-from rulebook.language.printer import print_input, print_name, print_value
+from rulebook.language.literals import print_name, print_value
+from rulebook.language.printer import print_input
 from rulebook.logic.joint import bare, common_input
-from rulebook.logic.naming import listing
+from rulebook.logic.naming import free_name
 from rulebook.logic.redeclaring import Redeclaring
 from rulebook.logic.results import with_outcomes
 from rulebook.logic.splits import lets_to_keep
@@ -78,14 +80,14 @@ def _clear_of(fresh: Model, carried: Model) -> Model:
         )
     taken = let_names | {one.name for one in carried.inputs} | set(fresh.meaning.terms)
     clashing = let_names.union(one.name for one in carried.inputs)
-    renamed = {let.name: _free(let.name, taken) for let in fresh.lets if let.name in clashing}
+    renamed = {let.name: free_name(let.name, taken) for let in fresh.lets if let.name in clashing}
     overrides = {rule.name for rule in carried.overrides}
 
     def cleared(listed: RuleList) -> RuleList:
         rules = (
             replace(
                 rule,
-                name=rule.name and _free(rule.name, overrides),
+                name=rule.name and free_name(rule.name, overrides),
                 condition=_renamed(rule.condition, renamed),
             )
             for rule in listed.rules
@@ -102,12 +104,6 @@ def _clear_of(fresh: Model, carried: Model) -> Model:
     )
     inputs = tuple(one for one in fresh.inputs if one.name not in let_names)
     return replace(fresh, inputs=inputs, lets=tuple(lets))
-
-
-def _free(name: str, taken: Container[str | None]) -> str:
-    while name in taken:
-        name += "_"
-    return name
 
 
 def _renamed(part: Any, names: Mapping[str, str]) -> Any:

@@ -1,17 +1,14 @@
-"""How findings speak of rules, conditions and rows."""
+"""How findings speak of rules and conditions, and names that are still free."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Container
 
-from rulebook.ir.evaluation import Row
 from rulebook.ir.guards import Guard
 from rulebook.ir.model import ELSE
 from rulebook.ir.rules import Rule
-from rulebook.ir.schema import Value
-from rulebook.language.printer import print_expression, print_name
+from rulebook.language.literals import print_name
+from rulebook.language.printer import print_expression
 from rulebook.logic.wording import condition_of
 
 
@@ -43,18 +40,7 @@ def shown(guard: Guard) -> str:
     return print_expression(condition_of(guard))
 
 
-def listing(items: Sequence[str], most: int = 10) -> str:
-    """`a, b and c`, with a count in place of those past `most`."""
-    if len(items) > most + 1:
-        items = [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def row_as_json(row: Row) -> dict[str, Value | None]:
-    """Dates and infinities, which JSON lacks, become text."""
-
-    def cell(value: Value | None) -> Value | None:
-        is_lacking = isinstance(value, date) or (isinstance(value, float) and math.isinf(value))
-        return str(value) if is_lacking else value
-
-    return {name: cell(value) for name, value in row.items()}
+def free_name(name: str, taken: Container[str | None]) -> str:
+    while name in taken:
+        name += "_"
+    return name

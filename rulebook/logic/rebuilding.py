@@ -10,7 +10,8 @@ from itertools import count
 from rulebook.ir.model import ELSE, Example, Model
 from rulebook.ir.rules import Else, Rule, RuleList
 from rulebook.ir.source import NO_COMMENTS, Comments
-from rulebook.language.printer import print_expression, print_name, print_value
+from rulebook.language.literals import print_name, print_value
+from rulebook.language.printer import print_expression
 from rulebook.logic.single import RowScorer
 from rulebook.logic.trimming import Entry
 

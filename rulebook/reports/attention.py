@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from rulebook.display import counted, decimals, listing, percent
 from rulebook.ir.schema import TargetKind
 from rulebook.language.diagnostics import Severity
 from rulebook.language.words import literal, quoted, rule_label
-from rulebook.logic.naming import listing
 from rulebook.reports.inputs import gaps_in
 from rulebook.reports.rule_review import Flag, Review
 from rulebook.reports.study import Study
-from rulebook.scoring.display import counted, decimals, percent
 from rulebook.scoring.evaluation import METRICS
 from rulebook.scoring.intervals import share_interval
 from rulebook.scoring.metrics_rules import THIN_ROWS

@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from rulebook.display import amount, decimals
 from rulebook.exporters.colours import BLUE, GREY, ORANGE, class_colour
 from rulebook.ir.schema import Target, TargetKind
 from rulebook.language.words import literal, quoted
 from rulebook.reports.canvas import figure_bytes, styled
 from rulebook.reports.samples import Sample
-from rulebook.scoring.display import amount, decimals
 from rulebook.scoring.metrics_classes import Bin, Roc, calibration, roc_curve, with_shares
 from rulebook.scoring.metrics_numbers import kaplan_meier, number_calibration, prediction_bands
 from rulebook.scoring.metrics_rules import OBSERVED_TITLES

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rulebook.display import NOTHING, Grid, amount, decimals, listing, percent
 from rulebook.ir.model import Model
 from rulebook.language.words import literal, quoted, row_in_words, rule_label, stated_share
 from rulebook.logic.changes import Side
-from rulebook.logic.naming import listing
 from rulebook.logic.single import RowScorer
 from rulebook.reports.groups import Group
 from rulebook.reports.refitting import Refit, Stability
 from rulebook.reports.rule_review import MOST_LISTED
 from rulebook.reports.study import Study
-from rulebook.scoring.display import NOTHING, Grid, amount, decimals, percent
 from rulebook.scoring.evaluation import METRICS, Evaluation, metrics_grid
 from rulebook.scoring.metrics_classes import ratio
 from rulebook.scoring.totals import ClassTotals
@@ -143,12 +142,6 @@ def stability_grid(study: Study) -> Grid:
         if rule.rows
     ]
     return Grid(header, rows[:MOST_LISTED], "lrrr")
-
-
-def verification_grid(study: Study) -> Grid:
-    checks = [] if isinstance(study.verification, str) else study.verification.checks
-    rows = [[one.export, one.rows, f"{one.n_rows:,}", f"{one.n_differing:,}"] for one in checks]
-    return Grid(["Export", "Checked on", "Rows", "Differing"], rows, "llrr")
 
 
 def regions_grid(study: Study) -> Grid:

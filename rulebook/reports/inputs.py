@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulebook.display import NOTHING, Grid, counted, percent
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind
 from rulebook.language.words import literal, quoted
 from rulebook.reports.samples import Sample
-from rulebook.scoring.display import NOTHING, Grid, counted, percent
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.columns import Column
 

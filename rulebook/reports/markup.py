@@ -14,11 +14,10 @@ from typing import Any
 
 import jinja2
 
+from rulebook.display import Grid, amount, counted, decimals, listing, percent
 from rulebook.errors import RulebookError
 from rulebook.files import PathLike
 from rulebook.language.words import in_turn, literal, quoted, row_in_words
-from rulebook.logic.naming import listing
-from rulebook.scoring.display import Grid, amount, counted, decimals, percent
 
 # Only what could act as markup is escaped, so that the Markdown also reads well as it is.
 _ESCAPES = (

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from itertools import islice
 
+from rulebook.display import counted
 from rulebook.exporters.colours import class_colour
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome
 from rulebook.language.words import in_signs, literal, stated_share
 from rulebook.reports.markup import Templates
-from rulebook.scoring.display import counted
 
 _MOST_ROWS = 50
 

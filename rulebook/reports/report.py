@@ -128,7 +128,7 @@ def _content(study: Study) -> dict[str, Any]:
     overrides = [review for review in study.reviews if review.is_override]
     rules = study.reviews[len(overrides) :]
     known, accuracy = judged.known, judged.metrics.get("accuracy")
-    settings = model.fitted.options if model.fitted else ()
+    settings, verified = model.fitted.options if model.fitted else (), study.verification
     tables = {
         "headline": grids.scores_grid(study, grids.HEADLINE_METRICS),
         "scores": grids.scores_grid(study),
@@ -143,7 +143,7 @@ def _content(study: Study) -> dict[str, Any]:
         "stability": grids.stability_grid(study),
         "groups": {name: grids.groups_grid(study, name, one) for name, one in study.groups.items()},
         "drift": grids.drift_grid(study),
-        "verification": grids.verification_grid(study),
+        "verification": None if isinstance(verified, str) else verified.grid(),
         "regions": grids.regions_grid(study),
         "tests": grids.tests_grid(study),
     }

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from rulebook.display import NOTHING, Grid, decimals, percent
 from rulebook.ir.conditions import Expression
 from rulebook.ir.model import Model
 from rulebook.ir.schema import TargetKind
 from rulebook.language.words import in_lines, literal, stated_share
 from rulebook.reports.samples import Sample
-from rulebook.scoring.display import NOTHING, Grid, decimals, percent
 from rulebook.scoring.metrics_rules import (
     OBSERVED_TITLES,
     RuleFigures,

@@ -11,13 +11,13 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from rulebook.display import listing
 from rulebook.errors import RulebookError
 from rulebook.exporters.colours import INK, class_colour, tint
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.language.words import literal, row_in_words
-from rulebook.logic.naming import listing
 from rulebook.reports.canvas import picture_bytes, save_picture
 from rulebook.scoring.predict import predictor_of
 from rulebook.scoring.totals import Floats

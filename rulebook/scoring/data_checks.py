@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.display import counted, listing
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, Ensemble, Rule, RuleList
 from rulebook.ir.schema import TargetKind
 from rulebook.language.diagnostics import Diagnostic, Severity
-from rulebook.language.printer import print_name, print_value
-from rulebook.logic.naming import listing, rule_title, title
-from rulebook.scoring.display import counted
+from rulebook.language.literals import print_name, print_value
+from rulebook.logic.naming import rule_title, title
 from rulebook.scoring.evaluation import measure_rules
 from rulebook.scoring.metrics_rules import RuleFigures, RuleTable, show_observed
 from rulebook.scoring.predict import predictor_of

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulebook.display import Grid, amount, counted, decimals, percent
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble
@@ -16,7 +17,6 @@ from rulebook.ir.schema import Label, TargetKind
 from rulebook.language.words import literal
 from rulebook.logic.outline import member_named
 from rulebook.scoring import metrics_classes as classes
-from rulebook.scoring.display import Grid, amount, counted, decimals, percent
 from rulebook.scoring.metrics_classes import ClassScore, Metrics
 from rulebook.scoring.metrics_numbers import number_metrics
 from rulebook.scoring.metrics_rules import RuleTable, counted_rules, rule_table

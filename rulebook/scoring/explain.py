@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from rulebook.errors import RulebookError, did_you_mean
+from rulebook.display import counted, suggestion
+from rulebook.errors import RulebookError
 from rulebook.ir.conditions import Expression, conjuncts
 from rulebook.ir.evaluation import Positions, Row, matches, positions_of
 from rulebook.ir.guards import Guard, NamedCondition, Variable, atoms_in, with_sources
@@ -18,7 +19,6 @@ from rulebook.ir.rules import Ensemble
 from rulebook.ir.schema import Kind, Value
 from rulebook.logic.single import RowScorer
 from rulebook.progress import progress
-from rulebook.scoring.display import counted
 from rulebook.scoring.explain_changes import Case, Reasoner
 from rulebook.scoring.explain_scores import Attribution, Attributor
 from rulebook.scoring.explanation import Explanation, Finding, stand_in_for
@@ -43,8 +43,7 @@ def explain_rows(
     declared = [one.name for one in model.inputs]
     for name in held:
         if name not in declared:
-            near = did_you_mean(name, declared)
-            hint = f"Did you mean `{near}`?" if near else "Name an input of the rule file."
+            hint = suggestion(name, declared, "Name an input of the rule file.")
             raise RulebookError(f"`{name}` cannot be held fixed: it is not an input. {hint}")
     index = data.index if hasattr(data, "iloc") else None
     return Explanations(model, conform(data, model.used_inputs, reading), tuple(held), index)

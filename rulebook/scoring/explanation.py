@@ -5,17 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from datetime import date
 from typing import Any, NamedTuple
 
+from rulebook.display import Grid, json_ready, listing, percent
 from rulebook.ir.conditions import Expression
 from rulebook.ir.evaluation import Row, seen_label
 from rulebook.ir.model import ELSE
 from rulebook.ir.schema import Input, Label, Value
 from rulebook.language.printer import print_expression
 from rulebook.language.words import exact_percent, in_words, literal, quoted, rule_label
-from rulebook.logic.naming import listing
-from rulebook.scoring.display import Grid, percent
 from rulebook.scoring.explain_changes import Change
 from rulebook.scoring.explain_scores import Attribution
 
@@ -68,7 +66,8 @@ class Explanation:
         if self.forced_by is not None:
             change = self.change and asdict(self.change)
             shown |= {"forced_by": self.forced_by, "change": change, "exact": self.exact}
-        return _plain(shown | (asdict(self.attribution) if self.attribution else {}))  # type: ignore[no-any-return]
+        shown |= asdict(self.attribution) if self.attribution else {}
+        return dict(json_ready(shown, quoted))
 
     def as_record(self) -> dict[str, Any]:
         """One flat line, for a table."""
@@ -112,10 +111,10 @@ class Explanation:
             groups.setdefault(tuple(values) if many else condition, []).append(name)
         for names in groups.values():
             findings = [self.passed_over[name] for name in names]
-            alike = any(finding.condition != findings[0].condition for finding in findings)
+            vary = any(finding.condition != findings[0].condition for finding in findings)
             rules = listing([rule_label(name) for name in names], 2)
             verb = "fails" if len(names) == 1 else "fail"
-            yield f"  {rules} {verb} on{' the likes of' * alike}: {self._finding(findings[0])}"
+            yield f"  {rules} {verb} on{' the likes of' * vary}: {self._finding(findings[0])}"
 
     def _forcing(self, forced_by: Row) -> Iterator[str]:
         yield "Enough to force this answer, whatever the other inputs hold"
@@ -169,13 +168,3 @@ def stand_in_for(declared: Input, row: Row) -> Value | None:
 
 def _rule_name(name: str) -> str:
     return "the else" if name == ELSE else f"rule {literal(name)}"
-
-
-def _plain(item: Any) -> Any:
-    """JSON has no dates and no infinity."""
-    if isinstance(item, dict):
-        return {key: _plain(value) for key, value in item.items()}
-    if isinstance(item, list):
-        return list(map(_plain, item))
-    is_foreign = isinstance(item, date) or (isinstance(item, float) and not math.isfinite(item))
-    return quoted(item) if is_foreign else item

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rulebook.display import Grid, amount, counted, percent
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
-from rulebook.language.printer import print_value
+from rulebook.language.literals import print_value
 from rulebook.logic.naming import rule_title
-from rulebook.scoring.display import Grid, amount, counted, percent
 from rulebook.scoring.evaluation import Evaluation, evaluate_scores, metrics_grid
 from rulebook.scoring.frames import output_columns
 from rulebook.scoring.predict import Scores, predictor_of

@@ -8,13 +8,14 @@ from typing import Any, overload
 
 import numpy as np
 
+from rulebook.display import NOTHING, Grid, amount, counted, percent
 from rulebook.ir.conditions import Expression
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Outcome, RuleList
 from rulebook.ir.schema import TargetKind
-from rulebook.language.printer import print_expression, print_value
+from rulebook.language.literals import print_value
+from rulebook.language.printer import print_expression
 from rulebook.language.words import literal
-from rulebook.scoring.display import NOTHING, Grid, amount, counted, percent
 from rulebook.scoring.intervals import Interval, mean_interval, rate_interval, share_interval
 from rulebook.scoring.metrics_classes import ratio
 from rulebook.scoring.totals import ClassTotals, NumberTotals, Totals, n_slots

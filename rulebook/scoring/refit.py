@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.display import counted, listing
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Outcome, RuleList
 from rulebook.ir.schema import Input, Kind, TargetKind
-from rulebook.language.printer import print_name, print_value
-from rulebook.logic.naming import listing, rule_title
+from rulebook.language.literals import print_name, print_value
+from rulebook.logic.naming import rule_title
 from rulebook.logic.results import with_outcomes
 from rulebook.logic.simplify import Simplification
 from rulebook.scoring.digits import printed_shares, printed_values
-from rulebook.scoring.display import counted
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.scoring.totals import Floats, known_pairs, read_answered
 from rulebook.tables.columns import Table

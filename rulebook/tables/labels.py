@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from typing import Any
 
 from rulebook.ir.schema import Input, Label
-from rulebook.language.printer import print_name, print_value
+from rulebook.language.literals import print_name, print_value
 from rulebook.tables.spelling import near_key, spelling_key
 
 BOOLEANS = {"true": True, "false": False}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyarrow.compute as pc
 
 from rulebook.ir.schema import Label
-from rulebook.language.printer import print_value
+from rulebook.language.literals import print_value
 from rulebook.tables.arrays import Encoded, among, encode, from_texts, to_mask, with_nulls
 from rulebook.tables.labels import stand_in
 from rulebook.tables.source import Origin

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulebook.display import counted
 from rulebook.errors import RulebookError
 from rulebook.ir.rules import Combine, Ensemble
 from rulebook.progress import progress
-from rulebook.scoring.display import counted
 from rulebook.threads import in_parallel
 from rulebook.trees.ensemble_training import EnsembleTraining, NodeErrors, OutOfBag
 from rulebook.trees.error_curves import ERROR_RATE, SQUARED_ERROR, ErrorCurve

@@ -12,11 +12,11 @@ from functools import partial
 
 import numpy as np
 
+from rulebook.display import counted
 from rulebook.errors import RulebookError
 from rulebook.ir.rules import Combine, Ensemble, Link
 from rulebook.progress import progress
 from rulebook.scoring.digits import printed_values
-from rulebook.scoring.display import counted
 from rulebook.threads import in_parallel
 from rulebook.trees.boosting_losses import loss_for
 from rulebook.trees.ensemble_training import EnsembleTraining

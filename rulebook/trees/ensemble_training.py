@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.scoring.display import amount, counted
+from rulebook.display import amount, counted
 from rulebook.trees.error_curves import ErrorCurve
 from rulebook.trees.records import Floats, Integers
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.display import Grid, amount, percent
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble
-from rulebook.scoring.display import Grid, amount, percent
 from rulebook.scoring.predict import Predictor
 from rulebook.scoring.totals import read_answered
 from rulebook.tables.options import ReadOptions

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.display import counted
 from rulebook.errors import RulebookError
 from rulebook.ir.schema import Input, Kind, Target, TargetKind
-from rulebook.scoring.display import counted
 from rulebook.tables.columns import Column, Table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.spelling import listing, shown
@@ -40,6 +40,7 @@ _TARGET_KINDS = {
     "poisson": TargetKind.RATE,
     "survival": TargetKind.HAZARD,
 }
+_MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "?")  # "None" is often a real class
 _KIND_NAMES = {
     Kind.NUMBER: "Numbers",
     Kind.LABELS: "Labels",
@@ -265,8 +266,15 @@ def _description(problem: Problem, options: ProblemOptions) -> list[str]:
     ]
     if options.task is None and len(target.classes) > 2 and not isinstance(target.classes[0], str):
         lines.append("If these numbers are quantities, pass --task regression.")
+    if len(target.classes) == 1:
+        lines.append("With one class there is nothing to tell apart. A blank is no class.")
+    if marker := next((c for c in target.classes if c in _MARKERS), None):
+        lines.append(f"If the class {shown(marker)} means no answer, pass it to --na-values.")
     for kind, title in _KIND_NAMES.items():
         if names := [n for n in problem.input_names if table.columns[n].declared.kind is kind]:
             lines.append(f"{title}: {listing(names)}.")
     lines += (f"Left out {shown(name)}: {reason}." for name, reason in table.left_out.items())
+    if isinstance(options.sample_weight, str):
+        advice = "To learn from it too, copy the column"
+        lines.append(f"Left out {shown(options.sample_weight)}: it is the weight. {advice}.")
     return [*lines, *table.notes]

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.display import Grid, amount, counted, decimals, percent
 from rulebook.errors import RulebookError
 from rulebook.ir.conditions import Name, walk
 from rulebook.ir.model import Model
 from rulebook.language.printer import print_expression
 from rulebook.logic.outline import Node, Outline, outline
-from rulebook.scoring.display import Grid, amount, counted, decimals, percent
 from rulebook.scoring.metrics_rules import RuleTable, rule_table
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.scoring.totals import row_totals

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.display import counted
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, Outcome, RuleList
 from rulebook.progress import progress
-from rulebook.scoring.display import counted
 from rulebook.scoring.evaluation import (
     METRICS,
     Evaluation,

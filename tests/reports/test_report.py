@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rulebook
+from rulebook.display import Grid
 from rulebook.language.words import literal
 from rulebook.reports.markup import page_body, table
 from rulebook.reports.rule_review import Flag
-from rulebook.scoring.display import Grid
 from tests.commands import run
 from tests.datasets import load, task_options
 from tests.reports.reading import LABELS, NAMES, Page, awkward_book, needs_dot, svg_texts

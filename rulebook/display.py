@@ -1,10 +1,14 @@
-"""Measured figures as people read them. The numbers of a rule file are never rounded here."""
+"""Figures, lists and hints as people read them. A rule file's numbers are never rounded here."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from rulebook.errors import did_you_mean
 
 NOTHING = "–"
 
@@ -54,3 +58,26 @@ def amount(value: float | None) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Sequence[str], most: int = 10) -> str:
+    """`a, b and c`, with a count in place of those past `most`."""
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def suggestion(word: str, candidates: Iterable[str], otherwise: str) -> str:
+    """A sentence that offers the candidate which `word` misspells, or else the other advice."""
+    near = did_you_mean(word, candidates)
+    return f"Did you mean `{near}`?" if near else otherwise
+
+
+def json_ready(item: Any, spell: Callable[[Any], str] = str) -> Any:
+    """With text in place of the dates, infinities and NaN that JSON lacks, at any depth."""
+    if isinstance(item, Mapping):
+        return {key: json_ready(value, spell) for key, value in item.items()}
+    if isinstance(item, list):
+        return [json_ready(value, spell) for value in item]
+    is_lacking = isinstance(item, date) or (isinstance(item, float) and not math.isfinite(item))
+    return spell(item) if is_lacking else item
