@@ -91,11 +91,11 @@ def predicted(model: Model, table: Table) -> list[Answer]:
     outputs = output_columns(model, predictor_of(model).score(table))
     flagged = np.zeros(table.n_rows, bool)
     for declared in model.used_inputs:
-        values = table.columns[declared.name].values
+        column = table.columns[declared.name]
         if declared.missing_as is not None:
-            flagged |= values < 0 if declared.labels else np.isnan(values)
+            flagged |= column.is_missing()
         if declared.other_as is not None:
-            flagged |= values >= declared.other_code
+            flagged |= column.is_unlisted()
     outputs[STAND_IN_FLAG] = pa.array(flagged)
     return [dict(zip(outputs, r, strict=True)) for r in arrow_records(pa.table(outputs))]
 

@@ -210,7 +210,7 @@ class _Prober:
             variable = part.variable
             if isinstance(variable.derivation, NamedCondition):
                 continue
-            if variable.kind in (Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP):
+            if not variable.declared.is_coded:
                 spots |= {(variable, cut): part for cut in part.values.cuts}
             spots |= {(source, None): part for source in with_sources([variable])}
         for (variable, cut), part in spots.items():
@@ -257,7 +257,7 @@ class _Prober:
         for moved, other in (sides, sides[::-1]):
             if moved.derivation is not None or math.isnan(positions[other]):
                 continue
-            if moved.declared.labels or moved.kind is Kind.BOOLEAN:
+            if moved.declared.is_coded:
                 value = other.declared.value_at(positions[other])
                 self._add(ProbeKind.THRESHOLD, {**row, moved.name: value})
             else:

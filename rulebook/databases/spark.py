@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -38,9 +37,8 @@ def score_spark(
     found = match_columns(query, dict(frame.dtypes), "The DataFrame")
     refuse_wrong_types(query, found)
     check_outputs_differ(query.output_names, frame.columns, SPARK)
-    marker = f"rb_{os.urandom(8).hex()}"
-    text = query.select(marker).replace("{", "{{").replace("}", "}}")
-    return frame.sparkSession.sql(text.replace(marker, "{frame}"), frame=frame)
+    text = query.as_template("{frame}", lambda sql: sql.replace("{", "{{").replace("}", "}}"))
+    return frame.sparkSession.sql(text, frame=frame)
 
 
 class Spark(ArrowEngine):

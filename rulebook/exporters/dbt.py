@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Mapping
 
@@ -39,7 +38,6 @@ def to_dbt(
     if name == table:
         raise RulebookError(f"The dbt model `{name}` would read itself. Give it another name.")
     query = Query(model, dialect_named(dialect), columns or {}, names or {}, flat)
-    marker = f"rb_{os.urandom(8).hex()}"
     call = f"{'ref' if len(parts) == 1 else 'source'}({', '.join(map(repr, parts))})"
     schema = render(
         "dbt/schema.yml",
@@ -51,7 +49,7 @@ def to_dbt(
             for output, column in query.output_names.items()
         },
     )
-    select = _as_text(query.select(marker)).replace(marker, f"{{{{ {call} }}}}")
+    select = query.as_template(f"{{{{ {call} }}}}", _as_text)
     return {f"{name}.sql": select, f"{name}.yml": schema}
 
 

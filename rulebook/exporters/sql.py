@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -112,6 +113,11 @@ class Query:
             merges_inputs=deciding.tests_little,
             **values,
         )
+
+    def as_template(self, placeholder: str, escape: Callable[[str], str]) -> str:
+        """The SELECT as text of another tool's template, which fills in its source."""
+        marker = f"rb_{os.urandom(8).hex()}"
+        return escape(self.select(marker)).replace(marker, placeholder)
 
     @bulk_allocation()
     def expression(self, output: str, table: str | None) -> str:

@@ -149,9 +149,8 @@ def _raw_columns(
     names = getattr(steps[0], "feature_names_in_", None) if steps else source.names
     if given is None and names is None:
         return [f"x{i}" for i in range(count)], features
-    return list(
-        map(str, _labels("feature_names", names if given is None else given, count))
-    ), features
+    labels = _labels("feature_names", names if given is None else given, count)
+    return list(map(str, labels)), features
 
 
 def _by_position(categories: Mapping[str, Sequence[Label]], names: list[str]) -> Categories:

@@ -14,7 +14,6 @@ from rulebook.ir.guards import NEVER, Atom, Guard, Variable, atoms_in
 from rulebook.ir.meaning import through_stand_ins
 from rulebook.ir.model import Model
 from rulebook.ir.rules import RuleList
-from rulebook.ir.schema import Kind
 from rulebook.ir.source import Span
 from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, ValueSet, union
 from rulebook.language.diagnostics import Diagnostic, Severity
@@ -172,17 +171,13 @@ def _shared(variable: Variable, box: Box, others: list[Box]) -> ValueSet:
     return box.get(variable, EVERYTHING) & union(one.get(variable, EVERYTHING) for one in others)
 
 
-def _has_cuts(variable: Variable) -> bool:
-    return variable.kind not in (Kind.LABELS, Kind.ORDERED, Kind.BOOLEAN)
-
-
 def _is_range(variable: Variable, values: ValueSet) -> bool:
-    return _has_cuts(variable) and bool(values.cuts)
+    return not variable.declared.is_coded and bool(values.cuts)
 
 
 def _around(variable: Variable, values: ValueSet, positions: Positions) -> ValueSet:
     """The part of the set that the row is in: its range, with blanks if they stand in there."""
-    if not _has_cuts(variable):
+    if variable.declared.is_coded:
         return values
     position, stand_in = positions[variable], variable.declared.missing_as
     if math.isnan(position) and stand_in is not None:

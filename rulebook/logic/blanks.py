@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rulebook.ir.evaluation import Row
-from rulebook.ir.guards import Atom, Variable, atoms_in, with_sources
+from rulebook.ir.guards import Atom, Variable
 from rulebook.ir.model import Model
 from rulebook.ir.valuesets import MISSING
 from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.language.literals import print_name, print_value
+from rulebook.logic.definitions import variables_in
 from rulebook.logic.naming import title
 from rulebook.logic.regions import NO_RULES, Regions
 
@@ -18,7 +19,7 @@ def blank_findings(model: Model) -> Iterator[Diagnostic]:
     overrides = Regions(model, NO_RULES)
     for number, guard in enumerate(overrides.guards):
         if (row := overrides.reaching(number).row) is not None:
-            for variable in with_sources(part.variable for part in atoms_in(guard)):
+            for variable in variables_in([guard]):
                 if variable.derivation is None:
                     yield _on_blank(overrides, number, variable, row)
 

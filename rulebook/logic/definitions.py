@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from rulebook.ir.guards import (
     AllOf,
     AnyOf,
@@ -13,11 +15,23 @@ from rulebook.ir.guards import (
     Variable,
     all_of,
     any_of,
+    atoms_in,
     complement,
+    with_sources,
 )
 from rulebook.ir.valuesets import MISSING, PRESENT, ValueSet
 
 _TRUE, _FALSE = ValueSet.of_codes([1], 2), ValueSet.of_codes([0], 2)
+
+
+def variables_in(guards: Iterable[Guard]) -> list[Variable]:
+    """The variables that the guards test, each after those that it derives from."""
+    return with_sources(part.variable for guard in guards for part in atoms_in(guard))
+
+
+def input_names(variables: Iterable[Variable]) -> frozenset[str]:
+    """The inputs that these variables are, or are computed from."""
+    return frozenset(v.name for v in with_sources(variables) if v.derivation is None)
 
 
 def definition_of(variable: Variable) -> Guard:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from rulebook.display import listing
 from rulebook.ir.conditions import Expression, conjunction, conjuncts, span_of
 from rulebook.ir.evaluation import Row, matches, positions_of
-from rulebook.ir.guards import all_of, atoms_in, complement, with_sources
+from rulebook.ir.guards import all_of, complement
 from rulebook.ir.meaning import Meaning
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Rule
 from rulebook.language.diagnostics import Diagnostic, Severity, error
 from rulebook.language.printer import print_expression
+from rulebook.logic.definitions import variables_in
 from rulebook.logic.naming import located, title
 from rulebook.logic.regions import NO_RULES, Regions, row_matching
 from rulebook.logic.search import Search
@@ -76,8 +77,7 @@ def _taker(regions: Regions, number: int, row: Row, first: int) -> int | None:
     """The first rule from `first` on that matches the row."""
     for earlier in regions.overlapping(number):
         guard = regions.guards[earlier]
-        variables = with_sources(part.variable for part in atoms_in(guard))
-        if earlier >= first and matches(guard, positions_of(variables, row)):
+        if earlier >= first and matches(guard, positions_of(variables_in([guard]), row)):
             return earlier
     return None
 

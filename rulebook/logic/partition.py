@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from rulebook.ir.evaluation import Row, matches, positions_of
-from rulebook.ir.guards import Guard, atoms_in, with_sources
+from rulebook.ir.guards import Guard
 from rulebook.ir.model import Model
 from rulebook.ir.rules import RuleList
 from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.logic.blame import Blame
 from rulebook.logic.boxes import Block
 from rulebook.logic.budget import OutOfBudgetError
+from rulebook.logic.definitions import variables_in
 from rulebook.logic.index import TermIndex, members
 from rulebook.logic.plan import Cases, Plan, plan_rules
 from rulebook.logic.regions import blocks_of
@@ -85,7 +86,7 @@ def _explained(
     model: Model, listed: RuleList, guards: list[Guard], rows: list[Row]
 ) -> list[Diagnostic]:
     """One error per edit that the rows point to."""
-    variables = with_sources({part.variable for guard in guards for part in atoms_in(guard)})
+    variables = variables_in(guards)
     blame = Blame(model, listed, guards)
     found = []
     for row in rows:

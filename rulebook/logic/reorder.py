@@ -143,9 +143,8 @@ def _falling(node: _Node, above: int) -> list[tuple[Hashable, _Layout]]:
     closed = tuple((guard, choices.closed) for guard, choices in guarded)
     closed_cost = sum(layout.cost for _, layout in closed)
     options = []
-    is_fixed = (
-        len(closed) == 2 and closed[1][0] == ALWAYS
-    )  # the first branch has several tests, not worth negating
+    # A first branch of several tests is not worth negating, so it cannot go last.
+    is_fixed = len(closed) == 2 and closed[1][0] == ALWAYS
     # One branch goes last, without its guard. The later ones come first, to win ties.
     for last in reversed(range(1 if is_fixed else 0, len(closed))):
         others, cost = closed[:last] + closed[last + 1 :], closed_cost - closed[last][1].cost

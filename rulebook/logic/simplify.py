@@ -50,10 +50,6 @@ def _has_shares(model: Model) -> bool:
     return any(outcome.shares for outcome in model.lists[0].outcomes)
 
 
-def simplify_model(model: Model, decisions: bool = False) -> Model:
-    return simplification(model, decisions).after
-
-
 def simplification(model: Model, decisions: bool = False) -> Simplification:
     """With `decisions`, rules that differ only in their shares may merge, and shares are dropped.
 

@@ -83,7 +83,7 @@ def row_in(box: Box) -> Row | None:
 
 def _samples(declared: Input, values: ValueSet) -> list[Value | None]:
     """Some values of the set, the plainest first."""
-    if declared.labels or declared.kind is Kind.BOOLEAN:
+    if declared.is_coded:
         positions = [float(code) for code in values.codes(declared.n_codes)[:8]]
     else:
         near = [p for ends in values.intervals()[:4] for p in _near_ends(*ends, declared.kind)]
@@ -141,7 +141,7 @@ class _Repair:
         limited = self._inputs.get(name)
         allowed = self._box[limited] if limited else EVERYTHING
         declared = limited.declared if limited else declared
-        exact = declared.kind is not Kind.BOOLEAN and not declared.labels and not math.isinf(goal)
+        exact = not declared.is_coded and not math.isinf(goal)
         if exact and allowed.holds(goal) and self._steps % 5:
             self._row[name] = None if math.isnan(goal) else declared.value_at(goal + 0.0)
         else:

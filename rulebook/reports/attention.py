@@ -12,8 +12,8 @@ from rulebook.language.words import literal, quoted, rule_label
 from rulebook.reports.inputs import gaps_in
 from rulebook.reports.rule_review import Flag, Review
 from rulebook.reports.study import Study
-from rulebook.scoring.evaluation import METRICS
 from rulebook.scoring.intervals import share_interval
+from rulebook.scoring.metrics import METRICS
 from rulebook.scoring.metrics_rules import THIN_ROWS
 
 # For each kind of target: a score from about 0 to 1, and the fall in it that is worth a mention.

@@ -16,9 +16,11 @@ from rulebook.ir.schema import Target, TargetKind
 from rulebook.language.words import literal, quoted
 from rulebook.reports.canvas import figure_bytes, styled
 from rulebook.reports.samples import Sample
-from rulebook.scoring.metrics_classes import Bin, Roc, calibration, roc_curve, with_shares
-from rulebook.scoring.metrics_numbers import kaplan_meier, number_calibration, prediction_bands
+from rulebook.scoring.metrics import Bin
+from rulebook.scoring.metrics_classes import Roc, calibration, roc_curve, with_shares
+from rulebook.scoring.metrics_numbers import number_calibration, prediction_bands
 from rulebook.scoring.metrics_rules import OBSERVED_TITLES
+from rulebook.scoring.survival import kaplan_meier
 from rulebook.scoring.totals import ClassTotals, NumberTotals, Pairs
 
 MOST_CHARTED_RULES = 30

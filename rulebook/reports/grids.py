@@ -15,8 +15,8 @@ from rulebook.reports.groups import Group
 from rulebook.reports.refitting import Refit, Stability
 from rulebook.reports.rule_review import MOST_LISTED
 from rulebook.reports.study import Study
-from rulebook.scoring.evaluation import METRICS, Evaluation, metrics_grid
-from rulebook.scoring.metrics_classes import ratio
+from rulebook.scoring.evaluation import Evaluation
+from rulebook.scoring.metrics import METRICS, metrics_grid, ratio
 from rulebook.scoring.totals import ClassTotals
 
 HEADLINE_METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse", "mae", "r2", "concordance",

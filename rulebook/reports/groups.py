@@ -54,7 +54,7 @@ def _members(column: Column) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     def shown(position: float) -> str:
         return literal(declared.value_at(float(position)))
 
-    blank = values < 0 if declared.kind.has_labels else np.isnan(values)
+    blank = column.is_missing()
     distinct = np.unique(values[~blank])
     if declared.kind.has_labels or len(distinct) <= _MOST_NUMBERS:
         yield from ((shown(value), values == value) for value in distinct)

@@ -27,10 +27,7 @@ class Gaps(NamedTuple):
 
 
 def gaps_in(column: Column) -> Gaps:
-    if not column.declared.kind.has_labels:
-        return Gaps(int(np.isnan(column.values).sum()), 0)
-    unlisted = column.values >= column.declared.other_code
-    return Gaps(int((column.values < 0).sum()), int(unlisted.sum()))
+    return Gaps(int(column.is_missing().sum()), int(column.is_unlisted().sum()))
 
 
 def inputs_grid(model: Model, samples: list[Sample]) -> Grid:

@@ -61,6 +61,12 @@ def fenced(text: object) -> Markdown:
     return Markdown(f"{fence}text\n{text}\n{fence}")
 
 
+_FILTERS: tuple[Callable[..., object], ...] = (
+    amount, counted, decimals, fenced, in_turn, listing, literal, percent, quoted, row_in_words,
+    table,
+)  # fmt: skip
+
+
 class Templates:
     """The report's templates. A file of the same name in `folder` takes the place of ours."""
 
@@ -78,17 +84,7 @@ class Templates:
             keep_trailing_newline=True,
             autoescape=True,
         )
-        filters: tuple[Callable[..., object], ...] = (
-            amount,
-            counted,
-            decimals,
-            percent,
-            fenced,
-            table,
-            listing,
-        )
-        filters += (in_turn, row_in_words, literal, quoted)
-        self._html.filters.update({function.__name__: function for function in filters})
+        self._html.filters.update({function.__name__: function for function in _FILTERS})
         self._markdown = self._html.overlay(autoescape=False, finalize=escaped)
 
     def markdown(self, content: Mapping[str, Any]) -> str:

@@ -21,6 +21,7 @@ from rulebook.language.identity import fingerprint
 from rulebook.progress import progress
 from rulebook.reports.options import ReportOptions
 from rulebook.reports.samples import Sample
+from rulebook.scoring.flips import decisions_in_terms_of
 from rulebook.scoring.predict import Scores, predictor_of, score_data
 from rulebook.tables.typed import table_hash
 from rulebook.trees.fitting import fit_problem, prepare_fit, recorded_options
@@ -141,10 +142,8 @@ def _stability(
 
 
 def _changes(model: Model, ours: Scores, other: Model, theirs: Scores) -> NDArray[np.float64]:
-    if not (classes := model.target.classes):
-        return np.asarray(np.abs(ours.decision - theirs.decision))
-    codes = np.array([classes.index(c) if c in classes else -1 for c in other.target.classes])
-    return np.asarray(ours.decision != codes[theirs.decision], np.float64)
+    before, after = ours.decision, decisions_in_terms_of(model, other, theirs)
+    return np.asarray(before != after if model.target.classes else abs(before - after), np.float64)
 
 
 def _surviving(

@@ -16,11 +16,11 @@ from rulebook.errors import RulebookError
 from rulebook.exporters.colours import INK, class_colour, tint
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
-from rulebook.ir.schema import Input, Kind, Value
+from rulebook.ir.schema import Input, Kind, TargetKind, Value
 from rulebook.language.words import literal, row_in_words
 from rulebook.reports.canvas import picture_bytes, save_picture
+from rulebook.scoring.metrics import Floats
 from rulebook.scoring.predict import predictor_of
-from rulebook.scoring.totals import Floats
 from rulebook.tables.columns import Column, Table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.typed import conform
@@ -101,7 +101,7 @@ class Surface:
         scale = Normalize(self.decisions.min(), self.decisions.max())
         filled = self._fill(axes, "cividis", scale)
         everyone = np.ones(len(self.x.points), bool)
-        if self.actual is None or self.model.target.kind != "number":
+        if self.actual is None or self.model.target.kind is not TargetKind.NUMBER:
             self._scatter(axes, everyone, color="white")
         else:
             self._scatter(
@@ -155,13 +155,8 @@ def decision_surface(
 
 def _positions(column: Column) -> Floats:
     """NaN for what cannot be drawn: blanks, infinities and unlisted labels."""
-    values, declared = column.values, column.declared
-    listed = (
-        (values >= 0) & (values < declared.other_code)
-        if declared.kind.has_labels
-        else np.isfinite(values)
-    )
-    return np.where(listed, values, np.nan)
+    hidden = column.is_missing() | column.is_unlisted() | np.isinf(column.values)
+    return np.where(hidden, np.nan, column.values)
 
 
 def _side(column: Column, rows: Any, random: np.random.Generator) -> _Side:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rulebook.display import Grid, amount, counted, decimals, percent
+from rulebook.display import Grid, counted, decimals, percent
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble
@@ -17,13 +17,15 @@ from rulebook.ir.schema import Label, TargetKind
 from rulebook.language.words import literal
 from rulebook.logic.outline import member_named
 from rulebook.scoring import metrics_classes as classes
-from rulebook.scoring.metrics_classes import ClassScore, Metrics
+from rulebook.scoring.metrics import Metrics, metrics_grid
+from rulebook.scoring.metrics_classes import ClassScore
 from rulebook.scoring.metrics_numbers import number_metrics
 from rulebook.scoring.metrics_rules import RuleTable, counted_rules, rule_table
 from rulebook.scoring.predict import Scores, StandInCount, predictor_of, stand_in_counts
 from rulebook.scoring.totals import (
     ClassTotals,
     Totals,
+    has_answer_columns,
     n_slots,
     read_answered,
     row_totals,
@@ -36,40 +38,6 @@ from rulebook.tables.typed import conform
 _LISTED_RULES = 50
 _WIDEST_MATRIX = 25
 _LISTED_CONFUSIONS = 25
-
-
-class Metric(NamedTuple):
-    title: str
-    show: Callable[[float | None], str]
-    meaning: str
-
-
-METRICS = {
-    "accuracy": Metric("Accuracy", percent, "share of rows decided rightly"),
-    "balanced_accuracy": Metric("Balanced accuracy", percent, "mean recall over the classes"),
-    "macro_f1": Metric("Macro F1", decimals, "mean F1 over the classes"),
-    "kappa": Metric("Kappa", decimals, "agreement beyond chance; 1 is perfect"),
-    "auc": Metric("AUC", decimals, "ranking of a class against the rest; 0.5 is chance"),
-    "ks": Metric("KS", decimals, "widest gap between true and false positive rates"),
-    "log_loss": Metric("Log loss", decimals, "error of the probabilities; lower is better"),
-    "brier": Metric("Brier score", decimals, "their squared error; lower is better"),
-    "calibration_error": Metric(
-        "Calibration error", decimals, "mean gap between stated and observed shares"
-    ),
-    "rmse": Metric("RMSE", amount, "root of the mean squared error"),
-    "mae": Metric("MAE", amount, "mean absolute error"),
-    "r2": Metric("R²", decimals, "share of the variance explained"),
-    "mean_predicted": Metric("Mean predicted", amount, "equals the next line if there is no bias"),
-    "mean_actual": Metric("Mean actual", amount, "mean of the target"),
-    "concordance": Metric("Concordance", decimals, "Harrell's C; 0.5 is chance"),
-    "deviance": Metric("Mean deviance", amount, "Poisson deviance; lower is better"),
-    "deviance_explained": Metric(
-        "Deviance explained", decimals, "share of the trivial answer's deviance"
-    ),
-    "actual_to_expected": Metric(
-        "Actual / expected", decimals, "events seen over events predicted; 1 is best"
-    ),
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,8 +167,8 @@ def evaluate_totals(model: Model, totals: Totals) -> Evaluation:
 def measure_rules(model: Model, data: Any, reading: ReadOptions | None = None) -> RuleTable:
     """Each rule's support and, if the table holds the target, how right the rule is."""
     table = read_answered(model, data, reading, optional=True)
-    scores, target = predictor_of(model).score(table), model.target
-    if target.name in table.columns and (target.exposure or target.name) in table.columns:
+    scores = predictor_of(model).score(table)
+    if has_answer_columns(model, table):
         return rule_table(model, row_totals(model, table, scores))
     rows = np.bincount(rule_slots(model, scores), minlength=n_slots(model))
     return counted_rules(model, rows.tolist())
@@ -218,16 +186,6 @@ def rule_rows(
         reached, size = predictor_of(alone).member_rules(table)[:, 0], len(chosen.body.rules) + 1
     rows: list[int] = np.bincount(reached, minlength=size).tolist()
     return rows
-
-
-def metrics_grid(columns: dict[str, Metrics]) -> Grid:
-    """A column for each set of metrics, with what each line means."""
-    rows = [
-        [metric.title, *(metric.show(one.get(key)) for one in columns.values()), metric.meaning]
-        for key, metric in METRICS.items()
-        if any(key in one for one in columns.values())
-    ]
-    return Grid(["Measure", *columns, "Meaning"], rows, f"l{'r' * len(columns)}l")
 
 
 def confusion_grid(evaluation: Evaluation) -> Grid:

@@ -13,10 +13,11 @@ from rulebook.display import counted, suggestion
 from rulebook.errors import RulebookError
 from rulebook.ir.conditions import Expression, conjuncts
 from rulebook.ir.evaluation import Positions, Row, matches, positions_of
-from rulebook.ir.guards import Guard, NamedCondition, Variable, atoms_in, with_sources
+from rulebook.ir.guards import Guard, NamedCondition, Variable
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble
-from rulebook.ir.schema import Kind, Value
+from rulebook.ir.schema import Value
+from rulebook.logic.definitions import variables_in
 from rulebook.logic.single import RowScorer
 from rulebook.progress import progress
 from rulebook.scoring.explain_changes import Case, Reasoner
@@ -138,8 +139,7 @@ class Explanations(Sequence[Explanation]):
     @cached_property
     def _reasoner(self) -> Reasoner:
         columns = self._table.columns.items()
-        scales = (Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP)
-        spreads = {name: _spread(one) for name, one in columns if one.declared.kind in scales}
+        spreads = {name: _spread(one) for name, one in columns if not one.declared.is_coded}
         return Reasoner(self._model, spreads)
 
 
@@ -160,7 +160,7 @@ class _Part(NamedTuple):
 def _parts(model: Model, condition: Expression) -> list[_Part]:
     def part(expression: Expression) -> _Part:
         guard = model.meaning.guard(expression)
-        return _Part(expression, guard, with_sources(atom.variable for atom in atoms_in(guard)))
+        return _Part(expression, guard, variables_in([guard]))
 
     parts = list(map(part, conjuncts(condition)))
     # An input whose tests cancel out is never read, so such a rule is judged as a whole.

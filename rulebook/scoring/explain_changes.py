@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
 from itertools import islice
 
 from rulebook.ir.evaluation import Row, positions_of
-from rulebook.ir.guards import AllOf, Atom, Guard, Variable, atoms_in, with_sources
+from rulebook.ir.guards import AllOf, Atom, Guard, Variable
 from rulebook.ir.model import Model
 from rulebook.ir.phrasing import bound
 from rulebook.ir.schema import Input, Kind, Label, Value
 from rulebook.ir.valuesets import MISSING, PRESENT, ValueSet, after, compared
 from rulebook.logic.boxes import Box
 from rulebook.logic.budget import OutOfBudgetError
+from rulebook.logic.definitions import input_names, variables_in
 from rulebook.logic.regions import Regions
 from rulebook.logic.single import RowScorer
 from rulebook.logic.witness import row_in
@@ -62,7 +63,7 @@ class Case:
     def forcing_inputs(self) -> list[str]:
         """Inputs whose values settle the decision whatever the others hold. None can be spared."""
         guards = self._shared.regions.guards[self._rule : self._rule + 1]
-        own = input_names(part.variable for guard in guards for part in atoms_in(guard))
+        own = input_names(variables_in(guards))
         kept = self._shrunk(own if self._forces(own) else self._everything, last=own)
         return [name for name in self._shared.inputs if name in kept]
 
@@ -169,11 +170,6 @@ class Case:
             else:
                 total += 1
         return len(change.values), total
-
-
-def input_names(variables: Iterable[Variable]) -> Inputs:
-    """The inputs that these variables are, or are computed from."""
-    return frozenset(v.name for v in with_sources(variables) if v.derivation is None)
 
 
 def _pin(variable: Variable, position: float) -> Atom:

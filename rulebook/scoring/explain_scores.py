@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble, Link, Member
 from rulebook.language.words import quoted
+from rulebook.logic.definitions import input_names
 from rulebook.logic.steps import steps_of
-from rulebook.scoring.explain_changes import input_names
+from rulebook.scoring.metrics import Floats, Integers
 from rulebook.scoring.predict import member_amounts, predictor_of
-from rulebook.scoring.totals import Floats, Integers
 from rulebook.scoring.variables import column_positions
 from rulebook.tables.columns import Table
 
@@ -51,8 +51,7 @@ class Attributor:
                 (name in sources) / len(sources) for name in self._names
             ]
         rows = background.n_rows if background.n_rows >= LEAST_BACKGROUND else 0
-        self.background_rows = min(rows, MOST_BACKGROUND)
-        spaced = np.linspace(0, rows - 1, self.background_rows).astype(np.int64)
+        spaced = np.linspace(0, rows - 1, min(rows, MOST_BACKGROUND)).astype(np.int64)
         sample = self._positions(background.take(spaced))
         self._members = [_Paths(model, ensemble, member, sample) for member in ensemble.members]
 

@@ -15,10 +15,11 @@ from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
 from rulebook.language.literals import print_value
 from rulebook.logic.naming import rule_title
-from rulebook.scoring.evaluation import Evaluation, evaluate_scores, metrics_grid
+from rulebook.scoring.evaluation import Evaluation, evaluate_scores
 from rulebook.scoring.frames import output_columns
+from rulebook.scoring.metrics import metrics_grid
 from rulebook.scoring.predict import Scores, predictor_of
-from rulebook.scoring.totals import read_answered
+from rulebook.scoring.totals import has_answer_columns, read_answered
 from rulebook.tables.arrays import from_numpy
 from rulebook.tables.columns import Table
 from rulebook.tables.options import ReadOptions
@@ -51,19 +52,8 @@ class Flips:
     @property
     def rates(self) -> dict[Label, tuple[float, float]]:
         """The share of rows given each class, before and after."""
-        shares = [
-            dict(
-                zip(
-                    classes,
-                    np.bincount(s.decision, minlength=len(classes)) / len(s.rule),
-                    strict=True,
-                )
-            )
-            for classes, s in zip((b.target.classes for b in self.books), self.scores, strict=True)
-            if classes
-        ] or [{}, {}]
-        old, new = shares
-        return {label: (float(old.get(label, 0)), float(new.get(label, 0))) for label in old | new}
+        old, new = map(_class_shares, self.books, self.scores)
+        return {label: (old.get(label, 0.0), new.get(label, 0.0)) for label in old | new}
 
     def rows(self) -> pa.Table:
         """The flipped rows as they were read, with each book's outputs."""
@@ -128,11 +118,7 @@ def compare_on_data(old: Model, new: Model, data: Any, reading: ReadOptions | No
         raise RulebookError(f"{source.origin.title} has no rows to compare.")
     tables = [read_answered(model, source, optional=True) for model in books]
     before, after = (predictor_of(m).score(t) for m, t in zip(books, tables, strict=True))
-    answers = after.decision
-    if classes := old.target.classes:
-        codes = [classes.index(c) if c in classes else -1 for c in new.target.classes]
-        answers = np.array(codes)[answers]
-    flipped = np.flatnonzero(before.decision != answers)
+    flipped = np.flatnonzero(before.decision != decisions_in_terms_of(old, new, after))
     evaluations: tuple[Evaluation, ...] = ()
     if all(map(_has_answers, books, tables)):
         evaluations = tuple(map(evaluate_scores, books, tables, (before, after)))
@@ -140,11 +126,25 @@ def compare_on_data(old: Model, new: Model, data: Any, reading: ReadOptions | No
     return Flips(books, (before, after), source, flipped, moves, evaluations)
 
 
+def decisions_in_terms_of(model: Model, other: Model, scores: Scores) -> NDArray[Any]:
+    """The other book's decisions, with classes numbered as in `model`; -1 for one it lacks."""
+    if not (classes := model.target.classes):
+        return scores.decision
+    codes = np.array([classes.index(c) if c in classes else -1 for c in other.target.classes])
+    return codes.take(scores.decision)
+
+
 def _has_answers(model: Model, table: Table) -> bool:
-    column = table.columns.get(model.target.name)
-    if column is None or (model.target.exposure or model.target.name) not in table.columns:
+    if not has_answer_columns(model, table):
         return False
-    return bool((column.values >= 0 if model.target.classes else ~np.isnan(column.values)).any())
+    return not table.columns[model.target.name].is_missing().all()
+
+
+def _class_shares(model: Model, scores: Scores) -> dict[Label, float]:
+    if not (classes := model.target.classes):
+        return {}
+    counts = np.bincount(scores.decision, minlength=len(classes))
+    return dict(zip(classes, (counts / len(scores.decision)).tolist(), strict=True))
 
 
 def _moves(

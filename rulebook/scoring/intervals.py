@@ -14,9 +14,9 @@ def share_interval(hits: float, rows: float, level: float = LEVEL) -> Interval:
     z = _normal_quantile(level)
     centre, whole = hits + z * z / 2, rows + z * z
     reach = z * math.sqrt(hits * (rows - hits) / rows + z * z / 4)
-    return (centre - reach) / whole if hits else 0.0, (
-        centre + reach
-    ) / whole if hits < rows else 1.0
+    low = (centre - reach) / whole if hits else 0.0
+    high = (centre + reach) / whole if hits < rows else 1.0
+    return low, high
 
 
 def mean_interval(mean: float, scatter: float, rows: float, level: float = LEVEL) -> Interval:

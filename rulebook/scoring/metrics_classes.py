@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebook.ir.schema import Label
-from rulebook.scoring.totals import ClassTotals, Floats, Integers
+from rulebook.scoring.metrics import CALIBRATION_BINS, Bin, Floats, Integers, Metrics, ratio
+from rulebook.scoring.totals import ClassTotals
 
-Metrics = dict[str, float | None]
-CALIBRATION_BINS = 10
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # keeps log loss finite, as scikit-learn does
 
 
@@ -40,14 +39,6 @@ class Roc(NamedTuple):
     @property
     def ks(self) -> float:
         return float(np.abs(self.true_rate - self.false_rate).max())
-
-
-class Bin(NamedTuple):
-    """Rows with a like prediction: what was stated for them on average, and what was seen."""
-
-    rows: int
-    stated: float
-    observed: float
 
 
 def confusion_matrix(totals: ClassTotals) -> Integers:
@@ -137,10 +128,6 @@ def trivial_totals(totals: ClassTotals) -> ClassTotals:
         count=count[present],
         probabilities=shares[present],
     )
-
-
-def ratio(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
 
 
 def _probability_metrics(scored: ClassTotals) -> Metrics:

@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from rulebook.ir.schema import TargetKind
-from rulebook.kernels import kernel
-from rulebook.scoring.metrics_classes import CALIBRATION_BINS, Bin, Metrics, ratio
-from rulebook.scoring.totals import Floats, Integers, NumberTotals, Pairs
+from rulebook.scoring.metrics import CALIBRATION_BINS, Bin, Floats, Integers, Metrics, ratio
+from rulebook.scoring.survival import concordance
+from rulebook.scoring.totals import NumberTotals, Pairs
 
 
 def number_metrics(kind: TargetKind, totals: NumberTotals) -> tuple[Metrics, Metrics]:
@@ -52,17 +52,6 @@ def poisson_deviance(actual: Floats, expected: Floats) -> float:
     return float(2 * (surprise - actual + expected).mean())
 
 
-def concordance(time: Floats, event: Floats, risk: Floats) -> float | None:
-    """Harrell's C: of two rows, how often the one whose event came first had the higher risk.
-
-    Equal risks count a half. A row censored at the moment of an event outlived it.
-    """
-    levels, rank = np.unique(risk, return_inverse=True)
-    order = np.lexsort((event, -time))
-    agreeing, comparable = _ordered_pairs(time[order], event[order], rank[order], len(levels))
-    return ratio(agreeing, comparable)
-
-
 def prediction_bands(predicted: Floats, count: int) -> Integers:
     """Each row's band, from the lowest predictions up. Equal predictions share a band."""
     edges = np.unique(np.quantile(predicted, np.arange(1, count) / count, method="lower"))
@@ -79,13 +68,6 @@ def number_calibration(pairs: Pairs) -> list[Bin]:
     return [Bin(int(n), float(said / by), float(seen / by)) for n, said, seen, by in sums if by]
 
 
-def kaplan_meier(time: Floats, event: Floats) -> tuple[Floats, Floats]:
-    """The distinct times, and the share still without an event just after each."""
-    moments, moment, leaving = np.unique(time, return_inverse=True, return_counts=True)
-    at_risk = np.cumsum(leaving[::-1])[::-1]
-    return moments, np.cumprod(1 - np.bincount(moment, event) / at_risk, dtype=np.float64)
-
-
 def _row_metrics(kind: TargetKind, pairs: Pairs) -> Metrics:
     if kind is TargetKind.NUMBER:
         return {"mae": float(np.abs(pairs.actual - pairs.predicted).mean())}
@@ -93,25 +75,3 @@ def _row_metrics(kind: TargetKind, pairs: Pairs) -> Metrics:
     if pairs.time is not None:
         metrics["concordance"] = concordance(pairs.time, pairs.actual, pairs.predicted)
     return metrics | {"deviance": poisson_deviance(pairs.actual, pairs.predicted * pairs.exposure)}
-
-
-@kernel
-def _ordered_pairs(time: Floats, event: Floats, rank: Integers, levels: int) -> tuple[float, float]:
-    """Rows come latest first, and at one moment the censored first."""
-    outlived = np.zeros(levels + 1, np.int64)  # a Fenwick tree over the ranks of rows [0, added)
-    added, agreeing, comparable = 0, 0.0, 0.0
-    for row in range(len(time)):
-        if event[row] == 0:
-            continue
-        while time[added] > time[row] or event[added] == 0:
-            slot = rank[added] + 1
-            while slot <= levels:
-                outlived[slot] += 1
-                slot += slot & -slot
-            added += 1
-        comparable += added
-        for slot in (rank[row], rank[row] + 1):  # lower ranks count twice, the equal rank once
-            while slot > 0:
-                agreeing += outlived[slot] / 2
-                slot -= slot & -slot
-    return agreeing, comparable

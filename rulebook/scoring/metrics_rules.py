@@ -17,7 +17,7 @@ from rulebook.language.literals import print_value
 from rulebook.language.printer import print_expression
 from rulebook.language.words import literal
 from rulebook.scoring.intervals import Interval, mean_interval, rate_interval, share_interval
-from rulebook.scoring.metrics_classes import ratio
+from rulebook.scoring.metrics import ratio
 from rulebook.scoring.totals import ClassTotals, NumberTotals, Totals, n_slots
 
 THIN_ROWS = 30

@@ -19,8 +19,9 @@ from rulebook.logic.naming import rule_title
 from rulebook.logic.results import with_outcomes
 from rulebook.logic.simplify import Simplification
 from rulebook.scoring.digits import printed_shares, printed_values
+from rulebook.scoring.metrics import Floats
 from rulebook.scoring.predict import Scores, predictor_of
-from rulebook.scoring.totals import Floats, known_pairs, read_answered
+from rulebook.scoring.totals import known_pairs, read_answered
 from rulebook.tables.columns import Table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.source import Source
@@ -35,12 +36,6 @@ class Refit:
 
     def __repr__(self) -> str:
         return "\n".join(self.notes)
-
-
-def refit_model(
-    model: Model, data: Any, reading: ReadOptions | None = None, sample_weight: str | None = None
-) -> Model:
-    return refit(model, data, reading, sample_weight).model
 
 
 def refit(
@@ -117,9 +112,9 @@ Measured = tuple[NDArray[np.bool_], list[Outcome | None]]  # the rows used; None
 
 
 def _shares(model: Model, table: Table, scores: Scores, weights: Floats) -> Measured:
-    actual = table.columns[model.target.name].values
-    used = (actual >= 0) & (actual < len(model.target.classes)) & (weights > 0)
-    rule, actual, weights = scores.rule[used], actual[used], weights[used]
+    target = table.columns[model.target.name]
+    used = ~target.is_missing() & ~target.is_unlisted() & (weights > 0)
+    rule, actual, weights = scores.rule[used], target.values[used], weights[used]
     counts = _by_rule(model, rule, weights, actual, len(model.target.classes))
     seen = counts.sum(axis=1) > 0
     shares = iter(printed_shares(counts[seen]).tolist())

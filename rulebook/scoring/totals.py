@@ -16,13 +16,12 @@ from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import RuleList
 from rulebook.ir.schema import Input, Kind, Label, TargetKind
+from rulebook.scoring.metrics import Floats, Integers
 from rulebook.scoring.predict import Scores
+from rulebook.scoring.survival import cumulative_hazard
 from rulebook.tables.columns import Column, Table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.typed import conform
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +84,12 @@ def read_answered(
     return conform(data, list(wanted.values()), reading, target=model.target, optional=spare)
 
 
+def has_answer_columns(model: Model, table: Table) -> bool:
+    """Whether the table has the target and any exposure, which `read_answered` may do without."""
+    target = model.target
+    return target.name in table.columns and (target.exposure or target.name) in table.columns
+
+
 def row_totals(model: Model, table: Table, scores: Scores) -> Totals:
     """The totals of scored rows, from a table that `read_answered` gave."""
     if model.target.kind is TargetKind.CLASS:
@@ -130,13 +135,6 @@ def number_totals(model: Model, groups: Iterable[Sequence[Any]]) -> NumberTotals
     rows, known, actual, expected, exposure, squared, absolute, squares = sums
     scatter = np.maximum(squares - actual**2 / np.maximum(known, 1), 0)
     return NumberTotals(rows, known, actual, expected, exposure, squared, absolute, scatter)
-
-
-def cumulative_hazard(time: Floats, event: Floats) -> Floats:
-    """The Nelson-Aalen estimate at each row's time: the events that an average row would have."""
-    _, moment, leaving = np.unique(time, return_inverse=True, return_counts=True)
-    at_risk = np.cumsum(leaving[::-1])[::-1]
-    return np.cumsum(np.bincount(moment, event) / at_risk)[moment]
 
 
 def _slots_by_name(model: Model) -> dict[str | None, int]:

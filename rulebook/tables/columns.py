@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.ir.evaluation import Row
@@ -23,6 +24,14 @@ class Column:
     declared: Input
     values: NDArray[Any]
     unlisted: tuple[Label, ...] = ()
+
+    def is_missing(self) -> NDArray[np.bool_]:
+        return self.values < 0 if self.declared.kind.has_labels else np.isnan(self.values)
+
+    def is_unlisted(self) -> NDArray[np.bool_]:
+        if not self.declared.kind.has_labels:
+            return np.zeros(len(self.values), bool)
+        return self.values >= self.declared.other_code
 
     def to_list(self) -> list[Value | None]:
         """The values that the positions stand for."""

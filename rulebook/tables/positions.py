@@ -59,9 +59,8 @@ def at_positions(positions: NDArray[np.float64], kind: Kind) -> Arrow:
 
 def _microseconds(moments: Arrow, ticks_a_second: int) -> NDArray[np.float64]:
     ticks = to_numpy(moments, np.int64)
-    positions: NDArray[np.float64] = (ticks // max(1, ticks_a_second // 10**6)) * float(
-        max(1, 10**6 // ticks_a_second)
-    )
+    finer, coarser = max(1, ticks_a_second // 10**6), max(1, 10**6 // ticks_a_second)
+    positions: NDArray[np.float64] = (ticks // finer) * float(coarser)
     if moments.null_count:
         positions[to_mask(pc.is_null(moments))] = np.nan
     return positions

@@ -38,11 +38,7 @@ def scanned_source(
     try:
         scanner = _Scanner(_pieces(path, start), separator, mark, layout.width)
         columns = scanner.columns(numeric)
-    except (
-        _IrregularError,
-        pa.ArrowInvalid,
-        OSError,
-    ):  # not UTF-8, or a file that cannot be mapped
+    except (_IrregularError, pa.ArrowInvalid, OSError):  # also if not UTF-8, or not mappable
         return None
     rows = np.arange(scanner.n_rows) + layout.header_row + 1
     check_last_row(Block(list(map(to_arrow, columns)), rows), layout, origin)

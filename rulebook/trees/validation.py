@@ -13,14 +13,8 @@ from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, Outcome, RuleList
 from rulebook.progress import progress
-from rulebook.scoring.evaluation import (
-    METRICS,
-    Evaluation,
-    confusion_grid,
-    evaluate_totals,
-    metrics_grid,
-)
-from rulebook.scoring.metrics_classes import Metrics
+from rulebook.scoring.evaluation import Evaluation, confusion_grid, evaluate_totals
+from rulebook.scoring.metrics import METRICS, Metrics, metrics_grid
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.scoring.totals import ClassTotals, row_totals
 from rulebook.tables.options import ReadOptions

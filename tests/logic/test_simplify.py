@@ -8,12 +8,16 @@ from rulebook.logic import simplify, trimming
 from rulebook.logic.check import check_model
 from rulebook.logic.diff import diff_models
 from rulebook.logic.formatting import verified_text
-from rulebook.logic.simplify import simplification, simplify_model
+from rulebook.logic.simplify import simplification
 from tests.datasets import DATASETS, SCORED, load
 from tests.logic.books import book, outcome_of, random_tree
 from tests.strategies import boundary_rows, ensembles, models
 
 trees = st.builds(random_tree, st.integers(0, 2**32), st.integers(1, 14))
+
+
+def simplified(model, decisions=False):
+    return simplification(model, decisions).after
 
 
 def rules_of(model):
@@ -57,12 +61,12 @@ def test_no_outcome_changes_and_nothing_written_is_lost(model, decisions):
     ],
 )
 def test_conditions_lose_what_they_do_not_need(written, short):
-    model = simplify_model(book(f'if {written} then "a"\nelse "b"'))
+    model = simplified(book(f'if {written} then "a"\nelse "b"'))
     assert rules_of(model) == f'if {short} then "a"\nelse "b"'
 
 
 def test_blanks_keep_their_own_answer():
-    model = simplify_model(book('if x > 50 then "a"\nif x <= 50 then "b"\nelse "c"'))
+    model = simplified(book('if x > 50 then "a"\nif x <= 50 then "b"\nelse "c"'))
     assert [outcome_of(model, {"x": x})[0] for x in (51, 50, None)] == ["a", "b", "c"]
 
 
@@ -76,7 +80,7 @@ rule r2: if z <= limit and not early then "b"
 rule r3: if z > limit then "c"
 else "a" """
     )
-    assert rules_of(simplify_model(model)).split("\n\n")[1].splitlines() == [
+    assert rules_of(simplified(model)).split("\n\n")[1].splitlines() == [
         'rule r3: if z > limit then "c"',
         'rule r1: if early then "a"',
         'else "b"',
@@ -90,8 +94,8 @@ rule q: if h = "q" then "a" ("a": 0.8, "b": 0.2)
 rule r: if h = "r" then "a" because "policy"
 else "b" """
     )
-    assert simplify_model(model) == model
-    assert rules_of(simplify_model(model, decisions=True)).splitlines() == [
+    assert simplified(model) == model
+    assert rules_of(simplified(model, decisions=True)).splitlines() == [
         'rule p: if h in ("p", "q") then "a"',
         'rule r: if h = "r" then "a" because "policy"',
         'else "b"',
@@ -108,7 +112,7 @@ else "c"
 test passes: x = 70 gives "a" by wide
 test fails: x = 70 gives "a" by gone"""
     )
-    short = simplify_model(model)
+    short = simplified(model)
     assert short.rule_names == ["same", "else"]
     assert '# Asked for by audit.\n# because "too old"\n' in print_model(short)
     assert short.tests[0].by == "same"
@@ -117,7 +121,7 @@ test fails: x = 70 gives "a" by gone"""
 
 def test_rules_under_an_override_stay():
     model = book('override o: if x > 20 then "a"\nif x > 60 then "b"\nelse "c"')
-    assert simplify_model(model) == model
+    assert simplified(model) == model
 
 
 def test_a_result_that_is_not_proven_is_not_used(monkeypatch):

@@ -14,7 +14,7 @@ from sklearn.calibration import calibration_curve
 import rulebook
 from rulebook.scoring import intervals
 from rulebook.scoring.metrics_classes import calibration, with_shares
-from rulebook.scoring.metrics_numbers import concordance, kaplan_meier
+from rulebook.scoring.survival import concordance, kaplan_meier
 from tests.commands import run
 from tests.datasets import DATASETS, load, task_options
 
