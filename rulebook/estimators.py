@@ -24,11 +24,13 @@ from rulebook.tables.arrays import Cells, Encoded
 from rulebook.tables.frames import from_objects
 from rulebook.tables.source import Source
 from rulebook.tables.sources import source_of
+from rulebook.tables.spelling import listing
 from rulebook.trees.fitting import fit_model
 from rulebook.trees.option_checks import given_options
-from rulebook.trees.options import FitOptions
+from rulebook.trees.options import ENSEMBLES, TREES, FitOptions
 
 DISTILL = "distill"
+_ALGORITHMS = (*TREES, *ENSEMBLES, DISTILL)
 
 
 def _parameters(name: str, tasks: set[str], without: set[str]) -> Any:
@@ -81,14 +83,14 @@ class _RuleEstimator(BaseEstimator):
         self._columns = inputs.names
         return self
 
-    def _answers(self, y: NDArray[Any]) -> Cells:
-        raise NotImplementedError
-
     def _options(self, sample_weight: Any, task: str | None) -> FitOptions | DistillOptions:
         given = given_options(self)
         given.update(sample_weight=sample_weight, task=task)
         if isinstance(self.random_state, np.random.RandomState):
             given["random_state"] = self.random_state.randint(2**31 - 1)
+        if self.algorithm not in _ALGORITHMS:
+            known = listing(_ALGORITHMS)
+            raise RulebookError(f"algorithm cannot be {self.algorithm!r}. Use one of {known}.")
         kind = DistillOptions if self.algorithm == DISTILL else FitOptions
         if kind is DistillOptions:
             del given["algorithm"]

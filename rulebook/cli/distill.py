@@ -12,7 +12,7 @@ from rulebook.cli.common import (
     OutputPath,
     emit,
     emit_json,
-    emit_model,
+    emit_learned,
     load_model,
     note,
     with_options,
@@ -63,7 +63,7 @@ def command(
     imitated, kept = (None if path is None else load_model(path) for path in (teacher, keep))
     model, distilled = distill_model(data, target, options, imitated, kept, reading)
     sizes = distilled.tradeoff if tradeoff or plot else None
-    emit_model(model, output)
+    emit_learned(model, output)
     if sizes is not None and plot is not None:
         from rulebook.reports.canvas import save_picture
 

@@ -26,10 +26,11 @@ from rulebook.progress import progress
 from rulebook.scoring.evaluation import measure_rules
 from rulebook.scoring.metrics_rules import RuleTable
 from rulebook.scoring.predict import score_data
+from rulebook.tables.hashing import table_hash
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.source import Source
 from rulebook.tables.sources import source_of
-from rulebook.tables.typed import conform, table_hash
+from rulebook.tables.typed import conform
 from rulebook.trees.fitting import fit_record
 from rulebook.trees.folds import assign_folds
 from rulebook.trees.problem import Problem, prepare

@@ -63,8 +63,10 @@ class ObjectTeacher:
             )
         self.name, self._model = type(model).__name__, model
         self.task = "class" if hasattr(model, "classes_") else None
-        # LightGBM and others make up names, or alter them, so these count only if all are here.
-        named = [str(name) for name in getattr(model, "feature_names_in_", ())]
+        # LightGBM writes spaces as underscores, and makes up names for an array's columns.
+        headers = {name.replace(" ", "_"): name for name in source.names}
+        headers |= {name: name for name in source.names}
+        named = [headers.get(name, "") for name in getattr(model, "feature_names_in_", ())]
         known = named and set(named) <= set(source.names)
         self.inputs = named if known else [name for name in source.names if name not in aside]
         places = {name: place for place, name in enumerate(source.names)}
@@ -129,7 +131,7 @@ class Imitation:
             return given.astype(float)
         codes = conform({target.name: given}, [], target=target).columns[target.name].values
         # A class that no real row gets is one that no rule can give, and so counts for none.
-        return np.equal.outer(codes, range(len(target.classes))).astype(float)
+        return np.asarray(codes[:, None] == np.arange(len(target.classes)), float)
 
 
 def imitate(

@@ -25,9 +25,11 @@ from rulebook.trees.problem import Problem
 # A condition must save this share of what a lone `else` loses. With many classes that loss is
 # nearly everything, so no more than _LOSS_CEILING of all that is at stake is counted.
 _PRICE, _LOSS_CEILING = 0.0028, 0.33
+_CHANCE_ROWS = 5  # it must also save more rows than chance would, as when a class is rare
 # For a number, all the conditions allowed together cost this share of its variance.
 _NUMBER_BUDGET, _MOST_FOR_NUMBERS = 0.03, 200
-_SPENDING_DISCOUNT = 8  # the price falls this many times when the user has named a size
+# A size that the user names lowers the price, by as many times as it exceeds a small one.
+_SMALL_SIZE, _MOST_DISCOUNT = 2, 8
 _LONGEST_RULE = 6
 _LARGE_TABLE = 20_000
 
@@ -35,6 +37,7 @@ _SKETCHES, _FINALISTS = 4, 2
 _SKETCH_MOVES, _FINAL_MOVES, _MOVES_PER_CONDITION = 3000, 500, 120
 _FINAL_WORK = 400_000_000  # moves x rows, for a short list
 _SKETCH_HEAT, _FINAL_HEAT = 0.8, 0.5  # times the price
+_LIMIT_HEAT = 0.03  # times the loss that each allowed rule could remove
 STEPS = 1 + _SKETCHES + _FINALISTS  # of progress, for the lesson and one list
 
 
@@ -72,7 +75,8 @@ class ListLearner:
         lesson, options = self._lesson, self.options
         if self.problem.target.classes:
             price = _PRICE * min(lesson.baseline_loss, _LOSS_CEILING * lesson.stakes)
-            price /= 1 if size is None else _SPENDING_DISCOUNT
+            price = max(price, _CHANCE_ROWS * lesson.row_stake)
+            price /= float(np.clip((size or 0) / _SMALL_SIZE, 1, _MOST_DISCOUNT))
             size = MOST_CONDITIONS if size is None else size
         else:
             size = min(self._half_a_tree(), _MOST_FOR_NUMBERS) if size is None else size
@@ -90,20 +94,19 @@ class ListLearner:
     def _half_a_tree(self) -> int:
         """More conditions nearly always fit a number a little better, so a price is not enough.
 
-        Any tree can be written as a list with half its conditions, and so that many will do.
+        A tree can be written as a list with about half its conditions, so that many will do.
         """
         # On a large table it is enough to know that the tree passes the most we would spend.
         leaves = _MOST_FOR_NUMBERS // 2 if self.problem.n_rows > _LARGE_TABLE else None
-        tree, _ = fit_problem(
-            self.problem, FitOptions(max_leaf_nodes=leaves, random_state=self._seed)
-        )
+        options = FitOptions(max_leaf_nodes=leaves, random_state=self._seed)
+        tree, _ = fit_problem(self.problem, options)
         return tree.n_conditions // 2
 
     def _search(self, terms: Terms) -> Found:
         """Several quick searches on some of the rows, then the best of them again on all."""
         lesson = self._lesson
         # Under a tight limit each condition earns far more than its price, and so must the heat.
-        heat = max(terms.price, 0.03 * lesson.baseline_loss / max(terms.max_rules, 1))
+        heat = max(terms.price, _LIMIT_HEAT * lesson.baseline_loss / max(terms.max_rules, 1))
         support = math.ceil(terms.min_support * lesson.sketch.n_real / lesson.rows.n_real)
         starts = [Found()] * _SKETCHES
         sketching = terms._replace(min_support=support)
@@ -113,9 +116,8 @@ class ListLearner:
         moves = _FINAL_MOVES + _MOVES_PER_CONDITION * sketches[0].size
         affordable = _FINAL_WORK / len(lesson.rows.worth) / (1 + sketches[0].size / 100)
         moves = min(moves, max(int(affordable), _FINAL_MOVES))
-        return self._improve(sketches[:_FINALISTS], lesson.rows, terms, moves, _FINAL_HEAT * heat)[
-            0
-        ]
+        finalists = sketches[:_FINALISTS]
+        return self._improve(finalists, lesson.rows, terms, moves, _FINAL_HEAT * heat)[0]
 
     def _improve(
         self, starts: list[Found], rows: Rows, terms: Terms, moves: int, heat: float

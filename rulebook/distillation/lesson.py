@@ -68,6 +68,11 @@ class Lesson:
             (made[first], made_weight[first]),
         )
 
+    @property
+    def row_stake(self) -> float:
+        """What a typical real row has at stake, among the real rows and the teacher's."""
+        return self.stakes / (self.problem.n_rows + _TEACHER_WEIGHT)
+
     def positions(self, column: int) -> Floats:
         """A column's value on each of `rows`."""
         return self._with_made(column, positions(self.problem.features.columns[column]))

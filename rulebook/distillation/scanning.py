@@ -7,6 +7,8 @@ column's bins then scores every condition on that column at once.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,9 +23,14 @@ from rulebook.distillation.drafts import (
 from rulebook.distillation.layout import BINS, MISSING_BIN, Draft, Pool, Rows, Scratch
 from rulebook.trees.compiling import inner
 
-# What it costs, in conditions, to list one more label and to say `or x is missing`.
-LABEL_COST = 0.15
-MISSING_COST = 0.25
+MISSING_COST = 0.25  # of saying `or x is missing`, in conditions
+_BITS_PER_CONDITION = 10
+
+
+@inner
+def _label_cost(n_labels: int) -> float:
+    """Of listing one more label, in conditions. The more there are, the more fit by chance."""
+    return math.log2(max(n_labels, 2)) / _BITS_PER_CONDITION
 
 
 @inner
@@ -127,7 +134,7 @@ def _best_condition(
 ) -> float:
     """The gain of a column's best condition, which is written to `holds` if it beats `to_beat`."""
     missing = histogram[MISSING_BIN]
-    present, toll = total - missing, LABEL_COST * price
+    present, toll = total - missing, _label_cost(len(histogram) - 1) * price
     # A condition is a side: the bins up to a cut or the labels listed, or else all the others.
     inside = outside = -np.inf
     inside_cut = outside_cut = 0
@@ -193,5 +200,7 @@ def _cost(holds: NDArray[np.bool_], n_values: int, ranked: bool) -> float:
     if listed == 0:  # a lone missing test
         return 1.0
     return (
-        1 + MISSING_COST * bool(holds[MISSING_BIN]) + (0 if ranked else LABEL_COST * (listed - 1))
+        1
+        + MISSING_COST * bool(holds[MISSING_BIN])
+        + (0 if ranked else _label_cost(n_values) * (listed - 1))
     )

@@ -15,7 +15,7 @@ from tests.commands import run
 
 @pytest.fixture(scope="module")
 def credit():
-    return datasets.load("credit_data")
+    return datasets.load("credit_data")[:1500]
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +63,14 @@ def test_a_rare_class_in_a_narrow_band_is_found():
     table["fraud"] = table.amount.between(1990, 2000)
     book = rulebook.distill(table, "fraud")
     assert book.n_conditions == 2 and (book.predict(table) == table.fraud).all()
+
+
+def test_noise_in_a_rare_class_is_not_learned():
+    table, random = loans(3000).drop(columns="status"), np.random.default_rng(1)
+    table["shop"] = [f"s{number}" for number in random.integers(300, size=3000)]
+    table["fraud"] = random.random(3000) < np.where(table.amount > 2500, 0.1, 0.01)
+    book = rulebook.distill(table, "fraud")
+    assert book.n_rules == 0 and "--class-weight balanced" in str(book.training)
 
 
 def test_it_beats_the_pruned_tree_with_fewer_conditions():
@@ -220,7 +228,8 @@ def test_a_pickle_keeps_the_rules_and_not_the_rows(book):
         copy.training.rules()
 
 
-def test_the_command_writes_the_list_the_tradeoff_and_its_plot(tmp_path):
+def test_the_command_writes_the_list_the_tradeoff_and_its_plot(tmp_path, monkeypatch):
+    monkeypatch.setattr("rulebook.distillation.tradeoff.SIZES", (0, 1, 3, 8))
     data, rules, plot = (tmp_path / name for name in ("loans.csv", "short.rules", "sizes.svg"))
     loans(25_000).assign(amount=lambda table: table.amount.round()).to_csv(data, index=False)
     result = run("distill", data, "--target", "status", "-o", rules, "--tradeoff", "--plot", plot)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from rulebook.distillation.layout import BINS, Rows, Terms
-from rulebook.distillation.scanning import LABEL_COST, MISSING_COST
+from rulebook.distillation.scanning import MISSING_COST
 from rulebook.distillation.search import Found, improve
 
 N_ROWS, N_REAL, N_BINS = 192, 100, 5
-PRICE = 0.004
+PRICE, LABEL_COST = 0.004, 0.2  # naming one of four labels takes two bits of a condition's ten
 RANKED = np.array([True, True, False])
 
 
