@@ -9,7 +9,7 @@ import rulebook
 from benchmarks.harness import TARGET, for_peers, make_table, seconds, show
 from rulebook.databases.connecting import connect
 from rulebook.databases.engine import Engine
-from rulebook.exporters.formulas import Storage
+from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
 from rulebook.language.printer import print_expression
 from tests.databases.engines import postgres_server

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from rulebook.databases.engine import Engine
 from rulebook.databases.records import Record, Schema, arrow_records, arrow_table
-from rulebook.exporters.formulas import Storage, storage_of
-from rulebook.exporters.layout import Namer
+from rulebook.exporters.identifiers import Namer
 from rulebook.exporters.outputs import PREDICTION, REASON, RULE, STAND_IN_FLAG
 from rulebook.exporters.python import to_python
 from rulebook.exporters.sql import Query
+from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.evaluation import Row
 from rulebook.ir.model import Model, probability_name
 from rulebook.ir.rules import Ensemble
@@ -26,7 +26,7 @@ from rulebook.tables.columns import Table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.typed import conform
 
-Answer = dict[str, Any]  # by output
+Outputs = dict[str, Any]  # by output
 
 # Engines compute `exp` to within an ulp or two, and the SQL keeps it from underflowing.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-12, 1e-300
@@ -37,8 +37,8 @@ _MOST_EXAMPLES = 5
 class Mismatch(NamedTuple):
     origin: str  # the kind of probe, or the row's place in the data
     row: Row
-    expected: Answer
-    got: Answer
+    expected: Outputs
+    got: Outputs
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Check:
     examples: list[Mismatch] = field(default_factory=list)
 
     def compare(
-        self, model: Model, cases: Iterable[tuple[str, Row, Answer]], answers: Iterable[Answer]
+        self, model: Model, cases: Iterable[tuple[str, Row, Outputs]], answers: Iterable[Outputs]
     ) -> None:
         """Each case is a row's origin, the row, and the answer of `predict`."""
         for (origin, row, expected), got in zip(cases, answers, strict=True):
@@ -87,7 +87,7 @@ def table_of(model: Model, rows: Sequence[Row]) -> Table:
     return conform(arrow_table(schema, records), model.used_inputs, AS_IN_SQL)
 
 
-def predicted(model: Model, table: Table) -> list[Answer]:
+def predicted(model: Model, table: Table) -> list[Outputs]:
     outputs = output_columns(model, predictor_of(model).score(table))
     flagged = np.zeros(table.n_rows, bool)
     for declared in model.used_inputs:
@@ -100,7 +100,7 @@ def predicted(model: Model, table: Table) -> list[Answer]:
     return [dict(zip(outputs, r, strict=True)) for r in arrow_records(pa.table(outputs))]
 
 
-def sql_answers(engine: Engine, query: Query, rows: Sequence[Row]) -> list[Answer]:
+def sql_answers(engine: Engine, query: Query, rows: Sequence[Row]) -> list[Outputs]:
     """Runs the exported SELECT over a temporary table of the rows."""
     inputs, columns, outputs = input_schema(query.model), query.column_names, query.output_names
     number = Namer([*columns.values(), *outputs.values()]).fresh("probe number")
@@ -114,13 +114,13 @@ def sql_answers(engine: Engine, query: Query, rows: Sequence[Row]) -> list[Answe
     return [dict(zip(outputs, by_number.get(i, lost), strict=True)) for i in range(len(rows))]
 
 
-def python_answerer(model: Model) -> Callable[[Row], Answer]:
+def python_answerer(model: Model) -> Callable[[Row], Outputs]:
     """Loads the exported module, which is our own text: a user's words in it are only literals."""
     module: dict[str, Any] = {"__name__": __name__}
     exec(compile(to_python(model), "<exported rules>", "exec"), module)
     classes = model.target.classes if model.has_probabilities else ()
 
-    def answer(row: Row) -> Answer:
+    def answer(row: Row) -> Outputs:
         decision = module["decide"](row)
         found = {PREDICTION: module["predict"](row), RULE: decision.rule}
         for label in classes:

@@ -11,9 +11,9 @@ from rulebook.display import suggestion
 from rulebook.errors import RulebookError
 from rulebook.exporters.dialect import Dialect
 from rulebook.exporters.dialects import SQLITE
-from rulebook.exporters.formulas import Storage, storage_of
 from rulebook.exporters.sql import Query
 from rulebook.exporters.sql_names import check_columns_differ, quoted
+from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.schema import Input
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rulebook.databases.answers import table_of
 from rulebook.databases.crossing import find_crossing
 from rulebook.exporters.dialect import Dialect
-from rulebook.exporters.formulas import Storage, storage_of
+from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.evaluation import Row, positions_of
 from rulebook.ir.guards import (
     ALWAYS,

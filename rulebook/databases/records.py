@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from rulebook.errors import RulebookError
-from rulebook.exporters.formulas import Storage
+from rulebook.exporters.storage import Storage
 
 Record = Sequence[Any]
 Schema = Mapping[str, Storage]

@@ -13,7 +13,7 @@ from rulebook.errors import RulebookError
 from rulebook.exporters.sql_names import table_reference
 
 
-class Sample(NamedTuple):
+class TableSample(NamedTuple):
     data: pa.Table
     table: str
     table_rows: int
@@ -26,7 +26,7 @@ class Sample(NamedTuple):
         return f"Sampled {taken:,} of the {whole} of {self.table} ({share}) inside the database."
 
 
-def sample_table(url: str, table: str, rows: int, seed: int | None = 0) -> Sample:
+def sample_table(url: str, table: str, rows: int, seed: int | None = 0) -> TableSample:
     """Up to `rows` rows, each as likely as any other. Only they leave the database.
 
     The same seed gives the same rows while the table stays as it is.
@@ -44,4 +44,6 @@ def sample_table(url: str, table: str, rows: int, seed: int | None = 0) -> Sampl
         arrays = engine.fetch_columns(
             f"SELECT {wanted} FROM {source} AS t {order} LIMIT {int(rows)}"
         )
-    return Sample(pa.table(arrays, names=[column.name for column in columns]), table, table_rows)
+    return TableSample(
+        pa.table(arrays, names=[column.name for column in columns]), table, table_rows
+    )

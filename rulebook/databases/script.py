@@ -20,12 +20,13 @@ from rulebook.databases.engine import SCRATCH
 from rulebook.databases.probes import engine_takes, make_probes
 from rulebook.exporters.dialect import Dialect
 from rulebook.exporters.dialects import dialect_named
-from rulebook.exporters.formulas import Storage, storage_of
-from rulebook.exporters.layout import Namer, render
+from rulebook.exporters.identifiers import Namer
+from rulebook.exporters.layout import render
 from rulebook.exporters.outputs import PREDICTION, REASON, RULE, STAND_IN_FLAG
 from rulebook.exporters.sql import Query
 from rulebook.exporters.sql_literals import literal
 from rulebook.exporters.sql_names import quoted, with_line_breaks
+from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Kind
 from rulebook.tables.options import ReadOptions

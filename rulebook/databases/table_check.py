@@ -17,10 +17,10 @@ from rulebook.databases.engine import Engine
 from rulebook.databases.records import fetched_array, plain
 from rulebook.display import counted
 from rulebook.errors import did_you_mean
-from rulebook.exporters.formulas import storage_of
 from rulebook.exporters.sql import Query
 from rulebook.exporters.sql_literals import comparand
 from rulebook.exporters.sql_names import table_reference
+from rulebook.exporters.storage import storage_of
 from rulebook.ir.schema import Input, Label
 from rulebook.language.literals import print_value
 from rulebook.tables.columns import Table

@@ -18,10 +18,10 @@ from rulebook.databases.connecting import connect
 from rulebook.databases.engine import Engine
 from rulebook.databases.records import fetched_array, plain
 from rulebook.errors import RulebookError
-from rulebook.exporters.formulas import Storage
 from rulebook.exporters.outputs import PREDICTION, RULE
 from rulebook.exporters.sql import Query
 from rulebook.exporters.sql_names import table_reference
+from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
 from rulebook.ir.schema import TargetKind
 from rulebook.scoring.totals import Totals, class_totals, number_totals

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from rulebook.databases.answers import (
-    Answer,
     Check,
+    Outputs,
     predicted,
     python_answerer,
     sql_answers,
@@ -147,7 +147,7 @@ def _gaps(probes: Probes, n_lists: int) -> Iterator[str]:
 
 
 def _compare_sql(
-    engine: Engine, query: Query, cases: Sequence[tuple[str, Row, Answer]], check: Check
+    engine: Engine, query: Query, cases: Sequence[tuple[str, Row, Outputs]], check: Check
 ) -> None:
     taken = [case for case in cases if engine_takes(query.model, query.dialect, case[1])]
     check.compare(query.model, taken, sql_answers(engine, query, [row for _, row, _ in taken]))

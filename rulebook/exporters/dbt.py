@@ -8,7 +8,8 @@ from collections.abc import Mapping
 
 from rulebook.errors import RulebookError
 from rulebook.exporters.dialects import dialect_named
-from rulebook.exporters.layout import render, safe_comment
+from rulebook.exporters.identifiers import safe_comment
+from rulebook.exporters.layout import render
 from rulebook.exporters.sql import Query
 from rulebook.ir.model import Model
 from rulebook.language.identity import fingerprint

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
-from rulebook.exporters.formulas import Storage
+from rulebook.exporters.storage import Storage
 
 TYPES = {
     Storage.NUMBER: "DOUBLE", Storage.WHOLE: "BIGINT", Storage.TEXT: "VARCHAR",

@@ -7,7 +7,7 @@ import string
 from rulebook.display import suggestion
 from rulebook.errors import RulebookError
 from rulebook.exporters.dialect import TYPES, Dialect
-from rulebook.exporters.formulas import Storage
+from rulebook.exporters.storage import Storage
 
 NUMBER, WHOLE, TEXT, BOOLEAN, DATE, TIMESTAMP = Storage
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)

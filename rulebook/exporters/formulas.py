@@ -6,13 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from enum import StrEnum
 from itertools import chain
 from typing import NamedTuple
 
+from rulebook.exporters.layout import batched
 from rulebook.ir import conditions as written
 from rulebook.ir.guards import AllOf, Atom, Calculation, Guard, Variable
-from rulebook.ir.meaning import kind_of
 from rulebook.ir.model import Model
 from rulebook.ir.phrasing import phrase
 from rulebook.ir.schema import Input, Kind, Value
@@ -22,36 +21,6 @@ _MOST_JOINED = 100  # engines parse a run of ANDs into a tree of that depth
 _STRENGTH = {"+": 1, "-": 1, "*": 2, "/": 2}
 _INDIVISIBLE = 3
 _STRICT = {"<=": "<", ">": ">="}  # the same bound, stated at the next value
-
-
-class Storage(StrEnum):
-    """How the values of an input are held in a database or in Python."""
-
-    NUMBER = "number"
-    WHOLE = "whole"  # labels that a double cannot tell apart
-    TEXT = "text"
-    BOOLEAN = "boolean"
-    DATE = "date"
-    TIMESTAMP = "timestamp"
-
-
-def storage_of(declared: Input) -> Storage:
-    if not declared.labels:
-        return Storage(declared.kind.value)
-    kind = kind_of(declared.labels[0])
-    if kind is Kind.NUMBER and any(_is_huge(label) for label in declared.codes):
-        return Storage.WHOLE
-    return Storage.TEXT if kind is Kind.LABELS else Storage(kind.value)
-
-
-def _is_huge(label: Value) -> bool:
-    return isinstance(label, int) and abs(label) >= 2**53
-
-
-def stand_in_for_missing(declared: Input) -> Value | None:
-    """`missing as` in the input's own type: a timestamp's may be written as a date."""
-    given = declared.missing_as
-    return None if given is None else declared.value_at(declared.position(given))
 
 
 def _written_moments(model: Model) -> set[date]:
@@ -167,7 +136,3 @@ class FormulaWriter(ABC):
         while len(texts) > _MOST_JOINED:
             texts = [f"({f' {word} '.join(run)})" for run in batched(texts, _MOST_JOINED)]
         return _Clause(f" {word} ".join(texts), word)
-
-
-def batched(texts: Sequence[str], size: int) -> list[Sequence[str]]:
-    return [texts[start : start + size] for start in range(0, len(texts), size)]

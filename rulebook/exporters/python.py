@@ -9,14 +9,16 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from rulebook.exporters.branches import Brancher, Choice
-from rulebook.exporters.formulas import FormulaWriter, Storage, stand_in_for_missing, storage_of
-from rulebook.exporters.layout import Namer, hang, listing, render, safe_comment
+from rulebook.exporters.formulas import FormulaWriter
+from rulebook.exporters.identifiers import Namer, safe_comment
+from rulebook.exporters.layout import comma_separated, hang, render
 from rulebook.exporters.outputs import (
     member_additions,
     predictions_by_rule,
     starting_scores,
     typed_classes,
 )
+from rulebook.exporters.storage import Storage, stand_in_for_missing, storage_of
 from rulebook.ir.guards import Calculation, Comparison, Variable, atoms_in
 from rulebook.ir.model import Model
 from rulebook.ir.rules import MAX_EXPONENT, Ensemble, Member
@@ -160,7 +162,7 @@ class _PythonWriter(FormulaWriter):
         return self._if_present(variable, f"{name} {operator} {_literal(value)}")
 
     def membership(self, variable: Variable, values: Sequence[Value], negated: bool) -> str:
-        items = listing([_literal(value) for value in values], 4)
+        items = comma_separated([_literal(value) for value in values], 4)
         if negated:
             return self._if_present(variable, f"{self.seen(variable)} not in {{{items}}}")
         return f"{self.seen(variable)} in {{{items}}}"
@@ -229,7 +231,9 @@ class _PythonWriter(FormulaWriter):
         if declared.other_as is not None or declared.spellings:
             table = self._globals.fresh(variable.name, "_labels").upper()
             pairs = [*zip(declared.labels, declared.labels, strict=True), *declared.spellings]
-            self.tables[table] = listing([f"{_literal(a)}: {_literal(b)}" for a, b in pairs], 4)
+            self.tables[table] = comma_separated(
+                [f"{_literal(a)}: {_literal(b)}" for a, b in pairs], 4
+            )
             other = name if declared.other_as is None else _literal(declared.other_as)
             present = self._is_missing(variable, name, negated=True)
             lead = "else:" if stand_in is not None else f"if {present}:"

@@ -10,7 +10,8 @@ from typing import Any
 from rulebook.errors import RulebookError
 from rulebook.exporters.dialect import Dialect
 from rulebook.exporters.dialects import dialect_named
-from rulebook.exporters.layout import render, safe_comment
+from rulebook.exporters.identifiers import safe_comment
+from rulebook.exporters.layout import render
 from rulebook.exporters.outputs import PREDICTION, STAND_IN_FLAG, outputs_by_rule
 from rulebook.exporters.sql_literals import literal
 from rulebook.exporters.sql_names import (

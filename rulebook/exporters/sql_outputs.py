@@ -7,8 +7,8 @@ from functools import cached_property
 
 from rulebook.errors import RulebookError
 from rulebook.exporters.branches import Brancher, Choice, mean_tests
-from rulebook.exporters.formulas import Storage, batched
-from rulebook.exporters.layout import listing, safe_comment
+from rulebook.exporters.identifiers import safe_comment
+from rulebook.exporters.layout import batched, comma_separated
 from rulebook.exporters.outputs import (
     PREDICTION,
     RULE,
@@ -20,6 +20,7 @@ from rulebook.exporters.outputs import (
 )
 from rulebook.exporters.sql_literals import literal
 from rulebook.exporters.sql_steps import SqlWriter, cases
+from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model, probability_name
 from rulebook.ir.rules import MAX_EXPONENT, Combine, Ensemble, Link, Member
 from rulebook.ir.schema import Label
@@ -104,7 +105,7 @@ class OutputWriter:
             if len(set(texts)) == 1:
                 return texts[0]
             if self._dialect.element and len(texts) - texts.count("NULL") > _MOST_LISTED:
-                return self._dialect.element.format(listing(texts, 2), number)
+                return self._dialect.element.format(comma_separated(texts, 2), number)
             otherwise = "NULL"
         whens = [f"WHEN {i} THEN {text}" for i, text in enumerate(texts, 1) if text != otherwise]
         return cases(whens, otherwise, number)

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from rulebook.errors import RulebookError
 from rulebook.exporters.branches import Choice
 from rulebook.exporters.dialect import Dialect
-from rulebook.exporters.formulas import FormulaWriter, Storage, stand_in_for_missing, storage_of
-from rulebook.exporters.layout import Namer, hang, listing
+from rulebook.exporters.formulas import FormulaWriter
+from rulebook.exporters.identifiers import Namer
+from rulebook.exporters.layout import comma_separated, hang
 from rulebook.exporters.sql_literals import comparand, literal
 from rulebook.exporters.sql_names import quoted
+from rulebook.exporters.storage import Storage, stand_in_for_missing, storage_of
 from rulebook.ir.guards import Calculation, Comparison, Variable, with_sources
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Value
@@ -197,7 +199,7 @@ class SqlWriter(FormulaWriter):
         return comparand(_typed(declared, value), self.dialect)
 
     def _among(self, subject: str, declared: Input, values: Sequence[Value], negated: bool) -> str:
-        items = listing([self._comparand(declared, value) for value in values], 2)
+        items = comma_separated([self._comparand(declared, value) for value in values], 2)
         return f"{subject} {'NOT IN' if negated else 'IN'} ({items})"
 
 

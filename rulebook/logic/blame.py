@@ -18,7 +18,7 @@ from rulebook.ir.source import Span
 from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, ValueSet, union
 from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.logic.boxes import Box, box_of, boxes_meet
-from rulebook.logic.naming import located, shown
+from rulebook.logic.naming import located, print_guard
 
 _MOST_LINES = 60
 _WAYS_OUT = (
@@ -135,7 +135,7 @@ class Blame:
         variable = suspect.variable
         if not _is_range(variable, suspect.values):
             testing = [rule for rule, box in self._boxes.items() if variable in box]
-            disputed = shown(Atom(variable, suspect.values))
+            disputed = print_guard(Atom(variable, suspect.values))
             lines = self._lines(testing, variable, [])
             return f"The rules disagree on `{disputed}`, which is tested in {lines}."
         own = self._cuts_of(suspect)
@@ -143,7 +143,7 @@ class Blame:
         for cut in sorted(suspect.values.cuts, key=lambda cut: cut not in own):
             below = through_stand_ins(variable.declared, ValueSet(True, (cut,)))
             lines = self._lines(self._holders[variable, cut], variable, [cut])
-            sentences.append(f"The cut `{shown(Atom(variable, below))}` stands in {lines}.")
+            sentences.append(f"The cut `{print_guard(Atom(variable, below))}` stands in {lines}.")
         return " ".join(sentences)
 
     def _lines(self, rules: list[int], variable: Variable, cuts: list[float]) -> str:

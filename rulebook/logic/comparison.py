@@ -13,7 +13,7 @@ from rulebook.logic.regions import with_else
 from rulebook.logic.search import Region, Search
 
 
-class Listing(NamedTuple):
+class GuardList(NamedTuple):
     """A list's guards, and what counts of each outcome, the else's last."""
 
     guards: Sequence[Guard]
@@ -31,9 +31,9 @@ class Clash(NamedTuple):
 class ListPair:
     """Raises `OutOfBudgetError` if the lists are too long to index."""
 
-    def __init__(self, old: Listing, new: Listing, search: Search) -> None:
+    def __init__(self, old: GuardList, new: GuardList, search: Search) -> None:
         self._old, self._search = old, search
-        ranked = [with_else(listing.guards, search) for listing in (old, new)]
+        ranked = [with_else(side.guards, search) for side in (old, new)]
         self._index = index = TermIndex([*ranked[0], *ranked[1]])
         self._border = border = len(ranked[0])
         self._new_terms = index.between(border, border + len(ranked[1]))
@@ -86,7 +86,7 @@ class ListPair:
         )
 
 
-def proven_alike(old: Listing, new: Listing, search: Search) -> bool:
+def proven_alike(old: GuardList, new: GuardList, search: Search) -> bool:
     """True only if every row gets the same result from both lists."""
     try:
         return old == new or all(

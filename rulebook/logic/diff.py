@@ -16,9 +16,9 @@ from rulebook.language.printer import print_input
 from rulebook.logic.boxes import guard_of
 from rulebook.logic.budget import OutOfBudgetError
 from rulebook.logic.changes import Change, Difference, Side
-from rulebook.logic.comparison import Clash, Listing, ListPair
+from rulebook.logic.comparison import Clash, GuardList, ListPair
 from rulebook.logic.joint import JointSpace, bare
-from rulebook.logic.naming import rule_title, shown
+from rulebook.logic.naming import print_guard, rule_title
 from rulebook.logic.regions import Regions
 from rulebook.logic.results import decision_of, member_results, result_of
 from rulebook.logic.search import Search
@@ -100,8 +100,8 @@ class _ListDiff(_Diff):
         """Changes that do, or do not, flip the decision; and the old rules left in doubt."""
         changes: list[Change] = []
         doubts: list[str] = []
-        old = Listing(old_guards, _results(self._old, decisions=flips))
-        new = Listing(new_guards, _results(self._new, decisions=flips))
+        old = GuardList(old_guards, _results(self._old, decisions=flips))
+        new = GuardList(new_guards, _results(self._new, decisions=flips))
         if old == new:
             return changes, doubts
         names, outcomes = self._old.rule_names, (self._old.outcomes, self._new.outcomes)
@@ -132,7 +132,7 @@ class _ListDiff(_Diff):
             unless = tuple(model.rule_names[other] for other in earlier if other != rule)
             sides.append(Side(model.rule_names[rule], model.outcomes[rule], model.target, unless))
         where = all_of([guard_of(clash.region.box), *clash.region.choices])
-        words = "the inputs are anything" if where == ALWAYS else shown(where)
+        words = "the inputs are anything" if where == ALWAYS else print_guard(where)
         return Change(sides[0], sides[1], words, self._whole_row(row))
 
 
@@ -171,14 +171,14 @@ class _EnsembleDiff(_Diff):
         ]
         return len(frames) == 2 and frames[0] == frames[1]
 
-    def _parts(self, model: Model, decisions: bool) -> Iterator[Listing]:
+    def _parts(self, model: Model, decisions: bool) -> Iterator[GuardList]:
         classes, body = model.target.classes, model.body
         results = _results(model, decisions)[: len(model.overrides)]
-        yield Listing(self._guards(model, model.overrides), [*results, None])
+        yield GuardList(self._guards(model, model.overrides), [*results, None])
         if isinstance(body, Ensemble):
             for member in body.members:
                 guards = self._guards(model, member.body.rules)
-                yield Listing(guards, member_results(body, member, classes))
+                yield GuardList(guards, member_results(body, member, classes))
 
     def _rows_where_parts_differ(self, decisions: bool) -> Iterator[Row]:
         """The empty row stands in where a difference could be neither shown nor ruled out."""

@@ -36,7 +36,7 @@ def rule_title(name: str) -> str:
     return name if name == ELSE or name.startswith("override ") else print_name(name)
 
 
-def shown(guard: Guard) -> str:
+def print_guard(guard: Guard) -> str:
     return print_expression(condition_of(guard))
 
 

@@ -9,7 +9,7 @@ from rulebook.ir.guards import Variable
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble, RuleList
 from rulebook.ir.schema import Label
-from rulebook.logic.comparison import Listing, proven_alike
+from rulebook.logic.comparison import GuardList, proven_alike
 from rulebook.logic.phrasebook import Phrasebook
 from rulebook.logic.plan import plan_rules
 from rulebook.logic.rebuilding import rebuilt_list, with_tests_updated
@@ -116,12 +116,14 @@ class _Simplifier:
         first, *others = map(trimmer.trimmed, starts)
         # A person's order gives way only to one with fewer conditions and no more rules.
         entries = min([first, *(o for o in others if len(o) <= len(first))], key=size_of)
-        is_proven = proven_alike(self._listing(written), self._listing(entries), self._proof_search)
+        is_proven = proven_alike(
+            self._guard_list(written), self._guard_list(entries), self._proof_search
+        )
         self.is_complete &= is_proven and not trimmer.gave_up
         entries = entries if is_proven else written
         return rebuilt_list(listed, entries, taken_names), [entry.origin for entry in entries]
 
-    def _listing(self, entries: list[Entry]) -> Listing:
+    def _guard_list(self, entries: list[Entry]) -> GuardList:
         """From the conditions as they will be printed, so that the proof covers the wording too."""
         guards = [self._meaning.guard(entry.condition) for entry in entries[:-1]]
-        return Listing(guards, [entry.result for entry in entries])
+        return GuardList(guards, [entry.result for entry in entries])

@@ -12,7 +12,7 @@ from rulebook.language.words import literal, quoted, row_in_words, rule_label, s
 from rulebook.logic.changes import Side
 from rulebook.logic.single import RowScorer
 from rulebook.reports.groups import Group
-from rulebook.reports.refitting import Refit, Stability
+from rulebook.reports.repeated_fit import RepeatedFit, Stability
 from rulebook.reports.rule_review import MOST_LISTED
 from rulebook.reports.study import Study
 from rulebook.scoring.evaluation import Evaluation
@@ -101,7 +101,7 @@ def tests_grid(study: Study) -> Grid:
     return Grid(["Test", "Row", "Expects", "Gets", "Result"], rows, "lllll")
 
 
-def pruning_grid(refit: Refit) -> Grid:
+def pruning_grid(refit: RepeatedFit) -> Grid:
     """Of a long table: the lines around the chosen tree, and the last."""
     lines = refit.cp_table
     chosen = next((i for i, line in enumerate(lines) if line["nsplit"] + 1 == refit.n_leaves), None)

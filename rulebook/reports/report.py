@@ -23,7 +23,7 @@ from rulebook.reports.inputs import RELIANCE_ROWS, inputs_grid
 from rulebook.reports.markup import Markdown, Templates, escaped, page_body
 from rulebook.reports.options import ReportOptions
 from rulebook.reports.pictures import NoGraphvizError, page_svg
-from rulebook.reports.refitting import LEAST_OVERLAP, RESAMPLED_SHARE
+from rulebook.reports.repeated_fit import LEAST_OVERLAP, RESAMPLED_SHARE
 from rulebook.reports.rule_review import rules_grid
 from rulebook.reports.samples import read_sample
 from rulebook.reports.study import VERIFIED_ROWS, Study, study_model

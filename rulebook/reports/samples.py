@@ -15,10 +15,10 @@ from rulebook.scoring.evaluation import Evaluation, evaluate_scores
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.scoring.totals import read_answered
 from rulebook.tables.columns import Table
+from rulebook.tables.hashing import table_hash
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.source import Source
 from rulebook.tables.sources import source_of
-from rulebook.tables.typed import table_hash
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from rulebook.reports.drift import Drift, drifts
 from rulebook.reports.groups import Group, groups_by
 from rulebook.reports.inputs import reliance
 from rulebook.reports.options import ReportOptions
-from rulebook.reports.refitting import Refit, refit
+from rulebook.reports.repeated_fit import RepeatedFit, repeat_fit
 from rulebook.reports.rule_review import Review, review_rules
 from rulebook.reports.samples import Sample
 from rulebook.scoring.flips import Flips, compare_on_data
@@ -31,7 +31,7 @@ class Study:
     edited: bool | None
     reviews: list[Review]
     reliance: dict[str, float]
-    refit: Refit
+    refit: RepeatedFit
     groups: dict[str, list[Group]]
     drifts: list[Drift]
     findings: Findings
@@ -63,7 +63,7 @@ def study_model(
         groups={name: groups_by(model, judged, name) for name in options.by},
         reviews=review_rules(model, samples),
         reliance=reliance(model, judged),
-        refit=refit(model, samples[0], options),
+        refit=repeat_fit(model, samples[0], options),
         drifts=drifts(model, *samples) if len(samples) > 1 else [],
         findings=check_model(model),
         verification=_verified(model, judged),

@@ -22,7 +22,7 @@ from rulebook.logic.single import RowScorer
 from rulebook.progress import progress
 from rulebook.scoring.explain_changes import Case, Reasoner
 from rulebook.scoring.explain_scores import Attribution, Attributor
-from rulebook.scoring.explanation import Explanation, Finding, stand_in_for
+from rulebook.scoring.explanation import Evidence, Explanation, stand_in_for
 from rulebook.scoring.metrics_rules import rule_conditions
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.columns import Column, Table
@@ -93,7 +93,7 @@ class Explanations(Sequence[Explanation]):
         decided = model.view(RowScorer).decide(row)
         positions = positions_of(model.used_variables, row)
         passed = range(len(model.overrides) if rule < 0 else rule)
-        failing = [self._failing(one, positions).finding(row, positions) for one in passed]
+        failing = [self._failing(one, positions).evidence(row, positions) for one in passed]
         explanation = Explanation(
             position + 1,
             decided.value,
@@ -102,7 +102,7 @@ class Explanations(Sequence[Explanation]):
             dict(zip(model.target.classes, decided.shares or (), strict=False)),
             row,
             {d.name: seen for d in model.used_inputs if (seen := stand_in_for(d, row)) is not None},
-            [] if rule < 0 else [part.finding(row, positions) for part in self._parts_of(rule)],
+            [] if rule < 0 else [part.evidence(row, positions) for part in self._parts_of(rule)],
             dict(zip(model.rule_names, failing, strict=False)),
             self._fixed,
         )
@@ -150,11 +150,11 @@ class _Part(NamedTuple):
     guard: Guard
     variables: list[Variable]
 
-    def finding(self, row: Row, positions: Positions) -> Finding:
+    def evidence(self, row: Row, positions: Positions) -> Evidence:
         shown = (
             v for v in self.variables if v.name and not isinstance(v.derivation, NamedCondition)
         )
-        return Finding(self.condition, {v.name: _value(v, row, positions[v]) for v in shown})
+        return Evidence(self.condition, {v.name: _value(v, row, positions[v]) for v in shown})
 
 
 def _parts(model: Model, condition: Expression) -> list[_Part]:

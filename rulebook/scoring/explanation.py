@@ -20,7 +20,7 @@ from rulebook.scoring.explain_scores import Attribution
 _LISTED = 12
 
 
-class Finding(NamedTuple):
+class Evidence(NamedTuple):
     """A condition, and the row's values for the inputs and lets that it reads."""
 
     condition: Expression
@@ -41,8 +41,8 @@ class Explanation:
     probabilities: dict[Label, float]
     values: Row
     stand_ins: Row  # what the rules read in place of a missing or unlisted value
-    conditions: list[Finding]
-    passed_over: dict[str, Finding]  # for each earlier rule, a condition that failed
+    conditions: list[Evidence]
+    passed_over: dict[str, Evidence]  # for each earlier rule, a condition that failed
     fixed: Sequence[str] = ()
     forced_by: Row | None = None
     change: Change | None = None
@@ -53,8 +53,8 @@ class Explanation:
         return "\n".join([self._headline(), *(f"  {line}" for line in self._body())])
 
     def as_json(self) -> dict[str, Any]:
-        def found(finding: Finding) -> dict[str, Any]:
-            return {"condition": print_expression(finding.condition), "values": finding.values}
+        def found(evidence: Evidence) -> dict[str, Any]:
+            return {"condition": print_expression(evidence.condition), "values": evidence.values}
 
         shown = {name: getattr(self, name) for name in ("row", "prediction", "rule", "reason")} | {
             "probabilities": {literal(c): share for c, share in self.probabilities.items()},
@@ -72,7 +72,7 @@ class Explanation:
     def as_record(self) -> dict[str, Any]:
         """One flat line, for a table."""
         record = {name: getattr(self, name) for name in ("prediction", "rule", "reason")}
-        record["conditions"] = "; ".join(map(self._finding, self.conditions))
+        record["conditions"] = "; ".join(map(self._evidence, self.conditions))
         if self.forced_by is not None:
             record["forced_by"] = self._cells(self.forced_by)
             record["smallest_change"] = self.change and self._moves(self.change)
@@ -94,7 +94,7 @@ class Explanation:
             yield f"Reason: {literal(self.reason)}"
         if self.conditions:
             yield "It fired because"
-            yield from (f"  {self._finding(finding)}" for finding in self.conditions)
+            yield from (f"  {self._evidence(evidence)}" for evidence in self.conditions)
         if self.passed_over:
             yield "Earlier rules did not fire"
             yield from self._passed_over()
@@ -105,16 +105,16 @@ class Explanation:
 
     def _passed_over(self) -> Iterator[str]:
         """A line for each failed condition or, if those are many, for each input that failed."""
-        many = len({finding.condition for finding in self.passed_over.values()}) > _LISTED // 2
+        many = len({evidence.condition for evidence in self.passed_over.values()}) > _LISTED // 2
         groups: dict[object, list[str]] = {}
         for name, (condition, values) in self.passed_over.items():
             groups.setdefault(tuple(values) if many else condition, []).append(name)
         for names in groups.values():
-            findings = [self.passed_over[name] for name in names]
-            vary = any(finding.condition != findings[0].condition for finding in findings)
+            first, *others = (self.passed_over[name] for name in names)
+            vary = any(other.condition != first.condition for other in others)
             rules = listing([rule_label(name) for name in names], 2)
             verb = "fails" if len(names) == 1 else "fail"
-            yield f"  {rules} {verb} on{' the likes of' * vary}: {self._finding(findings[0])}"
+            yield f"  {rules} {verb} on{' the likes of' * vary}: {self._evidence(first)}"
 
     def _forcing(self, forced_by: Row) -> Iterator[str]:
         yield "Enough to force this answer, whatever the other inputs hold"
@@ -141,9 +141,9 @@ class Explanation:
         grid = Grid(["Input", "Value", "Contribution"], rows, "llr")
         yield from (f"  {line}" for line in str(grid).splitlines())
 
-    def _finding(self, finding: Finding) -> str:
-        values = f" [{self._cells(finding.values)}]" if finding.values else ""
-        return in_words(finding.condition) + values
+    def _evidence(self, evidence: Evidence) -> str:
+        values = f" [{self._cells(evidence.values)}]" if evidence.values else ""
+        return in_words(evidence.condition) + values
 
     def _cells(self, values: Row) -> str:
         return ", ".join(f"{literal(name)} = {self._shown(name, v)}" for name, v in values.items())

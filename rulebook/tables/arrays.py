@@ -154,7 +154,7 @@ def matching(text: Arrow, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(text, pattern))
 
 
-def literal(text: str) -> str:
+def exact_pattern(text: str) -> str:
     """A pattern for just this text."""
     return "".join(f"\\x{{{ord(character):x}}}" for character in text)
 

@@ -15,7 +15,7 @@ from rulebook.tables.dates import read_dates
 from rulebook.tables.inference import read_booleans
 from rulebook.tables.labels import Spellings
 from rulebook.tables.numbers import read_numbers
-from rulebook.tables.positions import MICROSECONDS_A_DAY, kind_held, positions_of
+from rulebook.tables.positions import MICROSECONDS_A_DAY, kind_held, to_positions
 from rulebook.tables.source import CellError, Origin, on_distinct
 from rulebook.tables.spelling import shown, spelling_key, tidy
 from rulebook.tables.tidying import note_tidied
@@ -29,9 +29,9 @@ def conform_column(
     if declared.kind.has_labels:
         return _labelled(cells, declared, origin, is_target)
     if declared.kind is Kind.NUMBER and isinstance(cells, np.ndarray):
-        return Column(declared, positions_of(cells))
+        return Column(declared, to_positions(cells))
     cells = _typed(cells, declared.kind, declared.name, origin)
-    held, positions = kind_held(cells), positions_of(cells)
+    held, positions = kind_held(cells), to_positions(cells)
     if (held, declared.kind) == (Kind.DATE, Kind.TIMESTAMP):
         positions = positions * MICROSECONDS_A_DAY
     elif (held, declared.kind) == (Kind.TIMESTAMP, Kind.DATE):
@@ -56,11 +56,11 @@ def _typed(cells: Cells, kind: Kind, name: str, origin: Origin, exact: bool = Fa
             else read_dates(cells, name, origin)
         )
     if held is None or (held in _NUMERIC) != (kind in _NUMERIC):
-        present = ~np.isnan(positions_of(cells)) if held else np.ones(len(cells), bool)
+        present = ~np.isnan(to_positions(cells)) if held else np.ones(len(cells), bool)
         _refuse(present, cells, f"is not a {kind}, as the input is declared. Convert the column.")
         return np.full(len(cells), np.nan)
     if (held, kind) == (Kind.NUMBER, Kind.BOOLEAN):
-        positions = positions_of(cells)
+        positions = to_positions(cells)
         _refuse(
             np.abs(positions * (positions - 1)) > 0, cells, "is neither true (1) nor false (0)."
         )

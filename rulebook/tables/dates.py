@@ -13,7 +13,7 @@ from rulebook.ir.schema import Input, Kind
 from rulebook.tables.arrays import Arrow, encode, holds_any, single, try_cast
 from rulebook.tables.moments import readings_of
 from rulebook.tables.numbers import without_markers
-from rulebook.tables.positions import MICROSECONDS_A_DAY, at_positions, positions_of
+from rulebook.tables.positions import MICROSECONDS_A_DAY, at_positions, to_positions
 from rulebook.tables.source import CellError, Origin, on_distinct
 from rulebook.tables.spelling import shown
 
@@ -38,7 +38,7 @@ def read_dates(text: Arrow, name: str, origin: Origin) -> Arrow:
         times = _each_distinct(clocks, "1970-01-01", name, origin)
     except CellError as error:
         raise CellError(error.index, f"{shown(text[error.index])} has no valid time.") from None
-    positions = positions_of(dates) * MICROSECONDS_A_DAY + positions_of(times)
+    positions = to_positions(dates) * MICROSECONDS_A_DAY + to_positions(times)
     return at_positions(positions, Kind.TIMESTAMP)
 
 

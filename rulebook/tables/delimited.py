@@ -21,14 +21,13 @@ import pyarrow.csv
 
 from rulebook.errors import RulebookError
 from rulebook.tables.arrays import from_texts, holds_any
+from rulebook.tables.body import Block, sheet_sources
 from rulebook.tables.layout import (
     HEAD_ROWS,
-    Block,
     Layout,
     filled,
     find_layout,
     ragged_row,
-    sheet_sources,
     shows_decimal_commas,
     usual_length,
 )

@@ -15,9 +15,9 @@ from rulebook.tables.arrays import (
     Encoded,
     among,
     encode,
+    exact_pattern,
     from_numpy,
     holds_any,
-    literal,
     matching,
     to_mask,
     to_numpy,
@@ -173,5 +173,5 @@ def _common_unit(written: Written) -> str | None:
     first = _WITH_UNIT.fullmatch(strays[0].as_py())
     if first is None or not (len(strays) > FEW // 2 or holds_any(strays, b".,")):
         return None
-    alike = matching(strays, rf"^(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?{literal(first[1])}$")
+    alike = matching(strays, rf"^(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?{exact_pattern(first[1])}$")
     return first[1] if alike.all() else None

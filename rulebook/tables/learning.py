@@ -15,7 +15,7 @@ from rulebook.tables.arrays import Cells, Encoded, encode, is_text
 from rulebook.tables.columns import Column
 from rulebook.tables.inference import FEW, interpret
 from rulebook.tables.labels import text_of
-from rulebook.tables.positions import kind_held, positions_of
+from rulebook.tables.positions import kind_held, to_positions
 from rulebook.tables.source import Origin
 from rulebook.tables.spelling import listing, shown, spelling_key, tidy
 from rulebook.tables.tidying import label_texts
@@ -59,11 +59,11 @@ def learn_column(cells: Cells, name: str, origin: Origin, wish: Wish) -> Column 
             raise RulebookError(f"Column {shown(name)} cannot be used: {reason}.")
         return reason
     if not (kind.has_labels or wish.labels):
-        positions = positions_of(cells)
+        positions = to_positions(cells)
         if not (wish.keep and kind is Kind.NUMBER and _are_long_codes(cells, positions)):
             return Column(Input(name, kind), positions)
     if kind is Kind.BOOLEAN:
-        return Column(Input(name, kind), positions_of(cells))
+        return Column(Input(name, kind), to_positions(cells))
     return _labelled(encode(cells), name, origin, wish)
 
 

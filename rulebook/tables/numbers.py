@@ -12,8 +12,8 @@ from rulebook.tables.arrays import (
     Arrow,
     Mask,
     among,
+    exact_pattern,
     holds_any,
-    literal,
     matching,
     to_mask,
     try_cast,
@@ -167,7 +167,7 @@ def _bare(text: Arrow, origin: Origin) -> Arrow:
     currencies = [sign for sign in _CURRENCIES if _occurs(text, sign)]
     units = [*origin.reading.units, *(currencies if len(currencies) == 1 else ())]
     for unit in sorted(units, key=len, reverse=True):
-        around = rf"^([(+-]?) ?{literal(unit)} ?| ?{literal(unit)}(\)?)$"
+        around = rf"^([(+-]?) ?{exact_pattern(unit)} ?| ?{exact_pattern(unit)}(\)?)$"
         text = pc.replace_substring_regex(text, around, r"\1\2")
     if holds_any(text, b"("):
         text = pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")

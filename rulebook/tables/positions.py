@@ -35,7 +35,7 @@ def kind_held(cells: Cells) -> Kind | None:
     return Kind.DATE if pa.types.is_date(held) else None
 
 
-def positions_of(cells: NDArray[Any] | Arrow) -> NDArray[np.float64]:
+def to_positions(cells: NDArray[Any] | Arrow) -> NDArray[np.float64]:
     """Numbers, booleans, dates or timestamps as doubles. A duration counts seconds."""
     if isinstance(cells, np.ndarray):
         return cells.astype(np.float64, copy=False)
@@ -43,7 +43,7 @@ def positions_of(cells: NDArray[Any] | Arrow) -> NDArray[np.float64]:
     if pa.types.is_date(held):
         cells = cells.cast(pa.date32()).cast(pa.int32())
     elif pa.types.is_duration(held):
-        return positions_of(cells.cast(pa.int64())) / _TICKS_A_SECOND[held.unit]
+        return to_positions(cells.cast(pa.int64())) / _TICKS_A_SECOND[held.unit]
     elif pa.types.is_timestamp(held):  # Arrow stores zoned times in UTC
         return _microseconds(cells, _TICKS_A_SECOND[held.unit])
     return to_numpy(cells.cast(pa.float64(), safe=False), np.float64, np.nan)

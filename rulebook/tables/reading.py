@@ -13,7 +13,7 @@ from rulebook.ir.schema import Kind
 from rulebook.tables.arrays import Arrow, Cells, Encoded, encode, is_text, to_arrow
 from rulebook.tables.inference import interpret
 from rulebook.tables.options import reading_options
-from rulebook.tables.positions import kind_held, positions_of
+from rulebook.tables.positions import kind_held, to_positions
 from rulebook.tables.sources import source_of
 from rulebook.tables.spelling import find_names
 from rulebook.tables.tidying import label_texts
@@ -57,7 +57,7 @@ def _for_pandas(array: Arrow) -> Any:
     special: dict[pa.DataType, Any] = {pa.date32(): pd.ArrowDtype(pa.date32())}
     if array.null_count:
         special[pa.bool_()] = pd.BooleanDtype()
-        if array.type == pa.int64() and (np.abs(positions_of(array)) >= 2**53).any():
+        if array.type == pa.int64() and (np.abs(to_positions(array)) >= 2**53).any():
             special[pa.int64()] = pd.Int64Dtype()
     # A table hands its text to pandas as it is; an array would build a Python string for each cell.
     column = pa.table([array], [""]).to_pandas(types_mapper=special.get, use_threads=False)[""]

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rulebook.tables.arrays import Arrow, Cells, from_numpy, holds_any, text_bytes, to_arrow
-from rulebook.tables.layout import Block, Layout, Rows, check_last_row
+from rulebook.tables.body import Block, check_last_row
+from rulebook.tables.layout import Layout, Rows
 from rulebook.tables.scan_kernels import HAS_FRACTIONS, HAS_GAPS, NOT_PLAIN, count_lines, scan_rows
 from rulebook.tables.source import Origin, Source
 from rulebook.threads import in_parallel, thread_count

@@ -12,8 +12,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from rulebook.errors import RulebookError
 from rulebook.tables.arrays import from_texts
+from rulebook.tables.body import Block, sheet_sources
 from rulebook.tables.labels import text_of
-from rulebook.tables.layout import HEAD_ROWS, Block, find_layout, sheet_sources
+from rulebook.tables.layout import HEAD_ROWS, find_layout
 from rulebook.tables.source import Origin, Source
 from rulebook.tables.spelling import listing, name_key, shown
 

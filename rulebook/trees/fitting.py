@@ -10,8 +10,8 @@ from typing import Any
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Let, Model
 from rulebook.language.identity import with_fit_record
+from rulebook.tables.hashing import table_hash
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.typed import table_hash
 from rulebook.trees.applicability import check_algorithm, check_algorithm_for
 from rulebook.trees.flattening import learned_flat_tree
 from rulebook.trees.folds import fold_column

@@ -9,6 +9,6 @@
 ){{ "" if loop.last else "," }}
 {% endfor %}
 SELECT
-  * {{ dialect.exclude }} ({{ stages | sum(start=[]) | map(attribute="name") | list | listing(2) | hang(2) }}),
+  * {{ dialect.exclude }} ({{ stages | sum(start=[]) | map(attribute="name") | list | comma_separated(2) | hang(2) }}),
 {{ items(outputs, 2) }}
 FROM rb_{{ stages | length }}

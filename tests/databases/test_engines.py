@@ -21,8 +21,8 @@ from rulebook.databases.answers import (
 )
 from rulebook.databases.probes import engine_takes
 from rulebook.databases.verify import verify_on
-from rulebook.exporters.formulas import Storage
 from rulebook.exporters.sql import Query, to_sql
+from rulebook.exporters.storage import Storage
 from rulebook.logic.regions import row_matching
 from rulebook.tables.typed import conform
 from tests import datasets, oracle

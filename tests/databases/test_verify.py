@@ -13,8 +13,8 @@ from rulebook.databases.probes import ProbeKind, make_probes
 from rulebook.databases.script import verification_query
 from rulebook.databases.verify import verify_model
 from rulebook.exporters.dialects import DUCKDB
-from rulebook.exporters.formulas import Storage
 from rulebook.exporters.sql import Query
+from rulebook.exporters.storage import Storage
 from tests import oracle
 from tests.commands import run
 from tests.exporters import books

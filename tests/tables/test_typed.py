@@ -12,10 +12,11 @@ import pytest
 from rulebook.errors import RulebookError
 from rulebook.ir.schema import Kind
 from rulebook.tables.columns import Column
+from rulebook.tables.hashing import table_hash
 from rulebook.tables.learning import MAX_LABELS
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.reading import read_table
-from rulebook.tables.typed import MAX_CLASSES, as_labels, table_hash, typed_table
+from rulebook.tables.typed import MAX_CLASSES, as_labels, typed_table
 from tests.datasets import load, path_of
 
 seen = Column.to_list
@@ -89,7 +90,7 @@ def test_all_containers_give_the_same_table():
 def test_the_hash_sees_every_cell_and_not_the_layout_or_threads(monkeypatch):
     grid = np.random.default_rng(0).random((100_000, 3))
     before = table_hash(typed_table(grid))
-    monkeypatch.setattr("rulebook.tables.typed.thread_count", lambda: 5)
+    monkeypatch.setattr("rulebook.tables.hashing.thread_count", lambda: 5)
     assert table_hash(typed_table(np.asfortranarray(grid))) == before
     grid[-1, -1] += 1e-9
     assert table_hash(typed_table(grid)) != before

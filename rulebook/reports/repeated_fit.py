@@ -23,7 +23,7 @@ from rulebook.reports.options import ReportOptions
 from rulebook.reports.samples import Sample
 from rulebook.scoring.flips import decisions_in_terms_of
 from rulebook.scoring.predict import Scores, predictor_of, score_data
-from rulebook.tables.typed import table_hash
+from rulebook.tables.hashing import table_hash
 from rulebook.trees.fitting import fit_problem, prepare_fit, recorded_options
 from rulebook.trees.options import FitOptions
 from rulebook.trees.problem import Problem, prepare
@@ -44,7 +44,7 @@ class Stability(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Refit:
+class RepeatedFit:
     same_data: bool | None = None
     obstacle: str | None = None  # why the fit was not repeated
     cp_table: list[dict[str, float]] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Refit:
     stability: Stability | str | None = None  # or why there is none, though it was asked for
 
 
-def refit(model: Model, train: Sample, wanted: ReportOptions) -> Refit:
+def repeat_fit(model: Model, train: Sample, wanted: ReportOptions) -> RepeatedFit:
     try:
         options = _recorded_options(model)
     except RulebookError as refusal:
@@ -68,7 +68,7 @@ def refit(model: Model, train: Sample, wanted: ReportOptions) -> Refit:
     assert model.fitted is not None
     if table_hash(problem.whole_table) != model.fitted.data_hash:
         return _declined(False, "The rules were fitted on another table.", wanted)
-    result = Refit(same_data=True)
+    result = RepeatedFit(same_data=True)
     if isinstance(options, FitOptions):
         result = _repeated(model, problem, options, wanted.fit_again)
     if not wanted.stability:
@@ -86,8 +86,8 @@ def _recorded_options(model: Model) -> FitOptions | DistillOptions:
     return DistillOptions(**record)
 
 
-def _declined(same_data: bool | None, obstacle: str, wanted: ReportOptions) -> Refit:
-    return Refit(same_data, obstacle, stability=obstacle if wanted.stability else None)
+def _declined(same_data: bool | None, obstacle: str, wanted: ReportOptions) -> RepeatedFit:
+    return RepeatedFit(same_data, obstacle, stability=obstacle if wanted.stability else None)
 
 
 def _learned(problem: Problem, options: FitOptions | DistillOptions) -> Model:
@@ -98,17 +98,21 @@ def _learned(problem: Problem, options: FitOptions | DistillOptions) -> Model:
     return distill_model(problem.table, problem.target.name, options)[0]
 
 
-def _repeated(model: Model, problem: Problem, options: FitOptions, asked: bool | None) -> Refit:
+def _repeated(
+    model: Model, problem: Problem, options: FitOptions, asked: bool | None
+) -> RepeatedFit:
     most_rows = min(QUICK_ROWS, QUICK_CELLS // max(len(problem.input_names), 1))
     is_quick = isinstance(model.body, RuleList) and problem.n_rows <= most_rows
     if not (is_quick if asked is None else asked):
-        return Refit(True, "It takes a repeat of the fit, which --fit-again asks for.")
+        return RepeatedFit(True, "It takes a repeat of the fit, which --fit-again asks for.")
     again, training = fit_problem(problem, options)
     assert model.fitted is not None
     if fingerprint(again) != model.fitted.fingerprint:
-        return Refit(True, "Repeating the recorded fit did not give the rules that it records.")
+        return RepeatedFit(
+            True, "Repeating the recorded fit did not give the rules that it records."
+        )
     cp_table = training.cp_lines() if training.ensemble is None else []
-    return Refit(True, None, cp_table, training.n_leaves, training.importance)
+    return RepeatedFit(True, None, cp_table, training.n_leaves, training.importance)
 
 
 def _stability(
