@@ -6,6 +6,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import rulebook
@@ -45,6 +49,15 @@ def batches(shape, rows, depth=8):
     inputs, coded = table.drop(columns=TARGET), for_peers(table)[0]
     case = f"{shape}, {rows:,} rows, depth {depth}"
     theirs = seconds(lambda: peer.predict(coded), 0.3)
+    if shape == "labels":  # the peer reads no text, so it is also timed with its encoder
+        text = list(inputs.select_dtypes(exclude="number"))
+        ordinal = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+        encoder = make_column_transformer((ordinal, text), remainder="passthrough")
+        pipeline = make_pipeline(encoder, clone(peer))
+        pipeline.fit(inputs[:TRAINING_ROWS], table[TARGET][:TRAINING_ROWS])
+        elapsed = seconds(lambda: ours.rulebook_.predict(inputs), 0.3)
+        encoding = seconds(lambda: pipeline.predict(inputs), 0.3)
+        show(f"{case}: function", elapsed, f"{PEER} pipeline", encoding, 3)
     show(f"{case}: function", seconds(lambda: ours.rulebook_.predict(inputs), 0.3), PEER, theirs, 3)
     show(f"{case}: estimator", seconds(lambda: ours.predict(inputs), 0.3), PEER, theirs, 3)
 

@@ -294,9 +294,9 @@ def model_of(book: Rulebook | PathLike) -> Model:
 
 
 def _is_row(data: Any) -> bool:
-    """A mapping of values, as opposed to a mapping of columns."""
+    """A mapping or a pandas Series of values, as opposed to a mapping of columns."""
     if type(data) is not dict and not isinstance(data, Mapping):
-        return False
+        return type(data).__name__ == "Series" and hasattr(data, "iloc")  # as from `frame.iloc[0]`
     for value in data.values():
         if type(value) is float or isinstance(value, str) or not hasattr(value, "__len__"):
             return True

@@ -1,6 +1,9 @@
 """The one exception that callers need to catch."""
 
+import re
 from collections.abc import Iterable
+
+_NUMBERS = re.compile(r"[1-9]\d*")
 
 
 class RulebookError(ValueError):
@@ -8,9 +11,15 @@ class RulebookError(ValueError):
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
-    """The candidate that `word` most likely misspells, if any is close."""
+    """The candidate that `word` most likely misspells, if any is close.
+
+    Codes with other numbers in them, such as M370 and M397, are other things and never close.
+    """
     from difflib import get_close_matches
 
-    folded = {candidate.casefold(): candidate for candidate in candidates}
+    numbers = _NUMBERS.findall(word)
+    folded = {
+        c.casefold(): c for c in candidates if _NUMBERS.findall(c) in (numbers, []) or not numbers
+    }
     close = get_close_matches(word.casefold(), folded, n=1)
     return folded[close[0]] if close else None

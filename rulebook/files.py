@@ -12,8 +12,16 @@ from rulebook.errors import RulebookError
 PathLike = str | os.PathLike[str]
 
 
+def _check_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise RulebookError(f"Expected the path of a file, not a {type(path).__name__}.")
+    if "\n" in (text := os.fspath(path)) or "\0" in text:
+        raise RulebookError("Expected the path of a file. For rules as text, use `rulebook.parse`.")
+
+
 def read_text(path: PathLike, max_bytes: int) -> str:
     """A UTF-8 file, with or without a byte-order mark."""
+    _check_path(path)
     try:
         with open(path, "rb") as file:
             content = file.read(max_bytes + 1)
@@ -26,13 +34,14 @@ def read_text(path: PathLike, max_bytes: int) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise RulebookError(
-            f"{path}, line {line}: this is not UTF-8 text. Save the file with the UTF-8 encoding."
+            f"{path}, line {line}: this is not UTF-8 text. If it is a rule file, save it as UTF-8."
         ) from None
 
 
 @contextmanager
 def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
+    _check_path(path)
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as device:  # a pipe or device cannot be replaced

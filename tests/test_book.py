@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import rulebook
-from tests.datasets import load
+from tests.datasets import ROOT, load
 
 TEXT = """rulebook 1 predict y: one of (10, 2)
 input x: number, missing as 1 input c: one of ("a", "b"), other as "a" input unused: number
@@ -27,6 +27,7 @@ def test_outputs_stand_on_the_frames_index():
 
 def test_a_mapping_is_one_row_or_columns():
     assert [BOOK.predict(row) for row in FRAME.to_dict("records")] == [10, 10, 2, 2]
+    assert BOOK.predict(FRAME.iloc[0]) == BOOK.score(FRAME.iloc[0])["prediction"][0] == 10
     assert BOOK.predict(FRAME.to_dict("list")).tolist() == [10, 10, 2, 2]
     assert BOOK.decide({"x": "2", "c": "a"}) == (10, "r", (0.75, 0.25), "high")
     with pytest.raises(rulebook.RulebookError, match="`c`"):
@@ -60,3 +61,12 @@ def test_rules_too_large_to_load_are_not_saved(tmp_path, monkeypatch):
         with pytest.raises(rulebook.RulebookError, match="limit"):
             act(path)
     assert path.read_text() == TEXT
+
+
+@pytest.mark.parametrize(
+    ("call", "argument"),
+    [(rulebook.load, TEXT), (rulebook.load, FRAME), (rulebook.parse, ROOT), (BOOK.save, None)],
+)
+def test_text_and_paths_are_not_confused(call, argument):
+    with pytest.raises(rulebook.RulebookError, match="Expected the"):
+        call(argument)

@@ -68,6 +68,15 @@ def emit_model(model: Model, output: Path | None) -> None:
         save_model(model, output)
 
 
+def emit_learned(model: Model, output: Path | None) -> None:
+    """As `emit_model`, for rules that owe nothing to the file that they replace."""
+    from rulebook.language.storage import set_aside_handwork
+
+    if output is not None and (copy := set_aside_handwork(output)):
+        note(f"{output} had been edited by hand; that version is now in {copy}.")
+    emit_model(model, output)
+
+
 def emit_json(result: Any, output: Path | None = None) -> None:
     emit(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False, default=str), output)
 

@@ -12,7 +12,7 @@ from rulebook.cli.common import (
     OutputPath,
     emit,
     emit_json,
-    emit_model,
+    emit_learned,
     load_model,
     note,
     with_options,
@@ -83,11 +83,11 @@ def command(
         model = carry_over(kept, model)
     if as_json:
         summary = training.as_json(cp_table, why or ())
-        emit_model(model, output)
+        emit_learned(model, output)
         emit_json(summary)
         return
     asked = _asked_for(training, cp_table, importance, why or [])
-    emit_model(model, output)
+    emit_learned(model, output)
     note(str(training))
     if kept is not None:
         note(f"Kept the overrides, lets and tests of {keep}. The figures are for the new rules.")

@@ -209,12 +209,9 @@ class Meaning:
             return self._against(left, comparison, right, condition.right)
         if isinstance(right, Variable):
             return self._against(right, _MIRRORED[comparison], left, condition.left)
-        if kind_of(left) is not kind_of(right):
-            raise MeaningError(
-                condition,
-                "These two constants are of different kinds.",
-                "Compare an input instead.",
-            )
+        if kind_of(left) is not kind_of(right) or _is_text(condition.left, condition.right):
+            fix = "To name an input, use backticks and not double quotes."
+            raise MeaningError(condition, "Neither side of this is an input.", fix)
         return ALWAYS if OPERATIONS[comparison](left, right) else NEVER
 
     def _against(self, variable: Variable, comparison: str, value: Value, at: Expression) -> Guard:
@@ -231,7 +228,7 @@ class Meaning:
             value = self._operand(option)
             if isinstance(value, Variable):
                 raise MeaningError(option, "A list holds only constants.", "Use `=` and `or`.")
-            positions.append(_position(variable.declared, value, option))
+            positions.append(_position(variable.declared, "=", value, option))
         listed = _one_of(variable.declared, positions)
         return atom(variable, through_stand_ins(variable.declared, listed if truth else ~listed))
 
@@ -259,11 +256,18 @@ class Meaning:
         return self._against(self._derive(source, Kind.BOOLEAN), "=", truth, at)
 
 
-def _position(declared: Input, value: Value, at: Expression) -> float:
+def _is_text(*sides: Expression) -> bool:
+    return all(isinstance(side, written.Constant) and isinstance(side.value, str) for side in sides)
+
+
+def _position(declared: Input, comparison: str, value: Value, at: Expression) -> float:
     if declared.labels and type(value) is str and value in declared.codes:
         return declared.codes[value]
     if not can_hold(declared, value) or (declared.labels and value not in declared.codes):
         raise WrongValueError(at, value, declared)
+    if declared.kind is Kind.TIMESTAMP and type(value) is date and comparison not in ("<", ">="):
+        fix = f"Use `<` or `>=` with a date, or give the time, as in {value}T00:00:00."
+        raise MeaningError(at, "This could mean the whole day or only its first moment.", fix)
     return declared.position(value)
 
 
@@ -275,7 +279,7 @@ def _one_of(declared: Input, positions: list[float]) -> ValueSet:
 
 def _matching(declared: Input, comparison: str, value: Value, at: Expression) -> ValueSet:
     """The values, as a comparison sees them, that satisfy it."""
-    position = _position(declared, value, at)
+    position = _position(declared, comparison, value, at)
     if not declared.is_coded:
         return compared(comparison, position, declared.kind)
     if comparison in ("=", "!="):

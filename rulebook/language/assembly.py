@@ -46,7 +46,8 @@ class Assembly:
         let_names = {s.subject for s in self._by_keyword["LET"]}
         usable = {declared.name for declared in inputs}
         usable |= {s.subject for s in self._by_keyword["LET"] if s.tree}
-        self._scope = Scope(inputs, let_names, {s.subject for s in declaring} - usable)
+        target = next((s.subject for s in self._by_keyword["PREDICT"]), None)
+        self._scope = Scope(inputs, let_names, {s.subject for s in declaring} - usable, target)
         self._report_repeats((s.subject, s.span) for s in declaring if s.tree)
 
     def model(self) -> Model | None:

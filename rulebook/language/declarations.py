@@ -19,7 +19,7 @@ _KINDS = {kind.name.lower(): kind for kind in Kind}
 _TARGET_KINDS = {kind.name.lower(): kind for kind in TargetKind} | {"classes": TargetKind.CLASS}
 _HOLDS = {
     Kind.NUMBER: ("numbers", "Write a number without quotes, such as 30."),
-    Kind.LABELS: ("text", "Put the label in double quotes."),
+    Kind.LABELS: ("text", "Put it in double quotes."),
     Kind.BOOLEAN: ("true or false", "Write `true` or `false`, without quotes."),
     Kind.DATE: ("dates", "Write a date without quotes, such as 2024-01-31."),
     Kind.TIMESTAMP: ("timestamps", "Write one without quotes, such as 2024-01-31T09:30:00."),
@@ -110,15 +110,13 @@ def listed_value(declared: Input, constant: Constant) -> Any:
 
 def wrong_value(declared: Input, value: Value, span: Span | None) -> StatementError:
     name, shown = print_name(declared.name) if declared.name else "This", print_value(value)
+    listed = ", ".join(map(print_value, declared.labels[:_LABELS_SHOWN]))
+    listed += ", ..." * (len(declared.labels) > _LABELS_SHOWN)
     if not can_hold(declared, value):
         holds, fix = _HOLDS[kind_of(declared.labels[0]) if declared.labels else declared.kind]
+        fix = f"Write one of {listed}." if listed else fix
         return StatementError("wrong-kind", f"{name} holds {holds}, not {shown}.", span, fix)
-    if near := did_you_mean(
-        str(value), (str(label) for label in declared.labels if isinstance(label, str))
-    ):
-        fix = f"Did you mean {print_value(near)}?"
-    else:
-        listed = ", ".join(map(print_value, declared.labels[:_LABELS_SHOWN]))
-        more = ", ..." * (len(declared.labels) > _LABELS_SHOWN)
-        fix = f"Use one of {listed}{more}, or add it to the declaration of {name}."
+    near = did_you_mean(str(value), (label for label in declared.labels if isinstance(label, str)))
+    choice = f"Did you mean {print_value(near)}?" if near else f"Use one of {listed}."
+    fix = f"{choice} If it is new, add it to the declaration of {name}."
     return StatementError("unknown-label", f"{shown} is not a label of {name}.", span, fix)

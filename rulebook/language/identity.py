@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
@@ -13,6 +14,9 @@ from typing import Any
 from rulebook.ir.model import Fitted, Model, Setting
 from rulebook.language.printer import print_rules
 
+_FIT_RECORD = re.compile(r'^fitted .*?(?:\n  .*)?as rules "(\w+)"$', re.MULTILINE)
+_HEADER = re.compile(r"^\W?rulebook +\d", re.MULTILINE | re.IGNORECASE)
+
 
 def fingerprint(model: Model) -> str:
     """A hash of all that bears on the outputs. Layout, comments and tests do not change it."""
@@ -20,7 +24,22 @@ def fingerprint(model: Model) -> str:
 
 
 def _hash_rules(model: Model) -> str:
-    return hashlib.sha256(print_rules(model).encode()).hexdigest()[:16]
+    return _hash(print_rules(model))
+
+
+def _hash(rules: str) -> str:
+    return hashlib.sha256(rules.encode()).hexdigest()[:16]
+
+
+def holds_handwork(text: str) -> bool:
+    """Whether this is a rule file with anything in it that a learner did not write.
+
+    It is not parsed, so the answer is quick for a large file and right for a half-edited one.
+    """
+    if record := _FIT_RECORD.search(text):
+        lines = (text[: record.start()] + text[record.end() :]).split("\n")
+        return _hash("\n".join(filter(None, lines))) != record[1]
+    return _HEADER.search(text) is not None
 
 
 def with_fit_record(model: Model, options: Mapping[str, Any], data_hash: str | None) -> Model:

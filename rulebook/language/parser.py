@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from lark import Tree
 
+from rulebook.errors import RulebookError
 from rulebook.ir import conditions as written
 from rulebook.ir.model import FORMAT_VERSION, Model
 from rulebook.ir.source import Span
@@ -34,6 +35,8 @@ class Reading(NamedTuple):
 
 def read_rules(text: str) -> Reading:
     """Errors of syntax, names and kinds. Findings of logic are `logic.check`'s."""
+    if not isinstance(text, str):
+        raise RulebookError("Expected the text of a rule file. For a path, use `rulebook.load`.")
     if len(text) > MAX_FILE_BYTES:
         message = f"The text is larger than the limit of {MAX_FILE_BYTES >> 20} MiB."
         return Reading(None, [error("limit", message, None, "Use fewer or smaller trees.")])
@@ -73,7 +76,7 @@ def _refusal(first: Statement | None) -> Diagnostic | None:
 
 
 def _no_header(span: Span) -> Diagnostic:
-    fix = f"If this is a rule file, make `{_HEADER}` its first line."
+    fix = "Add it as the first line. If this is a table, note that the rule file comes first."
     return error("structure", f"Expected `{_HEADER}`, which starts every rule file.", span, fix)
 
 

@@ -23,6 +23,7 @@ __all__ = [
 ]
 
 LINE_WIDTH = 120
+_LABELS_WIDTH = 100  # a declaration with more labels than fit in this takes several lines
 _FEW_CLASSES = 3  # with more classes than this, shares of zero are left out
 
 # How tightly each form binds. `and` and `or` share a level so that mixing them shows parentheses.
@@ -88,7 +89,13 @@ def _print_target(target: Target) -> str:
 def _print_labels(labels: Sequence[Label]) -> str:
     # repr keeps the ".0" that makes a label a float.
     shown = (repr(float(v)) if isinstance(v, float) else print_value(v) for v in labels)
-    return f"({', '.join(shown)})"
+    lines = [next(shown)]
+    for text in shown:
+        if len(lines[-1]) + len(text) > _LABELS_WIDTH:
+            lines.append(text)
+        else:
+            lines[-1] += f", {text}"
+    return f"({lines[0]})" if len(lines) == 1 else "(\n  " + ",\n  ".join(lines) + "\n)"
 
 
 def print_input(declared: Input) -> str:

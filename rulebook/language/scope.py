@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rulebook.errors import did_you_mean
 from rulebook.ir import conditions as written
 from rulebook.ir.conditions import Expression
-from rulebook.ir.meaning import Meaning, MeaningError, UnknownNameError, WrongValueError
-from rulebook.ir.schema import Input
+from rulebook.ir.meaning import Meaning, MeaningError, UnknownNameError, WrongValueError, kind_of
+from rulebook.ir.schema import Input, Kind, Value
 from rulebook.language.declarations import wrong_value
 from rulebook.language.diagnostics import Diagnostic, error
 from rulebook.language.literals import print_name, print_value
@@ -20,10 +20,12 @@ _PROBLEMS = (MeaningError, UnknownNameError, WrongValueError)
 class Scope:
     """The names in force. `broken` ones have been reported, so their uses are not."""
 
-    def __init__(self, inputs: Iterable[Input], let_names: set[str], broken: set[str]) -> None:
+    def __init__(
+        self, inputs: Iterable[Input], let_names: set[str], broken: set[str], target: str | None
+    ) -> None:
         self.inputs = {declared.name: declared for declared in inputs}
         self.broken = broken
-        self._let_names = let_names
+        self._let_names, self._target = let_names, target
         self._meaning = Meaning(self.inputs.values())
 
     def define(self, name: str, expression: Expression) -> list[Diagnostic]:
@@ -32,7 +34,7 @@ class Scope:
         except _PROBLEMS as problem:
             self.broken.add(name)
             is_joined = isinstance(expression, written.And | written.Or | written.Not)
-            return self.check(expression) if is_joined else self._describe(problem)
+            return self.check(expression) if is_joined else self._describe(problem, expression)
         return []
 
     def check(self, condition: Expression) -> list[Diagnostic]:
@@ -42,28 +44,34 @@ class Scope:
         try:
             self._meaning.guard(condition)
         except _PROBLEMS as problem:
-            return self._describe(problem)
+            return self._describe(problem, condition)
         return []
 
     def is_sound(self, condition: Expression) -> bool:
         return not written.names_in(condition) & self.broken and not self.check(condition)
 
     def _describe(
-        self, problem: MeaningError | UnknownNameError | WrongValueError
+        self, problem: MeaningError | UnknownNameError | WrongValueError, within: Expression
     ) -> list[Diagnostic]:
         span = written.span_of(problem.where)
         if isinstance(problem, UnknownNameError):
-            return self.unknown_name(problem.where, self._meaning.terms)
+            values = [n.value for n in written.walk(within) if isinstance(n, written.Constant)]
+            return self.unknown_name(problem.where, self._meaning.terms, values)
         if isinstance(problem, WrongValueError):
             return [wrong_value(problem.declared, problem.value, span).diagnostic]
         return [error("wrong-kind", problem.problem, span, problem.fix)]
 
-    def unknown_name(self, unknown: written.Name, known: Iterable[str]) -> list[Diagnostic]:
+    def unknown_name(
+        self, unknown: written.Name, known: Iterable[str], values: Sequence[Value] = ()
+    ) -> list[Diagnostic]:
+        """`values` are the constants beside the name, which tell what kind it was meant to be."""
         name = unknown.name
         if name in self.broken:
             return []
         if name in self._let_names and name not in self._meaning.terms:
             fix = "A let can use only the lets above it; move this one down."
+        elif name == self._target:
+            fix = "It is what the rules predict, so they cannot test it."
         elif any(name in declared.codes for declared in self.inputs.values()):
             fix = f"If it is a label, put it in double quotes: {print_value(name)}."
         elif name.lower() in _WORDS_FOR_MISSING:
@@ -71,5 +79,7 @@ class Scope:
         elif near := did_you_mean(name, known):
             fix = f"Did you mean {print_name(near)}?"
         else:
-            fix = f"Declare it, as in: input {print_name(name)}: number"
+            kind = kind_of(values[0]) if values else Kind.NUMBER
+            labels = f" ({', '.join(map(print_value, values))})" * kind.has_labels
+            fix = f"Declare it, as in: input {print_name(name)}: {kind}{labels}"
         return [error("unknown-name", f"{print_name(name)} is not declared.", unknown.span, fix)]

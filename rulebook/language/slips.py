@@ -26,6 +26,7 @@ _HINTS = [
     (r"\belse\s+", r"if\b", "Drop the `else`: rules are tried in order anyway."),
     (r"(?:\bthen|\belse|\bgives|\bas|\bbecause)\s+", r"[^\W\d]", "Put text in double quotes."),
     (r"\b(?:of|ordered)\s*\([^)]*", r"[^\W\d]", "Put each label in double quotes."),
+    (r"", r"(?:like|contains)\b", "Text matches only exactly; list the labels with `in (...)`."),
     (r"", r"between\b", "Write a range as `x >= 1 and x <= 5`."),
     (r"[<>]=?[^<>=]*", r"[<>]", "Join comparisons with `and`, as in `x >= 1 and x <= 5`."),
     (r"\bin\s*", r"[\"\d]", "Put the list in parentheses."),

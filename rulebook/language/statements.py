@@ -60,7 +60,7 @@ class Statement:
 
     @property
     def subject(self) -> str:
-        """The name that an `input` or `let` declares."""
+        """The name that an `input`, `let` or `predict` declares."""
         return str(self.opening[-1].value)
 
     @property

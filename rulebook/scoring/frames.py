@@ -82,4 +82,4 @@ def _predictions(model: Model, scores: Scores) -> NDArray[Any] | Arrow:
         return scores.decision
     if isinstance(classes[0], str):
         return from_texts(classes).take(from_numpy(scores.decision))
-    return np.array(classes).take(scores.decision)
+    return np.array(classes)[scores.decision]

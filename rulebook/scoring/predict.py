@@ -67,20 +67,18 @@ class Predictor:
 
     def score(self, table: Table, n_jobs: int | None = None) -> Scores:
         body, n_overrides = self.model.body, len(self.model.overrides)
+        override = self._overrides.leaves(table, n_jobs)[0] if self._overrides else None
         if isinstance(body, RuleList):
-            rule, raw = self._body.leaves(table, n_jobs)[0], None
-            rule += n_overrides
-        else:
-            rule, raw = np.full(table.n_rows, -1, np.int32), self._raw_scores(body, table, n_jobs)
-        if self._overrides:
-            override = self._overrides.leaves(table, n_jobs)[0]
-            rule = np.where(override < n_overrides, override, rule)
-        if isinstance(body, RuleList):
-            return Scores(self.outcomes.values.take(rule), rule, None, self)
-        assert raw is not None
+            rule = self._body.leaves(table, n_jobs)[0]
+            if override is not None:
+                rule = np.where(override < n_overrides, override, rule + n_overrides)
+            return Scores(self.outcomes.values[rule], rule, None, self)
+        raw, rule = self._raw_scores(body, table, n_jobs), np.full(table.n_rows, -1, np.int32)
         decision = _first_maximum(raw) if self.model.target.classes else _number(body, raw[0])
-        overridden = np.flatnonzero(rule >= 0)
-        decision[overridden] = self.outcomes.values[rule[overridden]]
+        if override is not None:
+            overridden = np.flatnonzero(override < n_overrides)
+            rule[overridden] = override[overridden]
+            decision[overridden] = self.outcomes.values[rule[overridden]]
         return Scores(decision, rule, raw.T, self)
 
     def member_rules(self, table: Table, n_jobs: int | None = None) -> NDArray[np.int32]:

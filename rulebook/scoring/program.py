@@ -54,7 +54,10 @@ class Program:
         self._sizes = [len(steps.cut) for steps in all_steps]
         n_nodes = self._n_leaves + sum(self._sizes)
         large_block = max(_SMALL_BLOCK, _LARGE_BLOCK_KEYS // max(8, len(self._variables)))
-        self._block = _SMALL_BLOCK if n_nodes < _CACHED_NODES else large_block
+        # Many small lists reread a block, so it should stay in the nearest cache. Otherwise long
+        # runs of each column stream from memory twice as fast.
+        is_reread = len(lists) > 1 and n_nodes < _CACHED_NODES
+        self._block = _SMALL_BLOCK if is_reread else large_block
         self._nodes = np.zeros(n_nodes, NODE)
         self._nodes["sides"][: self._n_leaves] = np.arange(self._n_leaves)[:, None]
         self._roots = np.empty(len(lists), np.uint32)

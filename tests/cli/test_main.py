@@ -57,3 +57,15 @@ def test_without_data_nothing_heavy_is_imported(line):
     imported = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "pandas", "numba", "pyarrow", "matplotlib"}
+
+
+def test_fitting_over_an_edited_file_keeps_a_copy(tmp_path):
+    fit = ("fit", "loans.csv", "--target", "Status", "--max-depth", "2", "-o", "b.rules")
+    run(*fit), run(*fit)
+    assert not list(tmp_path.glob("*.bak*"))
+    fitted = (tmp_path / "b.rules").read_text()
+    edits = [fitted.replace("<= ", "<= 1", 1), fitted + "# reviewed\n"]
+    for edited in edits:
+        (tmp_path / "b.rules").write_text(edited)
+        assert "edited by hand" in run(*fit).stderr
+    assert [copy.read_text() for copy in sorted(tmp_path.glob("*.bak*"))] == edits
