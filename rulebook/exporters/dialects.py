@@ -286,7 +286,7 @@ _OTHER_NAMES = {
 
 
 def dialect_named(name: str) -> Dialect:
-    if found := (DIALECTS | _OTHER_NAMES).get(name.lower()):
+    if found := (DIALECTS | _OTHER_NAMES).get(str(name).lower()):
         return found
-    advice = suggestion(name, DIALECTS, f"Choose one of {', '.join(DIALECTS)}.")
+    advice = suggestion(str(name), DIALECTS, f"Choose one of {', '.join(DIALECTS)}.")
     raise RulebookError(f"There is no SQL dialect `{name}`. {advice}")

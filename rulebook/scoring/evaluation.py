@@ -60,6 +60,8 @@ class Evaluation:
     stand_ins: dict[str, StandInCount] = field(default_factory=dict)  # where any was used
 
     def __getitem__(self, metric: str) -> float | None:
+        if metric not in self.metrics:
+            raise KeyError(f"`{metric}` is not among the metrics: {', '.join(self.metrics)}.")
         return self.metrics[metric]
 
     @property

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rulebook.display import listing
 from rulebook.tables.arrays import Arrow, Mask, among, chunks_of, from_numpy, is_text, to_mask
 from rulebook.tables.frames import arrow_source
 from rulebook.tables.layout import Layout, is_number, ragged_row, refuse_row
@@ -61,6 +62,8 @@ def sheet_sources(
 def _data_rows(block: Block, layout: Layout, origin: Origin) -> Block:
     """Without skipped and blank rows, and without the columns that trailing separators make."""
     dropped = np.isin(block.rows, origin.reading.skip_rows)
+    if dropped.any():
+        _note_skipped(block.rows[dropped].tolist(), origin)
     columns = []
     for place, (name, column) in enumerate(zip(layout.names, block.columns, strict=True), 1):
         if name is not None:
@@ -75,6 +78,12 @@ def _data_rows(block: Block, layout: Layout, origin: Origin) -> Block:
             origin.note("blank", f"{origin.title}: blank rows, such as row {first}, are skipped.")
     block = Block(columns, block.rows)
     return block.only(~dropped) if dropped.any() else block
+
+
+def _note_skipped(rows: list[int], origin: Origin) -> None:
+    """One --skip-rows serves every table of a command, though it may be meant for only one."""
+    named = listing([f"row {row}" for row in rows])
+    origin.note(f"skipped {rows[0]:12}", f"{origin.title}: --skip-rows leaves out {named}.")
 
 
 def _blank_rows(columns: list[Arrow]) -> Mask:

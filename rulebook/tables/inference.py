@@ -26,15 +26,30 @@ from rulebook.tables.arrays import (
 from rulebook.tables.dates import iso_dates, read_dates
 from rulebook.tables.labels import BOOLEAN_SPELLINGS, BOOLEANS
 from rulebook.tables.moments import readings_of
-from rulebook.tables.numbers import NOTATIONS, Numbers, Written, plain_numbers, without_markers
+from rulebook.tables.numbers import (
+    CURRENCY_SIGNS,
+    NOTATIONS,
+    Numbers,
+    Written,
+    plain_numbers,
+    without_markers,
+)
 from rulebook.tables.source import CellError, Origin, on_distinct
-from rulebook.tables.spelling import MISSING_MARKERS, shown
+from rulebook.tables.spelling import MISSING_MARKERS, listing, shown
 
 FEW = 20  # up to this many different numbers may well be codes
 _SAMPLE = 50
 _INT64_DIGITS = 19
-_STARTS_LIKE_A_NUMBER = re.compile(r"\W{0,4}(\d|inf)")
-_WITH_UNIT = re.compile(rf"(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?([^\d\s.,+-]\D{{0,11}})")
+_NUMBER = f"(?:{NOTATIONS['.']}|{NOTATIONS[',']})"
+# Any three capitals would also take in identifiers such as `INV 1042`.
+_CURRENCY_CODES = (
+    "AED AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR ILS INR JPY KRW MXN NGN NOK NZD PLN RUB "
+    "SAR SEK SGD THB TRY USD ZAR"
+)
+_CURRENCY = f"(?:{_CURRENCY_CODES.replace(' ', '|')}|[A-Z]{{0,2}}[{CURRENCY_SIGNS}])"
+_MONEY = rf"^\s*[(+-]?(?:{_CURRENCY} ?{_NUMBER}|{_NUMBER} ?{_CURRENCY})\)?\s*$"
+_STARTS_LIKE_A_NUMBER = re.compile(rf"\W{{0,4}}(?:{_CURRENCY} ?-?)?(\d|inf)")
+_WITH_UNIT = re.compile(rf"{_NUMBER} ?([^\d\s.,+-]\D{{0,11}})")
 
 
 def interpret(text: Arrow, name: str, origin: Origin, *, exact: bool, as_labels: bool) -> Cells:
@@ -138,10 +153,17 @@ def _written_numbers(encoded: Encoded, name: str, origin: Origin) -> Numbers | N
         return written.numbers(name)
     index = int(written.stray.argmax())
     cell = shown(encoded.values[index])
-    if unit := _common_unit(written):
+    units = _units(encoded.values, written)
+    if len(units) > 1:
         raise CellError(
             index,
-            f"{cell} is a number with a unit. Pass {shown(unit)} to --units to read the number "
+            f"the column mixes the currencies {listing(units)}. Convert the amounts to one, or "
+            "name the column in --categorical or --exclude.",
+        )
+    if units:
+        raise CellError(
+            index,
+            f"{cell} is a number with a unit. Pass {shown(units[0])} to --units to read the number "
             "alone, or name the column in --categorical if it holds labels.",
         )
     if _mostly_numbers(written, encoded.counts(), holds_any(numeric, b".,")):
@@ -167,11 +189,15 @@ def _mostly_numbers(written: Written, counts: NDArray[np.intp], has_fractions: b
     return bool(has_fractions or stray_rows == 1 or numeric_rows >= 4 * stray_rows)
 
 
-def _common_unit(written: Written) -> str | None:
-    """The text after the number in every stray cell, if those are too varied to be labels."""
+def _units(text: Arrow, written: Written) -> list[str]:
+    """The currencies or the one unit in all stray cells, if those are too varied to be labels."""
     strays = written.bare.filter(from_numpy(written.stray))
+    if not (len(strays) > FEW // 2 or holds_any(strays, b".,")):
+        return []
+    if matching(text, _MONEY)[written.stray].all():
+        (currencies,) = pc.extract_regex(text, f"(?P<currency>{_CURRENCY})").flatten()
+        return sorted(filter(None, pc.unique(currencies).to_pylist()))
     first = _WITH_UNIT.fullmatch(strays[0].as_py())
-    if first is None or not (len(strays) > FEW // 2 or holds_any(strays, b".,")):
-        return None
-    alike = matching(strays, rf"^(?:{NOTATIONS['.']}|{NOTATIONS[',']}) ?{exact_pattern(first[1])}$")
-    return first[1] if alike.all() else None
+    if first and matching(strays, rf"^{_NUMBER} ?{exact_pattern(first[1])}$").all():
+        return [first[1]]
+    return []

@@ -22,7 +22,7 @@ from rulebook.tables.arrays import (
 from rulebook.tables.source import CellError, Origin
 from rulebook.tables.spelling import FULL_WIDTH, MISSING_MARKERS, shown
 
-_CURRENCIES = "$€£¥₹₩"
+CURRENCY_SIGNS = "$€£¥₹₩"
 _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAMES = {".": "point", ",": "comma"}
 _LOOK_ALIKES = {"−": "-", "–": "-", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "}
@@ -164,7 +164,7 @@ def _bare(text: Arrow, origin: Origin) -> Arrow:
             for old, new in look_alikes.items():
                 text = _replaced(text, old, new)
     # One currency is only a notation; two would be different quantities.
-    currencies = [sign for sign in _CURRENCIES if _occurs(text, sign)]
+    currencies = [sign for sign in CURRENCY_SIGNS if _occurs(text, sign)]
     units = [*origin.reading.units, *(currencies if len(currencies) == 1 else ())]
     for unit in sorted(units, key=len, reverse=True):
         around = rf"^([(+-]?) ?{exact_pattern(unit)} ?| ?{exact_pattern(unit)}(\)?)$"

@@ -84,6 +84,8 @@ def _format(name: str, start: bytes, origin: Origin) -> str:
 
 def _parts(file: Any, form: str, origin: Origin, whole: bool, stack: ExitStack) -> Iterator[Source]:
     origin.is_sheet = form in ("csv", "excel")
+    if origin.reading.sheet is not None and form != "excel":
+        origin.note("sheet", f"{origin.title} is not a workbook, so --sheet does not apply to it.")
     if form == "parquet":
         return _parquet_sources(_seekable(file, stack), origin, whole)
     if form == "excel":

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import unicodedata
 from datetime import date, datetime
 
@@ -400,3 +401,36 @@ def test_what_was_passed_over_is_noted(tmp_path):
     notes = " ".join(source_of(tmp_path / "a.csv").origin.notes)
     assert "row 2 is taken as the header" in notes
     assert "blank rows" in notes
+
+
+@pytest.mark.parametrize("unit", ["USD", "R$"])
+@pytest.mark.parametrize("form", ["{unit} {amount}", "{unit}{amount}", "{amount} {unit}"])
+def test_a_currency_code_is_a_unit_on_either_side(read, form, unit):
+    amounts = ("1200.5", "800", "15000.25", "-30")
+    content = with_amounts(*(form.format(unit=unit, amount=amount) for amount in amounts))
+    with pytest.raises(RulebookError, match=f"Pass `{re.escape(unit)}` to --units"):
+        read(content)
+    assert read(content, units=unit) == CLEAN
+
+
+@pytest.mark.parametrize("cells", [("$2.98", "¥300", "$4", "$5"), ("2.98 EUR", "$3", "4", "5")])
+def test_mixed_currencies_are_refused(read, cells):
+    with pytest.raises(RulebookError, match="mixes the currencies"):
+        read(with_amounts(*cells))
+
+
+@pytest.mark.parametrize("form", ["INV {}", "E11.{}", "${}-99"])
+def test_codes_and_bands_are_not_money(read, form):
+    cells = [form.format(number) for number in range(30)]
+    assert read("\n".join(["code", *cells])) == {"code": cells}
+
+
+def test_options_meant_for_another_table_are_noted(tmp_path):
+    path = tmp_path / "loans.csv"
+    path.write_text(text(), encoding="utf-8")
+    source = source_of(path, ReadOptions(skip_rows=(3, 5, 99), sheet="Data"))
+    assert source.n_rows == 3
+    assert source.origin.notes == (
+        f"{path} is not a workbook, so --sheet does not apply to it.",
+        f"{path}: --skip-rows leaves out row 3 and row 5.",
+    )
