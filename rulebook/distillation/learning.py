@@ -31,6 +31,7 @@ _NUMBER_BUDGET, _MOST_FOR_NUMBERS = 0.03, 200
 # A size that the user names lowers the price, by as many times as it exceeds a small one.
 _SMALL_SIZE, _MOST_DISCOUNT = 2, 8
 _LONGEST_RULE = 6
+_ROWS_FOR_A_MEAN = 3  # the least support for a number, unless the table is tiny
 _LARGE_TABLE = 20_000
 
 _SKETCHES, _FINALISTS = 4, 2
@@ -72,7 +73,7 @@ class ListLearner:
         return write_model(problem, [[(t.column, t.values) for t in tests] for tests in rules])
 
     def _terms(self, size: int | None) -> Terms:
-        lesson, options = self._lesson, self.options
+        lesson, options, least = self._lesson, self.options, self.options.min_samples_leaf
         if self.problem.target.classes:
             price = _PRICE * min(lesson.baseline_loss, _LOSS_CEILING * lesson.stakes)
             price = max(price, _CHANCE_ROWS * lesson.row_stake)
@@ -81,7 +82,8 @@ class ListLearner:
         else:
             size = min(self._half_a_tree(), _MOST_FOR_NUMBERS) if size is None else size
             price = _NUMBER_BUDGET / max(size, 10)
-        least = options.min_samples_leaf or 1
+            least = least or min(_ROWS_FOR_A_MEAN, self.problem.n_rows // 10)
+        least = least or 1
         support = least if isinstance(least, Integral) else math.ceil(least * self.problem.n_rows)
         return Terms(
             price,
