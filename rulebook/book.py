@@ -16,7 +16,7 @@ from rulebook.ir.schema import Label
 from rulebook.keywords import Options, refuse_unknown, take_options
 from rulebook.language.identity import fingerprint
 from rulebook.language.printer import print_model
-from rulebook.language.storage import read_rule_text, save_model
+from rulebook.language.storage import read_rule_text, save_rule_text
 from rulebook.logic.check import check_model, load_rules
 from rulebook.logic.single import Decision, RowScorer
 from rulebook.tables.options import ReadOptions, reading_options
@@ -61,7 +61,7 @@ class Rulebook:
         return Rulebook, (self.model, self.training, self.text)
 
     def save(self, path: PathLike) -> None:
-        save_model(self.model, path)
+        save_rule_text(str(self), path)
 
     @property
     def target(self) -> str:

@@ -60,11 +60,11 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listing(items: Sequence[str], most: int = 10) -> str:
+def listing(items: Sequence[str], most: int = 10, joiner: str = "and") -> str:
     """`a, b and c`, with a count in place of those past `most`."""
     if len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return f" {joiner} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def suggestion(word: str, candidates: Iterable[str], otherwise: str) -> str:

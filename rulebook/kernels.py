@@ -16,6 +16,10 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Without wrappers or reference counts, a function compiles faster and is cheap to call.
+_PART: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
+
+instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 class _CompilingNotice(event.Listener):
@@ -35,19 +39,36 @@ class _CompilingNotice(event.Listener):
 event.register("numba:compile", _CompilingNotice())
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, **options)(function)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         with suppress(RuntimeError):  # no folder is writable, so each run compiles
             compiled.enable_caching()
     return cast(Function, compiled)
 
 
+def lean_kernel(function: Function) -> Function:
+    """A `kernel` that allocates nothing, and so counts no references in its loops."""
+    return kernel(function, _nrt=False)
+
+
 def helper(function: Function) -> Function:
     """A part of a kernel that allocates nothing: inlined, and free of reference counting."""
-    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    return cast(Function, numba.njit(**_PART, forceinline=True)(function))
+
+
+def inner(function: Function) -> Function:
+    """A `helper` that is too large to be copied into each of its callers."""
+    return cast(Function, numba.njit(**_PART)(function))
+
+
+def spliced(function: Function) -> Function:
+    """A part with one caller, into which it is copied before either is compiled.
+
+    Each level of calls has all below it optimised anew, so levels are what compiling costs.
+    """
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def addresses(columns: Sequence[NDArray[Any]]) -> NDArray[np.int64]:
@@ -67,10 +88,7 @@ def _loader(item: Any) -> Any:
     return intrinsic(load)
 
 
-_instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
-
-
-@_instruction
+@instruction
 def bits_at(typing_context: Any, address: Any, offset: Any) -> Any:
     """The 64 bits at `offset` bytes past an address. Keeping the two apart lets loops vectorise."""
 

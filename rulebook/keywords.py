@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import field, fields
 from typing import Any, TypeVar
 
-from rulebook.errors import RulebookError, did_you_mean
+from rulebook.display import suggestion
+from rulebook.errors import RulebookError
 
 Options = TypeVar("Options")
 
@@ -23,8 +24,7 @@ def refuse_unknown(given: Mapping[str, Any], *groups: type) -> None:
     known = [name for group in groups for name in _names(group)]
     for name in given:
         if name not in known:
-            near = did_you_mean(name, known)
-            advice = f"Did you mean `{near}`?" if near else f"The options are {', '.join(known)}."
+            advice = suggestion(name, known, f"The options are {', '.join(known)}.")
             raise RulebookError(f"`{name}` is not an option here. {advice}")
 
 

@@ -7,15 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import (
-    FINDING,
-    BookPath,
-    JsonFlag,
-    emit,
-    emit_json,
-    read_rule_text,
-    with_options,
-)
+from rulebook.cli.common import FINDING, BookPath, JsonFlag, emit, emit_json, read_rule_text
+from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 
 _DATA = typer.Option("--data", metavar="DATA", help="Also check the rules against these rows.")

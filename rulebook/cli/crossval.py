@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import JsonFlag, OutputPath, emit, emit_json, note, with_options
-from rulebook.cli.fit import TargetName
+from rulebook.cli.common import JsonFlag, OutputPath, TargetName, emit, emit_json, note
+from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
 

@@ -7,15 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rulebook.cli.common import (
-    FINDING,
-    JsonFlag,
-    emit,
-    emit_json,
-    note,
-    read_rule_text,
-    with_options,
-)
+from rulebook.cli.common import FINDING, JsonFlag, emit, emit_json, note, read_rule_text
+from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 

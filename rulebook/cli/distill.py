@@ -10,15 +10,17 @@ import typer
 from rulebook.cli.common import (
     JsonFlag,
     OutputPath,
+    TargetName,
+    check_json_has_room,
     emit,
     emit_json,
     emit_learned,
+    is_file,
     load_model,
     note,
-    with_options,
 )
+from rulebook.cli.options import with_options
 from rulebook.distillation.options import DistillOptions
-from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 
 
@@ -26,7 +28,7 @@ from rulebook.tables.options import ReadOptions
 def command(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")],
     *,
-    target: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
+    target: TargetName,
     output: OutputPath = None,
     teacher: Annotated[
         Path | None, typer.Option("--from", metavar="BOOK", help="Imitate these rules.")
@@ -53,9 +55,7 @@ def command(
     """
     from rulebook.distillation.distill import distill_model
 
-    to_file = output is not None and str(output) != "-"
-    if as_json and not to_file:
-        raise RulebookError("With --json, give the rule file a place of its own: pass -o BOOK.")
+    check_json_has_room(as_json, output)
     if plot is not None:
         from rulebook.reports.canvas import picture_format
 
@@ -73,4 +73,4 @@ def command(
         return
     note(f"{distilled}\n\n{distilled.rules()}")
     if tradeoff:
-        (emit if to_file else note)(f"\n{sizes}")
+        (emit if is_file(output) else note)(f"\n{sizes}")

@@ -7,16 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import (
-    BookPath,
-    JsonFlag,
-    OutputPath,
-    emit,
-    emit_json,
-    load_model,
-    note,
-    with_options,
-)
+from rulebook.cli.common import BookPath, JsonFlag, OutputPath, emit, emit_json, load_model, note
+from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 

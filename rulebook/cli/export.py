@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulebook.cli.common import BookPath, OutputPath, emit, load_model, note, with_options
+from rulebook.cli.common import BookPath, OutputPath, emit, is_file, load_model, note
+from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 
@@ -74,7 +75,9 @@ def command(
         "expression_of": expression_of, "column": column, "name": name, "flat": flat,
         "data": data, "max_depth": max_depth, "member": member, "node": node,
     }  # fmt: skip
-    _check_options(to, [key for key, value in given.items() if value])
+    _check_options(
+        to, [key for key, value in given.items() if value is not None and value is not False]
+    )
     model = load_model(book)
     if to == "sql":
         from rulebook.exporters.sql import DEFAULT_TABLE, to_sql
@@ -143,7 +146,7 @@ def _write_dbt(
     if table is None:
         raise RulebookError("--to dbt needs --table, the dbt model or seed to score.")
     name = re.sub(r"\W|^(?=\d)", "_", f"{book.stem}_scored", flags=re.ASCII)
-    if output is None or str(output) == "-":
+    if not is_file(output):
         emit(to_dbt(model, name, table, **options)[f"{name}.sql"])
         note("With -o, the schema file is written too.")
         return

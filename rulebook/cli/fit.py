@@ -10,13 +10,16 @@ import typer
 from rulebook.cli.common import (
     JsonFlag,
     OutputPath,
+    TargetName,
+    check_json_has_room,
     emit,
     emit_json,
     emit_learned,
+    is_file,
     load_model,
     note,
-    with_options,
 )
+from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
@@ -26,8 +29,6 @@ if TYPE_CHECKING:
 
 _SAMPLE_ROWS = 1_000_000
 _LISTED_RULES = 40
-
-TargetName = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
 
 
 @with_options(options=FitOptions, reading=ReadOptions)
@@ -71,9 +72,7 @@ def command(
     """
     from rulebook.trees.fitting import fit_model
 
-    to_file = output is not None and str(output) != "-"
-    if as_json and not to_file:
-        raise RulebookError("With --json, give the rule file a place of its own: pass -o BOOK.")
+    check_json_has_room(as_json, output)
     kept = None if keep is None else load_model(keep)
     rows = _rows(data, db, table, sample_rows, options.random_state)
     model, training = fit_model(rows, target, options, reading)
@@ -94,7 +93,7 @@ def command(
     if training.ensemble is None:
         note("\n" + training.rules().text(_LISTED_RULES))
     for part in asked:
-        (emit if to_file else note)(f"\n{part}")
+        (emit if is_file(output) else note)(f"\n{part}")
 
 
 def _rows(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import FINDING, emit, note, read_rule_text
+from rulebook.cli.common import FINDING, emit, emit_rules, note, read_rule_text
 from rulebook.errors import RulebookError
 
 _BOOKS = typer.Argument(metavar="BOOK...", help="One or more .rules files.")
@@ -36,14 +36,14 @@ def command(
     texts = {book: plain_lines(read_rule_text(book)) for book in books}
     tidy = {book: verified_text(read_model(text, book), text) for book, text in texts.items()}
     if output is not None:
-        emit(tidy[books[0]], output)
+        emit_rules(tidy[books[0]], output)
         return
     untidy = [book for book in texts if tidy[book] != texts[book]]
     for book in untidy:
         if check:
             emit(f"{book} is not in canonical form. Run `rulebook fmt` on it.")
         else:
-            emit(tidy[book], book)
+            emit_rules(tidy[book], book)
             note(f"Formatted {book}.")
     if check and untidy:
         raise typer.Exit(FINDING)

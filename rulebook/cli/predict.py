@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulebook.cli.common import BookPath, OutputPath, load_model, note, with_options
+from rulebook.cli.common import BookPath, OutputPath, load_model, note
+from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.progress import progress
 from rulebook.tables.options import ReadOptions
@@ -75,7 +76,7 @@ def _scored(model: Model, data: Path, reading: ReadOptions, notes: list[str]) ->
 
 def _stand_in_notes(model: Model, missing: Counter[str], other: Counter[str]) -> Iterator[str]:
     from rulebook.display import counted
-    from rulebook.language.printer import print_name, print_value
+    from rulebook.language.literals import print_name, print_value
 
     for declared in model.used_inputs:
         name = declared.name

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import BookPath, OutputPath, emit, load_model, note, with_options
+from rulebook.cli.common import BookPath, OutputPath, emit_rules, load_model, note
+from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 
 _DATA = typer.Argument(metavar="DATA", help="Rows with their true answers.")
@@ -35,5 +36,5 @@ def command(
     from rulebook.scoring.refit import refit
 
     result = refit(load_model(book), data, reading, sample_weight)
-    emit(verified_text(result.model), output)
+    emit_rules(verified_text(result.model), output)
     note(str(result))

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import BookPath, emit, load_model, note, with_options
+from rulebook.cli.common import BookPath, emit, is_file, load_model, note
+from rulebook.cli.options import with_options
 from rulebook.reports.options import ReportOptions
 from rulebook.tables.options import ReadOptions
 
@@ -38,7 +39,7 @@ def command(
     """
     from rulebook.reports.report import build_report, is_html
 
-    if output is not None and str(output) != "-":
+    if is_file(output):
         is_html(output)  # refuses an unknown suffix before the work is done
     else:
         output = None

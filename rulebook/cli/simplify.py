@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import BookPath, OutputPath, emit, load_model, note, with_options
+from rulebook.cli.common import BookPath, OutputPath, emit_rules, load_model, note
+from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 
 _DECISIONS = typer.Option(
@@ -44,5 +45,5 @@ def command(
         from rulebook.scoring.refit import with_measured_shares
 
         result = with_measured_shares(result, data, reading)
-    emit(verified_text(result.after), output)
+    emit_rules(verified_text(result.after), output)
     note(str(result))

@@ -16,9 +16,9 @@ from rulebook.cli.common import (
     emit_json,
     load_model,
     note,
-    with_options,
 )
 from rulebook.cli.export import DIALECT_HELP, ColumnOption, FlatFlag, NameOption, query_options
+from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 
@@ -45,7 +45,7 @@ def command(
     name: NameOption = None,
     flat: FlatFlag = False,
     output: OutputPath = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -60,7 +60,7 @@ def command(
         rulebook verify credit.rules --db duckdb:///risk.duckdb --table loans
         rulebook verify credit.rules --dialect bigquery -o check.sql
     """
-    if dialect is not None and (db is not None or table is not None or json):
+    if dialect is not None and (db is not None or table is not None or as_json):
         raise RulebookError(
             "--dialect writes a query for you to run, so it takes no --db, --table or --json."
             " With --db, the URL says which dialect runs."
@@ -76,7 +76,7 @@ def command(
     from rulebook.databases.verify import verify_model
 
     result = verify_model(model, data, db, table, reading, sample_rows=sample_rows, **options)
-    if json:
+    if as_json:
         emit_json(result.as_json(), output)
     else:
         emit(str(result), output)

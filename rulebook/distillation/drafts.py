@@ -19,7 +19,7 @@ from rulebook.distillation.layout import (
     Pool,
     Rows,
 )
-from rulebook.trees.compiling import inner
+from rulebook.kernels import inner
 
 Bitsets = NDArray[np.uint64]
 UNDECIDED, MATCHED = 0, 1  # the rows of `Scratch.sets`

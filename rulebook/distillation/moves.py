@@ -31,7 +31,7 @@ from rulebook.distillation.layout import (
     Terms,
 )
 from rulebook.distillation.scanning import gather_gains, lean_gains, new_condition, scan_columns
-from rulebook.trees.compiling import inner
+from rulebook.kernels import inner
 
 _SKETCH_WORDS = 48  # a new rule is sketched on as few as this many words of rows
 _NONE = -1

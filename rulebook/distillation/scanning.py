@@ -21,7 +21,7 @@ from rulebook.distillation.drafts import (
     trailing_zeros,
 )
 from rulebook.distillation.layout import BINS, MISSING_BIN, Draft, Pool, Rows, Scratch
-from rulebook.trees.compiling import inner
+from rulebook.kernels import inner
 
 MISSING_COST = 0.25  # of saying `or x is missing`, in conditions
 _BITS_PER_CONDITION = 10

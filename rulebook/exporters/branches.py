@@ -9,7 +9,7 @@ from statistics import fmean
 from rulebook.ir.guards import Guard, all_of, complement
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Rule, RuleList
-from rulebook.logic.plan import Cases, Plan, flat_plan, plan_rules
+from rulebook.logic.plan import Plan, flat_plan, nodes_of, plan_rules
 from rulebook.progress import progress
 
 
@@ -54,12 +54,8 @@ class Brancher:
     def _forks(self, plan: Plan, results: Sequence[_Fork | str]) -> _Fork | str:
         if isinstance(plan, int):
             return results[plan]
-        nodes = [plan]
-        for node in nodes:
-            children = (*(child for _, child in node.cases), node.otherwise)
-            nodes += (child for child in children if isinstance(child, Cases))
         built: dict[Plan, _Fork | str] = dict(enumerate(results))
-        for node in reversed(nodes):
+        for node in reversed(nodes_of(plan)):
             rest = built[node.otherwise]
             for guard, child in reversed(node.cases):
                 if self._flat or built[child] != rest:

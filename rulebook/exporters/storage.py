@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from rulebook.ir.meaning import kind_of
 from rulebook.ir.schema import Input, Kind, Value
 
 
@@ -22,7 +21,7 @@ class Storage(StrEnum):
 def storage_of(declared: Input) -> Storage:
     if not declared.labels:
         return Storage(declared.kind.value)
-    kind = kind_of(declared.labels[0])
+    kind = declared.value_kind
     if kind is Kind.NUMBER and any(_is_huge(label) for label in declared.codes):
         return Storage.WHOLE
     return Storage.TEXT if kind is Kind.LABELS else Storage(kind.value)

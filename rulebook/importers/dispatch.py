@@ -21,9 +21,8 @@ from rulebook.importers.pipeline import gives_sparse, split_pipeline, trace
 from rulebook.importers.scikit import read_scikit
 from rulebook.importers.source import Categories, SourceModel, library_of, refusal
 from rulebook.importers.xgboost_json import read_xgboost, read_xgboost_object
-from rulebook.ir.meaning import kind_of
 from rulebook.ir.model import Model
-from rulebook.ir.schema import Label
+from rulebook.ir.schema import Label, kind_of
 from rulebook.language.identity import with_fit_record
 
 _MOST_BYTES = 1 << 30

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulebook.errors import RulebookError
-from rulebook.ir.meaning import kind_of
-from rulebook.ir.schema import Input, Kind, Label
+from rulebook.ir.schema import Input, Kind, Label, kind_of
 
 Cell = Label | None  # None is a blank
 UNLISTED: Any = object()  # a value that no recoding lists

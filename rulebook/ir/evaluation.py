@@ -65,4 +65,4 @@ def _seen(operand: Variable | float, positions: Positions, row: Row) -> Value | 
         return seen_label(declared, row.get(declared.name))
     if not math.isnan(positions[operand]):
         return positions[operand]
-    return None if declared.missing_as is None else declared.position(declared.missing_as)
+    return None if declared.missing_as is None else declared.missing_position

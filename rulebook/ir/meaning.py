@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 from rulebook.ir import conditions as written
@@ -25,7 +25,7 @@ from rulebook.ir.guards import (
     atom,
     atoms_in,
 )
-from rulebook.ir.schema import Input, Kind, Value
+from rulebook.ir.schema import Input, Kind, Value, kind_of
 from rulebook.ir.valuesets import MISSING, PRESENT, ValueSet, compared, union
 
 OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -64,17 +64,9 @@ class WrongValueError(Exception):
     declared: Input
 
 
-def kind_of(value: Value) -> Kind:
-    if isinstance(value, str):
-        return Kind.LABELS
-    if isinstance(value, date):
-        return Kind.TIMESTAMP if isinstance(value, datetime) else Kind.DATE
-    return Kind.BOOLEAN if isinstance(value, bool) else Kind.NUMBER
-
-
 def can_hold(declared: Input, value: Value) -> bool:
     """Whether a value is of the input's kind; a label need not be listed."""
-    wanted = kind_of(declared.labels[0]) if declared.labels else declared.kind
+    wanted = declared.value_kind
     return kind_of(value) is wanted or (kind_of(value), wanted) == (Kind.DATE, Kind.TIMESTAMP)
 
 
@@ -84,9 +76,7 @@ def through_stand_ins(declared: Input, values: ValueSet) -> ValueSet:
         other = ValueSet(False, (declared.other_code - 1.0,))
         seen = values.holds(declared.position(declared.other_as))
         values = values | other if seen else values - other
-    if declared.missing_as is None:
-        return values.with_missing(False)
-    return values.with_missing(values.holds(declared.position(declared.missing_as)))
+    return values.as_compared(declared)
 
 
 class Meaning:

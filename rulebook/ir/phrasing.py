@@ -37,8 +37,7 @@ def phrase(
         return [] if values.missing else [IsMissing(subject, negated=True)]
     if present is False:
         return [IsMissing(subject) if values.missing else Constant(False)]
-    stand_in = declared.missing_as
-    if values.missing == (stand_in is not None and values.holds(declared.position(stand_in))):
+    if values == values.as_compared(declared):
         return present
     if not values.missing:
         return [*present, IsMissing(subject, negated=True)]

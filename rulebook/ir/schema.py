@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
@@ -31,6 +32,14 @@ class Kind(StrEnum):
         return self is Kind.LABELS or self is Kind.ORDERED
 
 
+def kind_of(value: Value) -> Kind:
+    if isinstance(value, str):
+        return Kind.LABELS
+    if isinstance(value, date):
+        return Kind.TIMESTAMP if isinstance(value, datetime) else Kind.DATE
+    return Kind.BOOLEAN if isinstance(value, bool) else Kind.NUMBER
+
+
 @dataclass(frozen=True)
 class Input:
     """A declared column and its stand-ins.
@@ -53,6 +62,16 @@ class Input:
     def is_coded(self) -> bool:
         """Whether the positions are a few codes, not a line."""
         return self.kind.has_labels or self.kind is Kind.BOOLEAN
+
+    @property
+    def value_kind(self) -> Kind:
+        """The kind of the values themselves: labels may be text, numbers or booleans."""
+        return kind_of(self.labels[0]) if self.labels else self.kind
+
+    @cached_property
+    def missing_position(self) -> float:
+        """What comparisons see of a missing value: its stand-in's position, or NaN."""
+        return math.nan if self.missing_as is None else self.position(self.missing_as)
 
     @property
     def other_code(self) -> int:

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from rulebook.ir.schema import Kind
+from rulebook.ir.schema import Input, Kind
 
 
 class ValueSet(NamedTuple):
@@ -50,6 +50,10 @@ class ValueSet(NamedTuple):
 
     def with_missing(self, missing: bool) -> ValueSet:
         return ValueSet(self.low, self.cuts, missing)
+
+    def as_compared(self, declared: Input) -> ValueSet:
+        """With missing in the set just if a plain comparison matches it, through its stand-in."""
+        return self.with_missing(self.with_missing(False).holds(declared.missing_position))
 
     @property
     def is_empty(self) -> bool:

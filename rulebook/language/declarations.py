@@ -9,8 +9,8 @@ from lark import Tree
 
 from rulebook.errors import did_you_mean
 from rulebook.ir.conditions import Constant
-from rulebook.ir.meaning import can_hold, kind_of
-from rulebook.ir.schema import Input, Kind, Label, Target, TargetKind, Value
+from rulebook.ir.meaning import can_hold
+from rulebook.ir.schema import Input, Kind, Label, Target, TargetKind, Value, kind_of
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import Diagnostic, error
 from rulebook.language.literals import print_name, print_value
@@ -113,7 +113,7 @@ def wrong_value(declared: Input, value: Value, span: Span | None) -> StatementEr
     listed = ", ".join(map(print_value, declared.labels[:_LABELS_SHOWN]))
     listed += ", ..." * (len(declared.labels) > _LABELS_SHOWN)
     if not can_hold(declared, value):
-        holds, fix = _HOLDS[kind_of(declared.labels[0]) if declared.labels else declared.kind]
+        holds, fix = _HOLDS[declared.value_kind]
         fix = f"Write one of {listed}." if listed else fix
         return StatementError("wrong-kind", f"{name} holds {holds}, not {shown}.", span, fix)
     near = did_you_mean(str(value), (label for label in declared.labels if isinstance(label, str)))

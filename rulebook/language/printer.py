@@ -12,16 +12,6 @@ from rulebook.ir.schema import Input, Label, Target, TargetKind
 from rulebook.ir.source import Comments
 from rulebook.language.literals import print_name, print_row, print_value
 
-__all__ = [
-    "print_expression",
-    "print_input",
-    "print_model",
-    "print_name",
-    "print_outcome",
-    "print_rules",
-    "print_value",
-]
-
 LINE_WIDTH = 120
 _LABELS_WIDTH = 100  # a declaration with more labels than fit in this takes several lines
 _FEW_CLASSES = 3  # with more classes than this, shares of zero are left out

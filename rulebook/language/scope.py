@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from rulebook.errors import did_you_mean
 from rulebook.ir import conditions as written
 from rulebook.ir.conditions import Expression
-from rulebook.ir.meaning import Meaning, MeaningError, UnknownNameError, WrongValueError, kind_of
-from rulebook.ir.schema import Input, Kind, Value
+from rulebook.ir.meaning import Meaning, MeaningError, UnknownNameError, WrongValueError
+from rulebook.ir.schema import Input, Kind, Value, kind_of
 from rulebook.language.declarations import wrong_value
 from rulebook.language.diagnostics import Diagnostic, error
 from rulebook.language.literals import print_name, print_value

@@ -5,9 +5,7 @@ from pathlib import Path
 
 from rulebook.errors import RulebookError
 from rulebook.files import PathLike, atomic_writer, read_text
-from rulebook.ir.model import Model
 from rulebook.language.identity import holds_handwork
-from rulebook.language.printer import print_model
 
 MAX_FILE_BYTES = 256 << 20
 
@@ -16,8 +14,8 @@ def read_rule_text(path: PathLike) -> str:
     return read_text(path, MAX_FILE_BYTES)
 
 
-def save_model(model: Model, path: PathLike) -> None:
-    content = print_model(model).encode()
+def save_rule_text(text: str, path: PathLike) -> None:
+    content = text.encode()
     if len(content) > MAX_FILE_BYTES:
         raise RulebookError(
             f"These rules take {len(content) >> 20} MiB, over the limit of {MAX_FILE_BYTES >> 20} "

@@ -179,9 +179,8 @@ def _around(variable: Variable, values: ValueSet, positions: Positions) -> Value
     """The part of the set that the row is in: its range, with blanks if they stand in there."""
     if variable.declared.is_coded:
         return values
-    position, stand_in = positions[variable], variable.declared.missing_as
-    if math.isnan(position) and stand_in is not None:
-        position = variable.declared.position(stand_in)
+    if math.isnan(position := positions[variable]):
+        position = variable.declared.missing_position
     for above, up_to in values.intervals():
         stretch = ValueSet(above is None, tuple(end for end in (above, up_to) if end is not None))
         if stretch.holds(position):

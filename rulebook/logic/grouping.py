@@ -55,7 +55,4 @@ def plainest_within(values: ValueSet, reaching: ValueSet, declared: Input) -> Va
         pairs = pairwise(stretches)
         cuts = tuple(up_to for (up_to, side), (_, next_side) in pairs if side != next_side)
         plain = ValueSet(bool(stretches) and stretches[0][1], cuts)
-    if reaching.missing:
-        return plain.with_missing(values.missing)
-    stand_in = declared.missing_as
-    return plain.with_missing(stand_in is not None and plain.holds(declared.position(stand_in)))
+    return plain.with_missing(values.missing) if reaching.missing else plain.as_compared(declared)

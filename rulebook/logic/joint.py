@@ -16,7 +16,6 @@ from rulebook.ir.guards import (
     any_of,
     atom,
 )
-from rulebook.ir.meaning import kind_of
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind
 from rulebook.ir.source import NO_COMMENTS
@@ -32,16 +31,12 @@ def common_input(first: Input, second: Input) -> Input | None:
     """A declaration that tells apart all raw values that either does; None if kinds clash."""
     if bare(first) == bare(second):
         return bare(first)
-    if _value_kind(first) is not _value_kind(second):
+    if first.value_kind is not second.value_kind:
         return None
     if first.labels and second.labels:
         labels = (*first.labels, *second.labels, *dict(first.spellings + second.spellings))
         return Input(first.name, Kind.LABELS, tuple(dict.fromkeys(labels)))
-    return Input(first.name, _value_kind(first))
-
-
-def _value_kind(declared: Input) -> Kind:
-    return kind_of(declared.labels[0]) if declared.labels else declared.kind
+    return Input(first.name, first.value_kind)
 
 
 class JointSpace:

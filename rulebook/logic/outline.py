@@ -210,5 +210,4 @@ def _as_shown(variable: Variable, values: ValueSet, reaching: ValueSet) -> Value
         values &= reaching
     if reaching.missing:
         return values
-    stand_in = declared.missing_as
-    return values.with_missing(stand_in is not None and values.holds(declared.position(stand_in)))
+    return values.as_compared(declared)

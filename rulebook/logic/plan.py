@@ -40,6 +40,15 @@ class Cases:
 Plan = Cases | int
 
 
+def nodes_of(plan: Plan) -> list[Cases]:
+    """Every node, each before those that it leads to."""
+    nodes = [plan] if isinstance(plan, Cases) else []
+    for node in nodes:
+        inner = (*(then for _, then in node.cases), node.otherwise)
+        nodes += (then for then in inner if isinstance(then, Cases))
+    return nodes
+
+
 def flat_plan(rules: Sequence[Rule], meaning: Meaning) -> Plan:
     """One case per rule, with all its conditions."""
     cases: list[tuple[Guard, Plan]] = [(meaning.guard(r.condition), i) for i, r in enumerate(rules)]

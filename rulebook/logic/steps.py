@@ -12,7 +12,7 @@ from rulebook.ir.guards import AllOf, Atom, Guard, Variable
 from rulebook.ir.meaning import Meaning
 from rulebook.ir.rules import Rule
 from rulebook.ir.valuesets import ValueSet
-from rulebook.logic.plan import Cases, Plan, plan_rules
+from rulebook.logic.plan import Cases, Plan, nodes_of, plan_rules
 
 
 @dataclass
@@ -69,16 +69,12 @@ class _Builder:
         self._label_starts: dict[Atom, int] = {}
 
     def build(self, plan: Plan) -> Steps:
-        nodes = [plan] if isinstance(plan, Cases) else []
-        for node in nodes:
-            inner = (*(then for _, then in node.cases), node.otherwise)
-            nodes += (then for then in inner if isinstance(then, Cases))
         entries: dict[Cases, int] = {}
 
         def entry(then: Plan) -> int:
             return entries[then] if isinstance(then, Cases) else ~then
 
-        for node in reversed(nodes):
+        for node in reversed(nodes_of(plan)):
             target = entry(node.otherwise)
             for guard, then in reversed(node.cases):
                 target = self._guard(guard, entry(then), target)

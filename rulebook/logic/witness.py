@@ -155,8 +155,8 @@ def _seen(operand: Variable | float, positions: Positions) -> float:
     if not isinstance(operand, Variable):
         return operand
     declared = operand.declared
-    if math.isnan(positions[operand]) and declared.missing_as is not None:
-        return declared.position(declared.missing_as)
+    if math.isnan(positions[operand]):
+        return declared.missing_position
     return positions[operand]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -99,6 +100,12 @@ def build_report(
 ) -> Report:
     """`book_paths` name the files of the model and of the baseline, for the command shown."""
     options = options or ReportOptions()
+    are_files = all(isinstance(table, str | os.PathLike) for table in (train, test))
+    if are_files and reading and reading.skip_rows:
+        raise RulebookError(
+            "--skip-rows counts the rows of one file, and this report reads two. "
+            "Delete those rows from the file that has them."
+        )
     templates = Templates(options.templates)
     samples = [read_sample(model, "Training", train, reading)]
     samples += [] if test is None else [read_sample(model, "Test", test, reading)]

@@ -189,7 +189,7 @@ def _real_values(declared: Input) -> ValueSet:
 def _nearest(declared: Input, values: ValueSet, position: float) -> Value | None:
     """The value of the set that is nearest to a position outside it; None if it has only blanks."""
     if math.isnan(position) and declared.missing_as is not None:
-        position = declared.position(declared.missing_as)
+        position = declared.missing_position
     elif math.isnan(position):
         position = 0.0
     if values.holds(position):

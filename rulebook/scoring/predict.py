@@ -196,9 +196,8 @@ def stand_in_counts(model: Model, table: Table) -> dict[str, StandInCount]:
     for declared in model.used_inputs:
         if declared.missing_as is None and declared.other_as is None:
             continue
-        values = table.columns[declared.name].values
-        blank = values < 0 if declared.labels else np.isnan(values)
-        missing = 0 if declared.missing_as is None else np.count_nonzero(blank)
-        other = 0 if declared.other_as is None else np.count_nonzero(values >= declared.other_code)
+        column = table.columns[declared.name]
+        missing = 0 if declared.missing_as is None else np.count_nonzero(column.is_missing())
+        other = 0 if declared.other_as is None else np.count_nonzero(column.is_unlisted())
         counts[declared.name] = StandInCount(int(missing), int(other))
     return counts

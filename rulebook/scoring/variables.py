@@ -82,4 +82,4 @@ def _seen(
     values = positions[operand]
     if declared.missing_as is None:
         return values
-    return np.where(np.isnan(values), declared.position(declared.missing_as), values)
+    return np.where(np.isnan(values), declared.missing_position, values)

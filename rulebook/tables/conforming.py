@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.ir.meaning import kind_of
 from rulebook.ir.schema import Input, Kind
 from rulebook.tables.arrays import Cells, Encoded, encode, to_arrow
 from rulebook.tables.columns import Column
@@ -74,7 +73,7 @@ def _refuse(wrong: NDArray[np.bool_], cells: Cells, problem: str) -> None:
 
 
 def _labelled(cells: Cells, declared: Input, origin: Origin, is_target: bool) -> Column:
-    wanted = kind_of(declared.labels[0]) if declared.labels else Kind.LABELS
+    wanted = declared.value_kind if declared.labels else Kind.LABELS
     if wanted is not Kind.LABELS:
         cells = _typed(cells, wanted, declared.name, origin, exact=True)
     elif kind_held(cells) is None:

@@ -23,6 +23,7 @@ from rulebook.tables.tidying import label_texts
 MAX_LABELS = 50_000
 # The names that pandas, and our own reader, give to a column that had none: mostly row numbers.
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+_ID_NAME = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,21 @@ def learn_column(cells: Cells, name: str, origin: Origin, wish: Wish) -> Column 
         return reason
     if not (kind.has_labels or wish.labels):
         positions = to_positions(cells)
+        if wish is NO_WISH and kind is Kind.NUMBER and _are_row_numbers(name, positions):
+            return "an identifier, by its name and values. Rename it to learn from it"
         if not (wish.keep and kind is Kind.NUMBER and _are_long_codes(cells, positions)):
             return Column(Input(name, kind), positions)
     if kind is Kind.BOOLEAN:
         return Column(Input(name, kind), to_positions(cells))
     return _labelled(encode(cells), name, origin, wish)
+
+
+def _are_row_numbers(name: str, positions: Any) -> bool:
+    """Distinct whole numbers may be any quantity, so the name must say `id` as well."""
+    if not _ID_NAME.search(name) or len(positions) <= FEW:
+        return False
+    is_whole = np.array_equal(positions, np.floor(positions))
+    return is_whole and len(np.unique(positions)) == len(positions)
 
 
 def _are_long_codes(cells: Cells, positions: Any) -> bool:

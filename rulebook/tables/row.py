@@ -9,7 +9,6 @@ from typing import Any
 
 from rulebook.errors import RulebookError
 from rulebook.ir.evaluation import Row
-from rulebook.ir.meaning import kind_of
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.tables.labels import BOOLEAN_SPELLINGS, Spellings, text_of
 from rulebook.tables.moments import readings_of
@@ -54,7 +53,7 @@ def _converted(value: Any, declared: Input, reading: ReadOptions) -> Value | Non
         return None
     if isinstance(value, str) and value.strip() in reading.na_values:
         return None
-    kind = kind_of(declared.labels[0]) if declared.labels else declared.kind
+    kind = declared.value_kind
     if kind.has_labels:
         return _text_label(value, declared, reading)
     if isinstance(value, str) and value.strip().lower() in MISSING_MARKERS:

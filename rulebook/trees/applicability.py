@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from rulebook.display import listing
 from rulebook.errors import RulebookError
 from rulebook.trees.methods import METHODS, method_of, pruning_of
-from rulebook.trees.option_checks import check_values, either, given_fields
+from rulebook.trees.option_checks import check_values, given_fields
 from rulebook.trees.options import ENSEMBLES, FitOptions
 
 _ENSEMBLE_TASKS = {"adaboost": ("class",), "boosting": ("class", "regression", "poisson")}
@@ -15,7 +16,8 @@ _ENSEMBLE_TASKS = {"adaboost": ("class",), "boosting": ("class", "regression", "
 def _require(option: str, what: str, actual: str, allowed: Any) -> None:
     if actual not in allowed:
         raise RulebookError(
-            f"{option} does not apply to {what} `{actual}`. It is for {either(allowed)}."
+            f"{option} does not apply to {what} `{actual}`. "
+            f"It is for {listing(allowed, joiner='or')}."
         )
 
 
@@ -57,7 +59,7 @@ def check_algorithm_for(options: FitOptions, task: str) -> None:
     if options.criterion not in (None, *criteria):
         raise RulebookError(
             f"criterion=`{options.criterion}` does not apply to the algorithm `{algorithm}` and "
-            f"the task `{task}`, whose splits are scored by {either(criteria)}."
+            f"the task `{task}`, whose splits are scored by {listing(criteria, joiner='or')}."
         )
     if pruning_of(options) in ("pessimistic", "entropy"):
         _require(f"prune=`{pruning_of(options)}`", "the task", task, ("class",))

@@ -11,9 +11,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import helper
+from rulebook.kernels import helper, inner, spliced
 from rulebook.trees.choosing import draw_column, open_candidate
-from rulebook.trees.compiling import inner, prefetch, spliced
 from rulebook.trees.criteria import (
     add_prior,
     clear,
@@ -29,6 +28,7 @@ from rulebook.trees.criteria import (
 from rulebook.trees.cuts import search_cuts, search_presence, side_of_gaps, take_cut, ways_to_try
 from rulebook.trees.features import place_of, value_at
 from rulebook.trees.histograms import AHEAD, Binned
+from rulebook.trees.instructions import prefetch
 from rulebook.trees.records import (
     AMOUNT,
     COUNT,

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import helper
+from rulebook.kernels import helper, lean_kernel
 from rulebook.threads import in_parallel
-from rulebook.trees.compiling import lean_kernel
 from rulebook.trees.features import Features, place_of, value_at
 from rulebook.trees.records import Floats, Integers
 

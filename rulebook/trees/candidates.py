@@ -9,7 +9,8 @@ from typing import Any, overload
 import numpy as np
 
 from rulebook.display import NOTHING, Grid, amount, counted
-from rulebook.language.printer import print_expression, print_name
+from rulebook.language.literals import print_name
+from rulebook.language.printer import print_expression
 from rulebook.trees.features import Features
 from rulebook.trees.flattening import flat_tree
 from rulebook.trees.grower import Grower

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulebook.trees.compiling import lean_kernel
+from rulebook.kernels import lean_kernel
 from rulebook.trees.records import Floats, Integers
 from rulebook.trees.tasks import Sample, Summary, Task
 from rulebook.trees.tree import Tree

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from rulebook.kernels import helper
-from rulebook.trees.compiling import inner
+from rulebook.kernels import helper, inner
 from rulebook.trees.records import (
     AMOUNT,
     COUNT,

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from rulebook.kernels import helper
-from rulebook.trees.compiling import inner, spliced
+from rulebook.kernels import helper, inner, spliced
 from rulebook.trees.criteria import (
     add_row,
     combine,

@@ -59,7 +59,7 @@ class Features:
     @cached_property
     def has_gaps(self) -> NDArray[np.bool_]:
         """Binning finds this out on its way, and sets it."""
-        return np.array([gaps_of(column).any() for column in self.columns], bool)
+        return np.array([column.is_missing().any() for column in self.columns], bool)
 
     @cached_property
     def samples(self) -> list[Floats]:
@@ -82,7 +82,3 @@ def _sorted_sample(column: Column, rows: slice | Integers) -> Floats:
     if values.dtype == np.int32:
         return values[values.searchsorted(0) :].astype(float)
     return values[: values.searchsorted(np.nan)].clip(-LARGEST, LARGEST)
-
-
-def gaps_of(column: Column) -> NDArray[np.bool_]:
-    return column.values < 0 if column.declared.kind.has_labels else np.isnan(column.values)

@@ -127,7 +127,7 @@ def _missing_left(
     inputs: Sequence[Input],
 ) -> NDArray[np.bool_]:
     """A missing value goes where its stand-in does or, without one, where the split learned."""
-    positions = [math.nan if i.missing_as is None else i.position(i.missing_as) for i in inputs]
+    positions = [declared.missing_position for declared in inputs]
     stand_in = np.array(positions)[splits["column"]]
     left: NDArray[np.bool_] = np.where(
         np.isnan(stand_in), splits["fallback"] == branch, stand_in <= cut

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebook.kernels import helper
+from rulebook.kernels import helper, inner, lean_kernel
 from rulebook.trees.binned_search import search_binned
-from rulebook.trees.compiling import inner, lean_kernel
 from rulebook.trees.cuts import midway
 from rulebook.trees.histograms import (
     Binned,

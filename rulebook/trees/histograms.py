@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import helper
+from rulebook.kernels import helper, inner, spliced
 from rulebook.trees.binning import Bins, bin_of
-from rulebook.trees.compiling import add_four, inner, prefetch, spliced
 from rulebook.trees.criteria import clear, combine, squared_error
 from rulebook.trees.features import place_of, value_at
+from rulebook.trees.instructions import add_four, prefetch
 from rulebook.trees.records import (
     AMOUNT,
     EXTRA,

@@ -8,7 +8,8 @@ from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
 
-from rulebook.errors import RulebookError, did_you_mean
+from rulebook.display import listing, suggestion
+from rulebook.errors import RulebookError
 
 _LIMITS = ("choices", "whole", "share", "least", "between", "flag")
 
@@ -32,11 +33,9 @@ def check_values(options: Any) -> None:
         if value is None and name != "algorithm":
             continue
         if any(limit in limits for limit in _LIMITS) and not _is_within(value, limits):
-            near = (
-                did_you_mean(value, limits.get("choices", ())) if isinstance(value, str) else None
-            )
-            hint = f" Did you mean `{near}`?" if near else ""
-            raise RulebookError(f"{name} cannot be {value!r}. It must be {_allowed(limits)}.{hint}")
+            hint = suggestion(str(value), limits.get("choices", ()), "")
+            message = f"{name} cannot be {value!r}. It must be {_allowed(limits)}. {hint}"
+            raise RulebookError(message.rstrip())
 
 
 def _is_within(value: Any, limits: Mapping[str, Any]) -> bool:
@@ -62,8 +61,4 @@ def _allowed(limits: Mapping[str, Any]) -> str:
         forms.append(f"a number of {limits['least']:g} or more")
     if "between" in limits:
         forms.append("a number from {:g} to {:g}".format(*limits["between"]))
-    return either(forms or ["true", "false"])
-
-
-def either(words: Any) -> str:
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return listing(forms or ["true", "false"], joiner="or")

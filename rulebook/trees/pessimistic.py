@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebook.kernels import helper
-from rulebook.trees.compiling import inner, lean_kernel
+from rulebook.kernels import helper, inner, lean_kernel
 from rulebook.trees.features import Features
 from rulebook.trees.records import LEAF, UNDECIDED, Floats, Integers, Rows
 from rulebook.trees.tasks import Sample

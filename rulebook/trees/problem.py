@@ -15,11 +15,11 @@ from rulebook.errors import RulebookError
 from rulebook.ir.schema import Input, Kind, Target, TargetKind
 from rulebook.tables.columns import Column, Table
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.spelling import listing, shown
+from rulebook.tables.spelling import MISSING_MARKERS, listing, shown
 from rulebook.tables.typed import as_labels, typed_table
 from rulebook.threads import thread_count
 from rulebook.trees.applicability import check_task
-from rulebook.trees.features import Features, gaps_of
+from rulebook.trees.features import Features
 from rulebook.trees.option_checks import check_values
 from rulebook.trees.options import ProblemOptions
 from rulebook.trees.records import Floats, Integers
@@ -40,7 +40,7 @@ _TARGET_KINDS = {
     "poisson": TargetKind.RATE,
     "survival": TargetKind.HAZARD,
 }
-_MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "?")  # "None" is often a real class
+_NO_ANSWER = MISSING_MARKERS - {"none", "nil"}  # those two are often real classes
 _KIND_NAMES = {
     Kind.NUMBER: "Numbers",
     Kind.LABELS: "Labels",
@@ -245,7 +245,7 @@ def _without_unusable_rows(problem: Problem) -> tuple[Problem, list[str]]:
         join = np.logical_or if problem.missing == "drop" else np.logical_and
         gaps = np.full(problem.n_rows, join is np.logical_and)
         for name in problem.input_names:
-            join(gaps, gaps_of(problem.table.columns[name]), out=gaps)
+            join(gaps, problem.table.columns[name].is_missing(), out=gaps)
         reasons["with a missing input" if join is np.logical_or else "with no input"] = gaps
     dropped, notes = np.zeros(problem.n_rows, bool), []
     for reason, unusable in reasons.items():
@@ -268,7 +268,7 @@ def _description(problem: Problem, options: ProblemOptions) -> list[str]:
         lines.append("If these numbers are quantities, pass --task regression.")
     if len(target.classes) == 1:
         lines.append("With one class there is nothing to tell apart. A blank is no class.")
-    if marker := next((c for c in target.classes if c in _MARKERS), None):
+    if marker := next((c for c in target.classes if str(c).lower() in _NO_ANSWER), None):
         lines.append(f"If the class {shown(marker)} means no answer, pass it to --na-values.")
     for kind, title in _KIND_NAMES.items():
         if names := [n for n in problem.input_names if table.columns[n].declared.kind is kind]:

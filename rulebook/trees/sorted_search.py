@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.kernels import inner, lean_kernel, spliced
 from rulebook.trees.choosing import choose_multiway, close_multiway, draw_column, open_candidate
-from rulebook.trees.compiling import inner, lean_kernel, spliced
 from rulebook.trees.criteria import (
     add_prior,
     add_row,

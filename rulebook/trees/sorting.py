@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from rulebook.trees.compiling import inner
+from rulebook.kernels import inner
 from rulebook.trees.records import Floats, Rows
 
 _SHORT = 12  # stretches up to this long are left to the closing insertion sort

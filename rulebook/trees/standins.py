@@ -9,7 +9,7 @@ import numpy as np
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.scoring.digits import printed_values
 from rulebook.tables.columns import Column
-from rulebook.trees.features import Features, gaps_of
+from rulebook.trees.features import Features
 from rulebook.trees.records import Floats
 
 
@@ -34,8 +34,8 @@ def imputed(column: Column, declared: Input) -> Column:
     """The column with its gaps filled as the declaration says."""
     if declared.missing_as is None:
         return column
-    stand_in = column.values.dtype.type(declared.position(declared.missing_as))
-    return replace(column, values=np.where(gaps_of(column), stand_in, column.values))
+    stand_in = column.values.dtype.type(declared.missing_position)
+    return replace(column, values=np.where(column.is_missing(), stand_in, column.values))
 
 
 def _typical(column: Column, sorted_values: Floats) -> Value | None:

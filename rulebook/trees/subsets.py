@@ -7,8 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import helper
-from rulebook.trees.compiling import inner, spliced
+from rulebook.kernels import helper, inner, spliced
 from rulebook.trees.criteria import (
     combine,
     entropy,

@@ -7,8 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import helper
-from rulebook.trees.compiling import inner
+from rulebook.kernels import helper, inner
 from rulebook.trees.cuts import midway
 from rulebook.trees.records import (
     CUT,

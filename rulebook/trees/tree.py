@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import helper
-from rulebook.trees.compiling import lean_kernel
+from rulebook.kernels import helper, lean_kernel
 from rulebook.trees.features import Features, place_of, value_at
 from rulebook.trees.records import (
     CUT,

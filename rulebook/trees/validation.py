@@ -58,7 +58,7 @@ class CrossValidation:
         return self.pooled.confusion
 
     def __getitem__(self, metric: str) -> float | None:
-        return self.metrics[metric]
+        return self.pooled[metric]
 
     def as_json(self) -> dict[str, Any]:
         pooled = {key: value for key, value in self.pooled.as_json().items() if key != "rules"}
@@ -77,7 +77,7 @@ class CrossValidation:
             lines.append(f"{metric.title} ranges from {low} to {high} over the folds.")
         parts = [
             "\n".join(lines),
-            metrics_grid({"Held out": self.metrics, "Baseline": self.pooled.baseline}),
+            metrics_grid({"Held out": self.metrics, "Trivial": self.pooled.baseline}),
         ]
         return "\n\n".join(
             map(str, [*parts, *([confusion_grid(self.pooled)] if self.confusion else [])])

@@ -69,3 +69,11 @@ def test_a_database_is_sampled_and_its_url_is_not_recorded(tmp_path):
 def test_crossval_gives_the_functions_figures():
     done = run("crossval", path_of("iris"), "--target", "class", "--folds", 4, "--json")
     assert json.loads(done.stdout) == rulebook.cross_validate(load("iris"), "class", 4).as_json()
+
+
+def test_a_numbered_id_is_left_out_but_a_count_is_not(tmp_path):
+    rows = "".join(f"{i},{i},{int(i >= 40)}\n" for i in range(50))
+    (tmp_path / "a.csv").write_text(f"txn_id,paid,fraud\n{rows}")
+    result = run("fit", tmp_path / "a.csv", "--target", "fraud")
+    assert "Left out `txn_id`: an identifier" in result.stderr
+    assert "if paid <= 39 then 0" in result.stdout

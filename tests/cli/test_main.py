@@ -69,3 +69,10 @@ def test_fitting_over_an_edited_file_keeps_a_copy(tmp_path):
         (tmp_path / "b.rules").write_text(edited)
         assert "edited by hand" in run(*fit).stderr
     assert [copy.read_text() for copy in sorted(tmp_path.glob("*.bak*"))] == edits
+
+
+def test_a_row_number_is_not_applied_to_two_files():
+    result = run(
+        "report", "a.rules", "--train", "loans.csv", "--test", "loans.csv", "--skip-rows", 9
+    )
+    assert (result.exit_code, "reads two" in result.stderr) == (2, True)

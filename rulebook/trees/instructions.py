@@ -1,54 +1,21 @@
-"""What tree kernels need beyond `kernel` and `helper`: ways to compile, and two instructions."""
+"""Two machine instructions that tree kernels need and numba does not offer."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from rulebook.kernels import Function, kernel
-
-# Without wrappers or reference counts, a function compiles faster and is cheap to call.
-_INNER: dict[str, Any] = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
-
-
-def lean_kernel(function: Function) -> Function:
-    """A `kernel` that allocates nothing, and so counts no references in its loops."""
-    compiled = kernel(function)
-    getattr(compiled, "targetoptions", {})["_nrt"] = False
-    return compiled
-
-
-def inner(function: Function) -> Function:
-    """A `helper` that is too large to be copied into each of its callers."""
-    return cast(Function, numba.njit(**_INNER)(function))
-
-
-def spliced(function: Function) -> Function:
-    """A part with one caller, into which it is copied before either is compiled.
-
-    Each level of calls has all below it optimised anew, so levels are what compiling costs.
-    """
-    return cast(Function, numba.njit(inline="always")(function))
-
-
-_instruction: Callable[[Callable[..., Any]], Callable[..., None]] = intrinsic
+from rulebook.kernels import instruction
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
-@_instruction
+@instruction
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """`prefetch(array, index)` starts loading an item, counted flat, into the cache."""
 
@@ -62,7 +29,7 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-@_instruction
+@instruction
 def add_four(typing_context: Any, array: Any, index: Any, addends: Any) -> Any:
     """`array[index : index + 4] += addends`, counted flat, as one vector addition."""
 
