@@ -22,4 +22,4 @@ with tempfile.TemporaryDirectory() as folder:
 
     verification = book.verify(db=f"sqlite:///{path}", table="loans")
     print(f"\n{verification}")
-    raise SystemExit(not verification.ok)
+    assert verification.ok

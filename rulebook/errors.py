@@ -1,9 +1,6 @@
 """The one exception that callers need to catch."""
 
-import re
 from collections.abc import Iterable
-
-_NUMBERS = re.compile(r"[1-9]\d*")
 
 
 class RulebookError(ValueError):
@@ -17,9 +14,11 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
     """
     from difflib import get_close_matches
 
-    numbers = _NUMBERS.findall(word)
-    folded = {
-        c.casefold(): c for c in candidates if _NUMBERS.findall(c) in (numbers, []) or not numbers
-    }
+    digits = _digits(word)
+    folded = {c.casefold(): c for c in candidates if not digits or _digits(c) in (digits, "")}
     close = get_close_matches(word.casefold(), folded, n=1)
     return folded[close[0]] if close else None
+
+
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdecimal, text)).lstrip("0")
