@@ -1,7 +1,7 @@
 """Fitting one tree, beside scikit-learn and LightGBM: `python -m benchmarks.fitting [PART ...]`.
 
 The parts are `targets`, `shapes`, `million`, `interfaces`, `methods` and `scale`. Without
-arguments all but `million` run; it times every shape on 1,000,000 rows, where peers take minutes.
+arguments all but `million` run; it times the shapes on 1,000,000 rows, where peers take minutes.
 """
 
 from __future__ import annotations
@@ -93,6 +93,8 @@ def targets() -> None:
 def shapes(sizes: tuple[int, ...] = (1_000, 100_000)) -> None:
     for rows in sizes:
         for shape in SHAPES:
+            if shape == "wide" and rows >= MILLION:  # scikit-learn would take about ten minutes
+                continue
             table, case = make_table(shape, rows), f"depth 8, {shape}, {rows:,}"
             time, peer = ours(table, **UNPRUNED), scikit_learn(table)
             target = 10 if rows >= 100_000 else 1
