@@ -21,6 +21,7 @@ import pytest
 import rulebook
 from rulebook import RulebookError
 from tests.commands import run
+from tests.reports.reading import EXPECTS_DOT
 
 FULLY = {"prune": "none", "min_samples_leaf": 1, "min_samples_split": 2}
 
@@ -57,11 +58,12 @@ def assert_everywhere(book, frame, shown=()):
     """Every row is right, and the picture, the report and the other exports hold `shown`."""
     assert_answers(book, frame, frame[book.target].tolist())
     assert book.evaluate(frame)["accuracy"] == 1
-    picture = "".join(ElementTree.fromstring(book.to_svg(frame)).itertext())
+    pictures = [book.to_svg(frame)] if EXPECTS_DOT else []
+    drawn = ["".join(ElementTree.fromstring(picture).itertext()) for picture in pictures]
     data = str(json.loads(book.to_json())).replace("\\'", "'")
     report = html.unescape(book.report(frame).to_html())
     for text in shown:
-        assert [text in one for one in (picture, report, data, book.to_text())] == [True] * 4, text
+        assert all(text in one for one in (*drawn, report, data, book.to_text())), text
 
 
 def cut_of(book):

@@ -10,6 +10,7 @@ import pytest
 import rulebook
 from tests.commands import run
 from tests.datasets import ROOT
+from tests.reports.reading import EXPECTS_DOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh|rules)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -26,6 +27,8 @@ def test_page_runs_and_its_links_lead_somewhere(page, in_a_copy):
     text, names = page.read_text(encoding="utf-8"), {}
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", text)):
         assert (page.parent / target).exists(), target
+    if not EXPECTS_DOT and page.name == "reports.md":
+        pytest.skip("Graphviz is not installed")
     for language, code in BLOCK.findall(text):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)

@@ -12,9 +12,8 @@ import pytest
 import rulebook
 from rulebook.language.literals import print_name, print_value
 
-needs_dot = pytest.mark.skipif(
-    not shutil.which("dot") and not os.environ.get("CI"), reason="Graphviz is not installed"
-)
+EXPECTS_DOT = bool(shutil.which("dot") or os.environ.get("CI"))
+needs_dot = pytest.mark.skipif(not EXPECTS_DOT, reason="Graphviz is not installed")
 
 NAMES = [
     "plan=gold", "and", "3rd visit", "order", 'pipe 2"', "年龄", "fee %", "fee $", "$a$ $b$",

@@ -68,7 +68,9 @@ def test_class_metrics_are_scikit_learns(name, options):
     }
     assert {key: result[key] for key in expected} == approx(expected)
     assert result.confusion == peer.confusion_matrix(true, said, labels=classes).tolist()
-    by_class = peer.precision_recall_fscore_support(true, said, labels=classes, zero_division=0)
+    by_class = peer.precision_recall_fscore_support(
+        true, said, labels=classes, average=None, zero_division=0
+    )
     ours = [(one.precision or 0, one.recall, one.f1, one.rows) for one in result.classes]
     assert approx(np.array(by_class)) == np.array(ours).T
     assert result.baseline["accuracy"] == approx(true.value_counts(normalize=True).max())
@@ -79,7 +81,7 @@ def test_calibration_is_scikit_learns():
     book, test = fitted_on_half("credit_data", algorithm="boosting", n_estimators=10)
     result = book.evaluate(test)
     seen, said = calibration_curve(
-        test.Status == "good", book.predict_proba(test)["good"], n_bins=10
+        test.Status == "good", book.predict_proba(test)["good"], n_bins=10, strategy="uniform"
     )
     rows, stated, observed = np.array(calibration(with_shares(result.totals), 1)).T
     assert (stated, observed) == (approx(said), approx(seen))

@@ -82,7 +82,7 @@ SAME = {
     "byte-order mark": "\ufeff" + text(quoting=csv.QUOTE_ALL),
     "blank rows": "\n" + text().replace("\nL3", "\n\n   \nL3") + "\n\n",
     "separator rows": text() + ",,,,\n , ,,,\n,,\n",
-    "trailing separators": text(lineterminator=",\n"),
+    "trailing separators": text([*row, ""] for row in (HEADER, *ROWS)),
     "trailing separators below the header": text([HEADER, *([*row, ""] for row in ROWS)]),
     "a trailing separator in the header": text([[*HEADER, ""], *ROWS]),
     "one trailing separator": text().replace("\nL4", ",\nL4"),
