@@ -15,6 +15,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.phrasing import phrase
 from rulebook.ir.rules import Else, Outcome, Rule, RuleList
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
+from rulebook.logic.results import with_outcomes
 from rulebook.scoring.digits import printed_shares, printed_values
 from rulebook.scoring.predict import predictor_of
 from rulebook.trees.problem import Problem
@@ -48,11 +49,7 @@ def with_real_shares(model: Model, problem: Problem, truth: Floats) -> Model:
 
 
 def _with_outcomes(model: Model, outcomes: Sequence[Outcome]) -> Model:
-    """The list with these outcomes, of which the last is the else's."""
-    (listed,) = model.lists
-    pairs = zip(listed.rules, outcomes[:-1], strict=True)
-    rules = tuple(replace(rule, outcome=outcome) for rule, outcome in pairs)
-    return replace(model, body=RuleList(rules, Else(outcomes[-1])))
+    return replace(model, body=with_outcomes(model.lists[0], outcomes))
 
 
 def _class_counts(
