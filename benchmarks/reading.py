@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from benchmarks.harness import ROOT, make_table, rulebook_command, seconds, show
-from rulebook.tables.reading import read_table
-from rulebook.tables.writing import write_tables
+from rulebook.tables.io.write import write_tables
+from rulebook.tables.to_pandas import read_table
 
 ROWS = 1_000_000
 RULES = """rulebook 1

@@ -7,8 +7,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rulebook
 from benchmarks.harness import TARGET, for_peers, make_table, seconds, show
-from rulebook.databases.connecting import connect
-from rulebook.databases.engine import Engine
+from rulebook.databases.engines.connect import connect
+from rulebook.databases.engines.engine import Engine
 from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
 from rulebook.language.printer import print_expression

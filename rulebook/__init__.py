@@ -8,7 +8,7 @@ from rulebook.errors import RulebookError
 if TYPE_CHECKING:
     from rulebook.api import cross_validate, diff, distill, fit, from_model, load, parse
     from rulebook.book import Rulebook
-    from rulebook.tables.reading import read_table
+    from rulebook.tables.to_pandas import read_table
 
 __version__ = "0.1.0"
 __all__ = [
@@ -16,7 +16,7 @@ __all__ = [
     "parse", "read_table",
 ]  # fmt: skip
 
-_HOMES = {"Rulebook": "book", "read_table": "tables.reading"}
+_HOMES = {"Rulebook": "book", "read_table": "tables.to_pandas"}
 
 
 def __getattr__(name: str) -> Any:

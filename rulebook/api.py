@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from rulebook.book import Rulebook, model_of, with_reading
 from rulebook.files import PathLike
 from rulebook.language.storage import read_rule_text
-from rulebook.logic.check import load_rules
+from rulebook.logic.check.run import load_rules
 from rulebook.tables.options import reading_options
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
-    from rulebook.logic.changes import Difference
-    from rulebook.trees.validation import CrossValidation
+    from rulebook.learners.cross_validation import CrossValidation
+    from rulebook.logic.diff.result import Difference
 
 BookLike = Rulebook | PathLike
 
@@ -35,11 +35,11 @@ def fit(data: Any, target: str, *, keep: BookLike | None = None, **options: Any)
 
     `keep` is a book whose overrides, lets and tests are carried over.
     """
-    from rulebook.trees.fitting import fit_model
+    from rulebook.learners.registry import fit_model
 
     model, training = fit_model(data, target, *with_reading(FitOptions, options))
     if keep is not None:
-        from rulebook.logic.keep import carry_over
+        from rulebook.edit.carry_over import carry_over
 
         model = carry_over(model_of(keep), model)
     return Rulebook(model, training)
@@ -50,10 +50,10 @@ def cross_validate(data: Any, target: str, folds: Any = 10, **options: Any) -> C
 
     `folds` is a count, "loo", or one label per row.
     """
-    from rulebook.trees import validation
+    from rulebook.learners import cross_validation
 
     fitting, reading = with_reading(FitOptions, options)
-    return validation.cross_validate(data, target, fitting, folds, reading)
+    return cross_validation.cross_validate(data, target, fitting, folds, reading)
 
 
 def distill(
@@ -95,12 +95,12 @@ def diff(
 
     With `decisions`, probabilities and reasons are left out of the comparison.
     """
-    from rulebook.logic.diff import diff_models
+    from rulebook.logic.diff.compare import diff_models
 
     models = model_of(old), model_of(new)
     difference = diff_models(*models, decisions, max_regions)
     if data is None:
         return difference
-    from rulebook.scoring.flips import compare_on_data
+    from rulebook.evaluation.compare import compare_on_data
 
     return difference.with_flips(compare_on_data(*models, data, reading_options(reading)))

@@ -10,28 +10,29 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from rulebook.compile.row import Decision, RowScorer
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
-from rulebook.keywords import Options, refuse_unknown, take_options
 from rulebook.language.identity import fingerprint
 from rulebook.language.printer import print_model
 from rulebook.language.storage import read_rule_text, save_rule_text
-from rulebook.logic.check import check_model, load_rules
-from rulebook.logic.single import Decision, RowScorer
+from rulebook.language.validation import validated
+from rulebook.logic.check.run import check_model, load_rules
+from rulebook.options import Options, refuse_unknown, take_options
 from rulebook.tables.options import ReadOptions, reading_options
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rulebook.databases.verify import Verification
-    from rulebook.logic.findings import Findings
+    from rulebook.databases.verify.run import Verification
+    from rulebook.evaluation.error_curves import ErrorCurve
+    from rulebook.evaluation.evaluate import Evaluation
+    from rulebook.explain.explain import Explanations
+    from rulebook.logic.check.findings import Findings
+    from rulebook.reports.pictures.surface import Surface
     from rulebook.reports.report import Report
-    from rulebook.reports.surface import Surface
-    from rulebook.scoring.evaluation import Evaluation
-    from rulebook.scoring.explain import Explanations
     from rulebook.scoring.predict import StandInCount
-    from rulebook.trees.error_curves import ErrorCurve
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +46,10 @@ class Rulebook:
     model: Model
     training: Any = field(default=None, compare=False)  # how it was learned; None once reloaded
     text: str = field(default="", compare=False)  # what it was read from, for `check` to quote
+
+    def __post_init__(self) -> None:
+        if not self.text:  # what was read from text is known to be valid
+            validated(self.model)
 
     def __str__(self) -> str:
         return print_model(self.model)
@@ -101,7 +106,7 @@ class Rulebook:
             return self.decide(data, **reading).value
         if _is_spark(data):
             return self.score(data)
-        from rulebook.scoring.frames import prediction_series
+        from rulebook.scoring.outputs import prediction_series
         from rulebook.scoring.predict import score_data
 
         scores = score_data(self.model, data, reading_options(reading))
@@ -109,7 +114,7 @@ class Rulebook:
 
     def predict_proba(self, data: Any, **reading: Any) -> pd.DataFrame:
         """A column per class, missing on rows whose rule has no shares."""
-        from rulebook.scoring.frames import probability_frame
+        from rulebook.scoring.outputs import probability_frame
         from rulebook.scoring.predict import score_data
 
         scores = score_data(self.model, _as_table(data), reading_options(reading))
@@ -118,10 +123,10 @@ class Rulebook:
     def score(self, data: Any, **reading: Any) -> Any:
         """A DataFrame of `prediction`, `rule` and any `probability_<class>` and `reason`."""
         if _is_spark(data):
-            from rulebook.databases.spark import score_spark
+            from rulebook.databases.engines.spark import score_spark
 
             return score_spark(self.model, data)
-        from rulebook.scoring.frames import output_frame
+        from rulebook.scoring.outputs import output_frame
         from rulebook.scoring.predict import score_data
 
         scores = score_data(self.model, _as_table(data), reading_options(reading))
@@ -131,7 +136,7 @@ class Rulebook:
         """The value, rule, shares and reason for one row."""
         if not reading and (decision := self._row_scorer.decide_plain(row)):
             return decision
-        from rulebook.tables.row import conform_row
+        from rulebook.tables.schema.row import conform_row
 
         conformed = conform_row(row, self.model.used_inputs, reading_options(reading))
         return self._row_scorer.decide(conformed)
@@ -143,26 +148,26 @@ class Rulebook:
     def stand_ins(self, data: Any, **reading: Any) -> dict[str, StandInCount]:
         """For each input, how many rows are read through `missing as` and through `other as`."""
         from rulebook.scoring.predict import stand_in_counts
-        from rulebook.tables.typed import conform
+        from rulebook.tables.schema.convert import conform
 
         table = conform(_as_table(data), self.model.used_inputs, reading_options(reading))
         return stand_in_counts(self.model, table)
 
     def explain(self, data: Any, fixed: Iterable[str] = (), **reading: Any) -> Explanations:
         """Why each row got its decision. No suggested change touches the inputs in `fixed`."""
-        from rulebook.scoring.explain import explain_rows
+        from rulebook.explain.explain import explain_rows
 
         return explain_rows(self.model, _as_table(data), fixed, reading_options(reading))
 
     def evaluate(self, data: Any, **reading: Any) -> Evaluation:
         """The rules measured on a table that holds the true answers."""
-        from rulebook.scoring.evaluation import evaluate_model
+        from rulebook.evaluation.evaluate import evaluate_model
 
         return evaluate_model(self.model, data, reading_options(reading))
 
     def error_curve(self, data: Any, **reading: Any) -> ErrorCurve:
         """An ensemble's error on `data` as its members are added."""
-        from rulebook.trees.error_curves import error_curve
+        from rulebook.evaluation.error_curves import error_curve
 
         return error_curve(self.model, data, reading_options(reading))
 
@@ -186,7 +191,7 @@ class Rulebook:
 
     def surface(self, data: Any, x: str, y: str, **reading: Any) -> Surface:
         """A picture of the decisions over two inputs, with the others at their typical values."""
-        from rulebook.reports.surface import decision_surface
+        from rulebook.reports.pictures.surface import decision_surface
 
         return decision_surface(self.model, data, x, y, reading_options(reading))
 
@@ -195,7 +200,7 @@ class Rulebook:
         findings = replace(check_model(self.model), text=self.text)
         if data is None:
             return findings
-        from rulebook.scoring.data_checks import data_findings
+        from rulebook.evaluation.data_checks import data_findings
 
         return findings.including(data_findings(self.model, data, reading_options(reading)))
 
@@ -204,18 +209,18 @@ class Rulebook:
 
         With `decisions`, only decisions are kept; shares are measured on `data` or dropped.
         """
-        from rulebook.logic.simplify import simplification
+        from rulebook.logic.simplify.run import simplification
 
         simplified = simplification(self.model, decisions)
         if data is not None:
-            from rulebook.scoring.refit import with_measured_shares
+            from rulebook.training.refit import with_measured_shares
 
             simplified = with_measured_shares(simplified, data, reading_options(reading))
         return Rulebook(simplified.after)
 
     def refit(self, data: Any, sample_weight: str | None = None, **reading: Any) -> Rulebook:
         """The same conditions, with shares and values measured on `data`."""
-        from rulebook.scoring.refit import refit
+        from rulebook.training.refit import refit
 
         return Rulebook(refit(self.model, data, reading_options(reading), sample_weight).model)
 
@@ -226,21 +231,21 @@ class Rulebook:
 
         Options: `columns`, `names` and `flat` as for `to_sql`, `sample_rows`, and reading options.
         """
-        from rulebook.databases.verify import verify_model
+        from rulebook.databases.verify.run import verify_model
 
         reading = take_options(options, ReadOptions)
         return verify_model(self.model, data, db, table, reading, **options)
 
     def verification_query(self, dialect: str, data: Any = None, **options: Any) -> str:
         """A query to run on an engine that `verify` cannot reach; it returns the differing rows."""
-        from rulebook.databases.script import verification_query
+        from rulebook.databases.verify.script import verification_query
 
         reading = take_options(options, ReadOptions)
         return verification_query(self.model, dialect, data, reading, **options)
 
     def to_sql(self, dialect: str = "duckdb", table: str | None = None, **options: Any) -> str:
         """One SELECT. Options: `view`, `expression`, `columns`, `names`, `flat`."""
-        from rulebook.exporters.sql import to_sql
+        from rulebook.exporters.sql.query import to_sql
 
         return to_sql(self.model, dialect, table, **options)
 
@@ -254,7 +259,7 @@ class Rulebook:
         self, name: str, table: str, dialect: str = "duckdb", **options: Any
     ) -> dict[str, str]:
         """A dbt model and its schema file, by file name. Options: `columns`, `names`, `flat`."""
-        from rulebook.exporters.dbt import to_dbt
+        from rulebook.exporters.sql.dbt import to_dbt
 
         return to_dbt(self.model, name, table, dialect, **options)
 
@@ -277,7 +282,7 @@ class Rulebook:
 
     def to_svg(self, data: Any = None, **options: Any) -> str:
         """The picture, with the rows of `data` counted. Options: `max_depth`, `member`."""
-        from rulebook.reports.pictures import tree_svg
+        from rulebook.reports.pictures.tree import tree_svg
 
         reading = take_options(options, ReadOptions)
         return tree_svg(self.model, data, reading=reading, **options)

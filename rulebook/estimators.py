@@ -14,23 +14,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from rulebook.book import Rulebook
-from rulebook.distillation.distill import distill_model
-from rulebook.distillation.lesson import savings
 from rulebook.distillation.options import DistillOptions
+from rulebook.distillation.training_set import savings
 from rulebook.errors import RulebookError
-from rulebook.ir.rules import Ensemble
+from rulebook.learners.registry import fit_model, options_for
+from rulebook.options import given_options
 from rulebook.scoring.predict import Scores, predictor_of, score_data
-from rulebook.tables.arrays import Cells, Encoded
-from rulebook.tables.frames import from_objects
-from rulebook.tables.source import Source
-from rulebook.tables.sources import source_of
-from rulebook.tables.spelling import listing
-from rulebook.trees.fitting import fit_model
-from rulebook.trees.option_checks import given_options
-from rulebook.trees.options import ENSEMBLES, TREES, FitOptions
-
-DISTILL = "distill"
-_ALGORITHMS = (*TREES, *ENSEMBLES, DISTILL)
+from rulebook.tables.arrow import Cells, Factorized
+from rulebook.tables.io.memory import from_objects
+from rulebook.tables.io.open import open_table
+from rulebook.tables.raw_table import RawTable
+from rulebook.trees.options import FitOptions
 
 
 def _parameters(name: str, tasks: set[str], without: set[str]) -> Any:
@@ -76,35 +70,24 @@ class _RuleEstimator(BaseEstimator):
         check_consistent_length(range(inputs.n_rows), y)
         data = _with_column(inputs, target, self._answers(y))
         options = self._options(sample_weight, task)
-        if isinstance(options, DistillOptions):
-            self.rulebook_ = Rulebook(*distill_model(data, target, options))
-        else:
-            self.rulebook_ = Rulebook(*fit_model(data, target, options))
+        self.rulebook_ = Rulebook(*fit_model(data, target, options))
         self._columns = inputs.names
         return self
 
-    def _options(self, sample_weight: Any, task: str | None) -> FitOptions | DistillOptions:
+    def _options(self, sample_weight: Any, task: str | None) -> Any:
         given = given_options(self)
         given.update(sample_weight=sample_weight, task=task)
         if isinstance(self.random_state, np.random.RandomState):
             given["random_state"] = self.random_state.randint(2**31 - 1)
-        if self.algorithm not in _ALGORITHMS:
-            known = listing(_ALGORITHMS)
-            raise RulebookError(f"algorithm cannot be {self.algorithm!r}. Use one of {known}.")
-        kind = DistillOptions if self.algorithm == DISTILL else FitOptions
-        if kind is DistillOptions:
-            del given["algorithm"]
-        for name in sorted(given.keys() - {option.name for option in fields(kind)}):
-            raise RulebookError(f"{name} does not apply to the algorithm `{self.algorithm}`.")
-        return kind(**given)
+        return options_for(given)
 
-    def _source(self, X: Any, reset: bool) -> Source:
+    def _source(self, X: Any, reset: bool) -> RawTable:
         """Frames keep their types. Columns go by position, as scikit-learn's do."""
         if not hasattr(X, "columns"):
             cells = np.array(X, object) if isinstance(X, list | tuple) else X
             X = check_array(cells, dtype=None, ensure_all_finite=False, estimator=self)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        source = source_of(X)
+        source = open_table(X)
         return source if reset else replace(source, names=self._columns)
 
     def _scores(self, X: Any) -> Scores:
@@ -112,7 +95,7 @@ class _RuleEstimator(BaseEstimator):
         return score_data(self.rulebook_.model, self._source(X, reset=False))
 
 
-def _with_column(source: Source, name: str, cells: Cells) -> Source:
+def _with_column(source: RawTable, name: str, cells: Cells) -> RawTable:
     def fetch(place: int) -> Cells:
         return source.fetch(place) if place < len(source.names) else cells
 
@@ -141,7 +124,7 @@ class RuleClassifier(ClassifierMixin, _ClassParameters, _RuleEstimator):  # type
         codes, self.classes_ = pd.factorize(y, sort=True)
         if codes.min() < 0:
             raise RulebookError("y has missing values. Leave those rows out.")
-        return Encoded(from_objects(self.classes_.tolist()), codes)
+        return Factorized(from_objects(self.classes_.tolist()), codes)
 
     def predict(self, X: Any) -> NDArray[Any]:
         decision = self._scores(X).decision
@@ -161,7 +144,7 @@ class RuleClassifier(ClassifierMixin, _ClassParameters, _RuleEstimator):  # type
 
 def _adjusted_shares(book: Rulebook) -> NDArray[np.float64] | None:
     """For each rule, what each decision would save. An ensemble's scores allow for that already."""
-    if isinstance(book.model.body, Ensemble):
+    if book.model.ensemble:
         return None
     decided, shares = predictor_of(book.model).outcomes
     assert shares is not None

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rulebook
-from rulebook.databases.probes import make_probes
+from rulebook.databases.verify.probes import make_probes
 from tests import datasets
 from tests.exporters.running import load_python, on_duckdb, on_sqlite
 

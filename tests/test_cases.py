@@ -282,7 +282,7 @@ def test_long_account_numbers_are_written_back_unchanged(saved):
 
 def test_encodings(saved):
     content = "年龄,y\n1,A\n"
-    with pytest.raises(RulebookError, match="--encoding"):
+    with pytest.raises(RulebookError, match="encoding="):
         rulebook.read_table(saved(content.encode("gbk")))
     assert list(rulebook.read_table(saved(content.encode("gbk")), encoding="gbk")) == ["年龄", "y"]
     assert list(rulebook.read_table(saved(content.encode("utf-8-sig")))) == ["年龄", "y"]

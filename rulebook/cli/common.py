@@ -37,7 +37,7 @@ def read_rule_text(path: Path) -> str:
 def load_model(path: Path) -> Model:
     """The model in a file. It may fail its own tests, but never silently."""
     from rulebook.language.diagnostics import render
-    from rulebook.logic.check import failing_tests, load_rules
+    from rulebook.logic.check.run import failing_tests, load_rules
 
     model = load_rules(text := read_rule_text(path), path)
     if failures := render(failing_tests(model), text, path):
@@ -77,10 +77,11 @@ def emit_learned(model: Model, output: Path | None) -> None:
     """As `emit_rules`, for rules that owe nothing to the file that they replace."""
     from rulebook.language.printer import print_model
     from rulebook.language.storage import set_aside_handwork
+    from rulebook.language.validation import validated
 
     if is_file(output) and (copy := set_aside_handwork(output)):
         note(f"{output} had been edited by hand; that version is now in {copy}.")
-    emit_rules(print_model(model), output)
+    emit_rules(print_model(validated(model)), output)
 
 
 def emit_json(result: Any, output: Path | None = None) -> None:

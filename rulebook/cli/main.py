@@ -20,11 +20,15 @@ import typer
 from rulebook import __version__
 from rulebook.cli.common import BAD_INPUT, Command, note
 from rulebook.errors import RulebookError
+from rulebook.options import command_line
 
-COMMANDS = (
-    "fit", "distill", "import", "crossval", "predict", "explain", "evaluate", "check", "fmt",
-    "simplify", "diff", "refit", "export", "verify", "report",
-)  # fmt: skip
+_GROUPS = {
+    "learn": ("fit", "distill", "import", "crossval"),
+    "apply": ("predict", "explain", "export", "verify"),
+    "edit": ("check", "fmt", "simplify", "diff", "refit"),
+    "review": ("evaluate", "report"),
+}
+COMMANDS = {name: group for group, names in _GROUPS.items() for name in names}
 # The one input that a command's output may replace: a rule file, by its next version.
 _REWRITTEN = {"fit": "keep", "distill": "keep", "simplify": "book", "refit": "book"}
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
@@ -50,7 +54,8 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     )
     app.callback(help=_keeping_examples(_ABOUT))(_root)
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        module = importlib.import_module(f"rulebook.cli.{name}{'_' * keyword.iskeyword(name)}")
+        file = name + "_" * keyword.iskeyword(name)
+        module = importlib.import_module(f"rulebook.cli.{COMMANDS[name]}.{file}")
         about = _keeping_examples(inspect.getdoc(module.command) or "")
         app.command(name, help=about, short_help=about.partition("\n")[0])(
             _guarded(name, module.command)
@@ -93,7 +98,8 @@ def _guarded(name: str, command: Command) -> Command:
         try:
             try:
                 _protect_inputs(name, arguments)
-                command(**arguments)
+                with command_line():
+                    command(**arguments)
             finally:
                 sys.stdout.flush()
         except RulebookError as error:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from rulebook.display import suggestion
 from rulebook.errors import RulebookError
-from rulebook.exporters.dialect import Dialect
-from rulebook.exporters.dialects import SQLITE
-from rulebook.exporters.sql import Query
-from rulebook.exporters.sql_names import check_columns_differ, quoted
+from rulebook.exporters.sql.dialect import Dialect
+from rulebook.exporters.sql.dialects import SQLITE
+from rulebook.exporters.sql.names import check_columns_differ, quoted
+from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.schema import Input
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from rulebook.errors import RulebookError
 from rulebook.exporters.storage import Storage
 
-Record = Sequence[Any]
+Fetched = Sequence[Any]
 Schema = Mapping[str, Storage]
 
 _ARROW_TYPES = {
@@ -20,7 +20,7 @@ _ARROW_TYPES = {
 }  # fmt: skip
 
 
-def arrow_table(schema: Schema, records: Sequence[Record]) -> pa.Table:
+def arrow_table(schema: Schema, records: Sequence[Fetched]) -> pa.Table:
     columns = list(zip(*records, strict=True)) or [()] * len(schema)
     types = (_ARROW_TYPES[storage] for storage in schema.values())
     try:
@@ -32,7 +32,7 @@ def arrow_table(schema: Schema, records: Sequence[Record]) -> pa.Table:
         ) from None
 
 
-def arrow_records(table: pa.Table) -> list[Record]:
+def arrow_records(table: pa.Table) -> list[Fetched]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 

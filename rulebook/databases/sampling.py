@@ -7,10 +7,10 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from rulebook.databases.columns import TableColumn
-from rulebook.databases.connecting import connect
+from rulebook.databases.engines.connect import connect
 from rulebook.display import counted, percent
 from rulebook.errors import RulebookError
-from rulebook.exporters.sql_names import table_reference
+from rulebook.exporters.sql.names import table_reference
 
 
 class TableSample(NamedTuple):

@@ -14,18 +14,18 @@ from rulebook.databases.columns import (
     match_columns,
     refuse_wrong_types,
 )
-from rulebook.databases.connecting import connect
-from rulebook.databases.engine import Engine
+from rulebook.databases.engines.connect import connect
+from rulebook.databases.engines.engine import Engine
 from rulebook.databases.records import fetched_array, plain
 from rulebook.errors import RulebookError
-from rulebook.exporters.outputs import PREDICTION, RULE
-from rulebook.exporters.sql import Query
-from rulebook.exporters.sql_names import table_reference
+from rulebook.evaluation.totals import Totals, class_totals, number_totals
+from rulebook.exporters.sql.names import table_reference
+from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
+from rulebook.ir.outputs import PREDICTION, RULE
 from rulebook.ir.schema import TargetKind
-from rulebook.scoring.totals import Totals, class_totals, number_totals
-from rulebook.tables.typed import conform
+from rulebook.tables.schema.convert import conform
 
 _MOST_GROUPS = 1_000_000
 

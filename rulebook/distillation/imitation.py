@@ -10,26 +10,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.arrays import Floats
 from rulebook.distillation.options import DistillOptions
-from rulebook.distillation.variants import Variants
+from rulebook.distillation.synthetic import SyntheticRows
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind
 from rulebook.language.identity import fingerprint
+from rulebook.options import option_name
 from rulebook.scoring.predict import predictor_of
-from rulebook.tables.columns import Column
-from rulebook.tables.source import Source
+from rulebook.tables.raw_table import RawTable
+from rulebook.tables.schema.convert import as_labels, conform, typed_table
 from rulebook.tables.spelling import find_names, listing
-from rulebook.tables.typed import as_labels, conform, typed_table
-from rulebook.trees.problem import Problem, prepare
-from rulebook.trees.records import Floats
-from rulebook.trees.targets import infer_task
+from rulebook.tables.table import Column
+from rulebook.training.dataset import Dataset, prepare
+from rulebook.training.targets import infer_task
 
 
 class BookTeacher:
     """A rule file, which reads the table by its own declarations."""
 
-    def __init__(self, model: Model, source: Source) -> None:
+    def __init__(self, model: Model, source: RawTable) -> None:
         self.name = f"rules {fingerprint(model)}"
         used = model.used_inputs
         self._headers = find_names([one.name for one in used], source.names, source.origin.title)
@@ -40,11 +41,13 @@ class BookTeacher:
         self.task: str | None = "class" if model.target.classes else "regression"
         self._model, self._table = model, conform(source, used)
 
-    def predict(self, variants: Variants | None) -> NDArray[Any]:
+    def predict(self, synthetic_rows: SyntheticRows | None) -> NDArray[Any]:
         table = self._table
-        if variants is not None:
-            sources = {name: variants.rows_for(header) for name, header in self._headers.items()}
-            table = Variants(variants.base, sources).of_table(table)
+        if synthetic_rows is not None:
+            sources = {
+                name: synthetic_rows.rows_for(header) for name, header in self._headers.items()
+            }
+            table = SyntheticRows(synthetic_rows.base, sources).of_table(table)
         decision = predictor_of(self._model).score(table).decision
         classes = self._model.target.classes
         return np.array(classes)[decision] if classes else decision
@@ -55,7 +58,7 @@ class ObjectTeacher:
 
     labelled = orders = ()
 
-    def __init__(self, model: Any, data: Any, source: Source, aside: list[str]) -> None:
+    def __init__(self, model: Any, data: Any, source: RawTable, aside: list[str]) -> None:
         if not callable(getattr(model, "predict", None)):
             raise RulebookError(
                 f"A {type(model).__name__} has no `predict`. The teacher must be a rulebook, "
@@ -73,13 +76,13 @@ class ObjectTeacher:
         self._is_array = isinstance(data, np.ndarray) and data.ndim == 2
         self._frame = _as_frame(data, source).iloc[:, [places[name] for name in self.inputs]]
 
-    def predict(self, variants: Variants | None) -> NDArray[Any]:
+    def predict(self, synthetic_rows: SyntheticRows | None) -> NDArray[Any]:
         import pandas as pd
 
         frame = self._frame
-        if variants is not None:
+        if synthetic_rows is not None:
             columns = (
-                frame.iloc[variants.rows_for(name), place].reset_index(drop=True)
+                frame.iloc[synthetic_rows.rows_for(name), place].reset_index(drop=True)
                 for place, name in enumerate(self.inputs)
             )
             frame = pd.concat(columns, axis=1)
@@ -97,10 +100,10 @@ class ObjectTeacher:
         return answers.ravel()
 
 
-def _as_frame(data: Any, source: Source) -> Any:
+def _as_frame(data: Any, source: RawTable) -> Any:
     import pandas as pd
 
-    from rulebook.tables.reading import read_table
+    from rulebook.tables.to_pandas import read_table
 
     if isinstance(data, str | os.PathLike):
         return read_table(source)  # type: ignore[arg-type]  # a Source passes for its file
@@ -109,24 +112,24 @@ def _as_frame(data: Any, source: Source) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Imitation:
-    """`problem` has the teacher's answers as its target."""
+    """`dataset` has the teacher's answers as its target."""
 
     teacher: BookTeacher | ObjectTeacher
-    problem: Problem
+    dataset: Dataset
     truth: Floats | None  # each row's real class, NaN if unknown, for all rows of the data
 
     @property
     def notes(self) -> list[str]:
         notes = [f"Imitating {self.teacher.name}."]
-        if self.problem.target.classes and self.truth is None:
+        if self.dataset.target.classes and self.truth is None:
             notes.append("The table has none of its classes, so the shares are of its answers.")
         return notes
 
-    def answers(self, problem: Problem, variants: Variants, seed: int) -> Floats:
+    def answers(self, dataset: Dataset, synthetic_rows: SyntheticRows, seed: int) -> Floats:
         """A `Teacher` for the problem, or for any part of it."""
-        if problem.kept is not None:
-            variants = variants.renumbered(problem.kept)
-        given, target = self.teacher.predict(variants), problem.target
+        if dataset.kept is not None:
+            synthetic_rows = synthetic_rows.renumbered(dataset.kept)
+        given, target = self.teacher.predict(synthetic_rows), dataset.target
         if not target.classes:
             return given.astype(float)
         codes = conform({target.name: given}, [], target=target).columns[target.name].values
@@ -135,7 +138,7 @@ class Imitation:
 
 
 def imitate(
-    model: Any, data: Any, source: Source, target: str, options: DistillOptions
+    model: Any, data: Any, source: RawTable, target: str, options: DistillOptions
 ) -> Imitation:
     """The target need not be among the columns. Rules use only inputs that the model reads."""
     weights = [options.sample_weight] if isinstance(options.sample_weight, str) else []
@@ -162,11 +165,11 @@ def imitate(
         answers, truth = _with_real_classes(as_labels(answers), table.columns.get(target))
     answered = replace(table, columns=table.columns | {target: answers})
     as_typed = replace(options, task=task, exclude=(), categorical=(), ordered=())
-    problem = prepare(answered, target, as_typed)
+    dataset = prepare(answered, target, as_typed)
     if isinstance(model, Model):  # a rate or a hazard is imitated as a number, but stays one
         kind, exposure = model.target.kind, model.target.exposure
-        problem = replace(problem, target=replace(problem.target, kind=kind, exposure=exposure))
-    return Imitation(teacher, replace(problem, notes=(*problem.notes, *table.notes)), truth)
+        dataset = replace(dataset, target=replace(dataset.target, kind=kind, exposure=exposure))
+    return Imitation(teacher, replace(dataset, notes=(*dataset.notes, *table.notes)), truth)
 
 
 def _names(given: Sequence[str]) -> Sequence[str]:
@@ -181,7 +184,9 @@ def _task(
 ) -> str:
     if teacher.task is not None:
         if options.task not in (None, teacher.task):
-            raise RulebookError(f"task is `{options.task}`, but the teacher's is `{teacher.task}`.")
+            raise RulebookError(
+                f"{option_name('task')} is `{options.task}`, but the teacher's is `{teacher.task}`."
+            )
         return teacher.task
     task = infer_task(answers, options)
     if task == "class" and answers.declared.kind is Kind.NUMBER and truth is not None:
@@ -203,6 +208,6 @@ def _with_real_classes(answers: Column, truth: Column | None) -> tuple[Column, F
     declared = Input(answers.declared.name, Kind.LABELS, classes)
 
     def recoded(column: Column) -> Floats:
-        return np.take([*map(declared.position, column.declared.labels), np.nan], column.values)
+        return np.take([*map(declared.encode, column.declared.labels), np.nan], column.values)
 
     return Column(declared, recoded(answers).astype(np.int32)), recoded(real)

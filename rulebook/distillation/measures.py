@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rulebook.arrays import Floats
 from rulebook.display import amount, decimals, percent
-from rulebook.distillation.lesson import mean_and_spread
+from rulebook.distillation.training_set import mean_and_spread
 from rulebook.ir.model import Model
 from rulebook.scoring.predict import predictor_of
-from rulebook.trees.problem import Problem
-from rulebook.trees.records import Floats
-from rulebook.trees.tasks import Classes
+from rulebook.training.dataset import Dataset
+from rulebook.training.tasks import Classes
 
 
-def decisions(model: Model, problem: Problem) -> Floats:
-    return predictor_of(model).score(problem.table, problem.threads).decision.astype(float)
+def decisions(model: Model, dataset: Dataset) -> Floats:
+    return predictor_of(model).score(dataset.table, dataset.threads).decision.astype(float)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Fidelity:
         return f"Fidelity: R² {decimals(self.value)} against its numbers on {rows}."
 
 
-def fidelity(model: Model, held_out: Problem) -> Fidelity:
+def fidelity(model: Model, held_out: Dataset) -> Fidelity:
     decided, y, weight = decisions(model, held_out), held_out.sample.y, held_out.sample.weight
     if held_out.target.classes:
         return Fidelity(float(np.average(decided == y, weights=weight)), len(y), True)
@@ -50,8 +50,8 @@ class Measure:
     name: str
 
     @staticmethod
-    def of(problem: Problem) -> Measure:
-        task = problem.task
+    def of(dataset: Dataset) -> Measure:
+        task = dataset.task
         if not isinstance(task, Classes):
             return Measure("RMSE")
         if task.costs is not None:
@@ -62,13 +62,13 @@ class Measure:
     def is_share(self) -> bool:
         return self.name.endswith("accuracy")
 
-    def score(self, problem: Problem, decided: Floats) -> float:
-        task, sample = problem.task, problem.sample
+    def score(self, dataset: Dataset, decided: Floats) -> float:
+        task, sample = dataset.task, dataset.sample
         weight = sample.weight
         if isinstance(task, Classes):
             weight = weight * task.class_weight[sample.y.astype(int)]
         loss = float(task.loss(decided, sample, sample.rows).sum() / (weight.sum() or 1.0))
-        return 1 - loss if self.is_share else loss if problem.target.classes else math.sqrt(loss)
+        return 1 - loss if self.is_share else loss if dataset.target.classes else math.sqrt(loss)
 
     def show(self, score: float) -> str:
         return percent(score) if self.is_share else amount(score)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rulebook.errors import RulebookError
-from rulebook.keywords import option
-from rulebook.trees.option_checks import check_values
-from rulebook.trees.options import ProblemOptions
+from rulebook.options import option, option_name
+from rulebook.training.options import DatasetOptions
 
 MOST_CONDITIONS = 400
 
 
 @dataclass(frozen=True, kw_only=True)
-class DistillOptions(ProblemOptions):
+class DistillOptions(DatasetOptions):
     """The limits within which a list picks its own size."""
+
+    algorithm: ClassVar[str] = "distill"
 
     max_rules: int | None = option("The most rules, not counting kept overrides.", whole=0)
     max_conditions_per_rule: int | None = option("The most conditions in a rule (6).", whole=1)
@@ -22,17 +24,17 @@ class DistillOptions(ProblemOptions):
         "The fewest rows, or share of rows, that each rule decides.", whole=1, share=True
     )
     size: int | None = option(
-        "Spend up to this many conditions in all, in place of picking a size.", whole=0
+        "Spend up to this many conditions in all, in place of picking a size.",
+        whole=0,
+        most=MOST_CONDITIONS,
     )
 
-
-def check_options(options: DistillOptions) -> None:
-    check_values(options)
-    if options.task in ("poisson", "survival") or options.exposure or options.time:
-        task = options.task or ("survival" if options.time else "poisson")
-        raise RulebookError(
-            f"The algorithm `distill` does not apply to the task `{task}`. It is for `class` or "
-            "`regression`. To shorten such rules, `fit` them and distil --from that file."
-        )
-    if (options.size or 0) > MOST_CONDITIONS:
-        raise RulebookError(f"size cannot be {options.size}. The limit is {MOST_CONDITIONS}.")
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.task in ("poisson", "survival") or self.exposure or self.time:
+            task = self.task or ("survival" if self.time else "poisson")
+            raise RulebookError(
+                f"The algorithm `distill` does not apply to the task `{task}`. It is for `class` "
+                "or `regression`. To shorten such rules, `fit` them and give that file to "
+                f"{option_name('teacher')}."
+            )

@@ -10,46 +10,44 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.distillation.bins import RankedBins
-from rulebook.distillation.layout import Terms
-from rulebook.distillation.lesson import Lesson
-from rulebook.distillation.search import Found
+from rulebook.arrays import Floats, Integers, Mask
+from rulebook.distillation.search.annealing import Found
+from rulebook.distillation.search.bins import RankedBins
+from rulebook.distillation.search.structs import Constraints
+from rulebook.distillation.training_set import TrainingSet
 from rulebook.ir.schema import Kind
 from rulebook.ir.valuesets import ValueSet, before
-from rulebook.trees.features import Features
-from rulebook.trees.records import Floats, Integers
-from rulebook.trees.shortening import cuts_for
+from rulebook.training.columns import Features
+from rulebook.training.thresholds import cuts_for
 
-_ROUNDING = 0.3  # what a rounder threshold may lose, as a share of a condition's price
+_ROUNDING = 0.3  # what a rounder threshold may lose, as a share of a condition's penalty
 _REACH = 4  # how many bins a threshold may move
 _CLEAN_ROWS = 20  # a boundary is sharp if it is right about this many real rows on each side
 _UNITS = {Kind.DATE: "datetime64[D]", Kind.TIMESTAMP: "datetime64[us]"}
 
-Mask = NDArray[np.bool_]
-
 
 @dataclass(frozen=True, eq=False)
 class Test:
-    """A condition, and which of the lesson's rows it matches."""
+    """A condition, and which of the training set's rows it matches."""
 
     column: int
     values: ValueSet
     matches: Mask
 
 
-def settle(found: Found, lesson: Lesson, terms: Terms) -> list[list[Test]]:
+def settle(found: Found, training_set: TrainingSet, constraints: Constraints) -> list[list[Test]]:
     """The rules with their final thresholds."""
-    binned = lesson.rows.bins[:, : len(lesson.rows.worth)]
+    binned = training_set.rows.bins[:, : len(training_set.rows.utility)]
     rules = [
         [
-            Test(column, lesson.bins[column].values(holds), holds[binned[column]])
+            Test(column, training_set.bins[column].values(holds), holds[binned[column]])
             for column, holds in rule
         ]
         for rule in found.rules
     ]
     # Rounding waits until every threshold is in place, so that a sharp boundary shows as one.
-    for slack in (0.0, _ROUNDING * terms.price):
-        _Sweep(lesson, rules, np.array(found.outcomes), terms.min_support).run(slack)
+    for slack in (0.0, _ROUNDING * constraints.penalty):
+        _Sweep(training_set, rules, np.array(found.outcomes), constraints.min_support).run(slack)
     return rules
 
 
@@ -63,12 +61,12 @@ class _Sweep:
     """Revises the thresholds from the last rule up, so that the rules above stay as they were."""
 
     def __init__(
-        self, lesson: Lesson, rules: list[list[Test]], outcomes: Floats, min_support: int
+        self, training_set: TrainingSet, rules: list[list[Test]], outcomes: Floats, min_support: int
     ) -> None:
-        self.lesson, self.rules, self.outcomes = lesson, rules, outcomes
+        self.training_set, self.rules, self.outcomes = training_set, rules, outcomes
         self.min_support = min_support
         # The rule that decides each row, of those beneath the one in hand.
-        self.beneath = np.full(len(lesson.rows.worth), len(rules), np.int16)
+        self.beneath = np.full(len(training_set.rows.utility), len(rules), np.int16)
 
     def run(self, slack: float) -> None:
         everyone = np.ones(len(self.beneath), bool)
@@ -77,7 +75,7 @@ class _Sweep:
             reaching.append(reaching[-1] & ~_all_match(tests, everyone))
         for rule, tests in reversed(list(enumerate(self.rules))):
             for place, test in enumerate(tests):
-                if isinstance(self.lesson.bins[test.column], RankedBins) and test.values.cuts:
+                if isinstance(self.training_set.bins[test.column], RankedBins) and test.values.cuts:
                     others = _all_match(tests[:place] + tests[place + 1 :], reaching[rule])
                     moved = self._moved(test, rule, others, slack)
                     if self._keeps_support(rule, reaching[rule], others & moved.matches):
@@ -85,31 +83,36 @@ class _Sweep:
             self.beneath[_all_match(tests, everyone)] = rule
 
     def _moved(self, test: Test, rule: int, candidates: Mask, slack: float) -> Test:
-        lesson, bins = self.lesson, self.lesson.bins[test.column]
+        training_set, bins = self.training_set, self.training_set.bins[test.column]
         assert isinstance(bins, RankedBins)
-        positions, cut = lesson.positions(test.column), test.values.cuts[0]
+        encoded_values, cut = training_set.encoded_values(test.column), test.values.cuts[0]
         at = bins.cuts.searchsorted(cut) + 1
-        near = np.abs(lesson.rows.bins[test.column, : len(positions)] - np.int16(at)) <= _REACH
-        rows = np.flatnonzero(candidates & near & ~np.isnan(positions))
-        if not len(rows) or positions[rows].min() == positions[rows].max():
+        near = (
+            np.abs(training_set.rows.bins[test.column, : len(encoded_values)] - np.int16(at))
+            <= _REACH
+        )
+        rows = np.flatnonzero(candidates & near & ~np.isnan(encoded_values))
+        if not len(rows) or encoded_values[rows].min() == encoded_values[rows].max():
             return test
         gains = self._earned(rows, np.full(len(rows), rule)) - self._earned(
             rows, self.beneath[rows]
         )
         pulls = gains if test.values.low else -gains
-        gaps = _Gaps(positions[rows], pulls, rows < lesson.rows.n_real, cut)
-        cut = _round_cut(lesson.problem.features, test.column, gaps, slack)
-        matches = np.where(np.isnan(positions), test.matches, (positions <= cut) == test.values.low)
+        gaps = _Gaps(encoded_values[rows], pulls, rows < training_set.rows.n_real, cut)
+        cut = _round_cut(training_set.dataset.features, test.column, gaps, slack)
+        matches = np.where(
+            np.isnan(encoded_values), test.matches, (encoded_values <= cut) == test.values.low
+        )
         return replace(test, values=test.values._replace(cuts=(cut,)), matches=matches)
 
     def _earned(self, rows: Integers, rules: NDArray[np.integer]) -> Floats:
-        worth, outcome = self.lesson.rows.worth, self.outcomes[rules]
-        if self.lesson.rows.numeric:
-            return np.asarray(outcome * (2 * worth[rows, 1] - outcome * worth[rows, 0]))
-        return np.asarray(worth[rows, outcome.astype(int)], float)
+        utility, outcome = self.training_set.rows.utility, self.outcomes[rules]
+        if self.training_set.rows.numeric:
+            return np.asarray(outcome * (2 * utility[rows, 1] - outcome * utility[rows, 0]))
+        return np.asarray(utility[rows, outcome.astype(int)], float)
 
     def _keeps_support(self, rule: int, reaching: Mask, taken: Mask) -> bool:
-        real = slice(self.lesson.rows.n_real)
+        real = slice(self.training_set.rows.n_real)
         deciding = np.where(taken[real], rule, self.beneath[real])[reaching[real]]
         support = np.bincount(deciding, minlength=len(self.outcomes))[rule:]
         return bool(support.min() >= self.min_support)

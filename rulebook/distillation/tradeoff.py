@@ -1,4 +1,4 @@
-"""What each size of list is worth on held-out rows."""
+"""What each size of list is utility on held-out rows."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from rulebook.display import Grid, counted
-from rulebook.distillation.learning import STEPS, ListLearner
+from rulebook.distillation.learner import STEPS, ListLearner
 from rulebook.distillation.measures import Measure, decisions
 from rulebook.distillation.options import DistillOptions
 from rulebook.distillation.teachers import Teacher
 from rulebook.errors import RulebookError
 from rulebook.exporters.colours import BLUE, ORANGE
+from rulebook.options import option_name
 from rulebook.progress import progress
-from rulebook.trees.folds import assign_folds
-from rulebook.trees.problem import Problem
+from rulebook.training.dataset import Dataset
+from rulebook.training.folds import assign_folds
 
 SIZES = (0, 1, 2, 3, 5, 8, 12, 18, 27, 40, 60)
 _FOLDS = 5
@@ -79,30 +80,33 @@ class Tradeoff:
             for point in self.points
         ]
         grid = Grid(("Size", "Conditions", "Rules", f"Held-out {self.title}"), rows, "rrrr")
-        return f"{grid}\nMeasured on {counted(self.rows, 'row')}. Pick a line with --size."
+        return (
+            f"{grid}\nMeasured on {counted(self.rows, 'row')}. Pick a line with "
+            f"{option_name('size')}."
+        )
 
 
 def measure_tradeoff(
-    problem: Problem, options: DistillOptions, teacher: Teacher, of_teacher: bool
+    dataset: Dataset, options: DistillOptions, teacher: Teacher, of_teacher: bool
 ) -> Tradeoff:
     """Cross-validates every size, with all learning, the ensemble's too, inside each fold."""
-    if problem.n_rows < _FOLDS:
+    if dataset.n_rows < _FOLDS:
         raise RulebookError(f"The trade-off needs at least {_FOLDS} rows, to hold some out.")
-    fold = assign_folds(_FOLDS, problem, problem.sample, options.random_state or 0)
-    n_folds = min(_FOLDS, -(-_ENOUGH_ROWS * _FOLDS // problem.n_rows))
+    fold = assign_folds(_FOLDS, dataset, dataset.sample, options.random_state or 0)
+    n_folds = min(_FOLDS, -(-_ENOUGH_ROWS * _FOLDS // dataset.n_rows))
     sizes = (None, *SIZES)
-    decided, counts = np.zeros((len(sizes), problem.n_rows)), np.zeros((len(sizes), 2))
+    decided, counts = np.zeros((len(sizes), dataset.n_rows)), np.zeros((len(sizes), 2))
     with progress("Trying sizes", n_folds * (1 + len(SIZES) * (STEPS - 1))) as advance:
         for held in (fold == index for index in range(n_folds)):
             learner, held_out = (
-                ListLearner(problem.take(~held), options, teacher, advance),
-                problem.take(held),
+                ListLearner(dataset.take(~held), options, teacher, advance),
+                dataset.take(held),
             )
             for line, size in enumerate(sizes):
                 model = learner.learn(size)
                 decided[line, held] = decisions(model, held_out)
                 counts[line] += model.n_conditions, model.n_rules
-    scored, measure = problem.take(fold < n_folds), Measure.of(problem)
+    scored, measure = dataset.take(fold < n_folds), Measure.of(dataset)
     points = [
         Point(size, conditions, rules, measure.score(scored, answers[fold < n_folds]))
         for size, (conditions, rules), answers in zip(

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from rulebook.compile.plan import Plan, flat_plan, nodes_of, plan_rules
 from rulebook.ir.guards import Guard, all_of, complement
 from rulebook.ir.model import Model
-from rulebook.ir.rules import Rule, RuleList
-from rulebook.logic.plan import Plan, flat_plan, nodes_of, plan_rules
+from rulebook.ir.rules import Rule
 from rulebook.progress import progress
 
 
@@ -46,7 +46,7 @@ class Brancher:
 
         For an ensemble, one more result stands for the rows that no override takes.
         """
-        n_overrides, is_list = len(self._model.overrides), isinstance(self._model.body, RuleList)
+        n_overrides, is_list = len(self._model.overrides), not self._model.ensemble
         rest = self._forks(self._plans[1] if is_list else 0, results[n_overrides:])
         whole = self._forks(self._plans[0], [*results[:n_overrides], rest])
         return _nested(whole, self._most_depth)
@@ -69,14 +69,14 @@ def _all_rules(model: Model) -> list[Sequence[Rule]]:
 
 
 def _flat_plans(model: Model) -> list[Plan]:
-    return [flat_plan(rules, model.meaning) for rules in _all_rules(model)]
+    return [flat_plan(rules, model.symbols) for rules in _all_rules(model)]
 
 
 def _nested_plans(model: Model) -> list[Plan]:
     plans = []
     with progress("Laying out the rules", model.n_rules) as advance:
         for rules in _all_rules(model):
-            plans.append(plan_rules(rules, model.meaning))
+            plans.append(plan_rules(rules, model.symbols))
             advance(len(rules))
     return plans
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import graphviz
 
+from rulebook.compile.outline import Node, member_named, outline
 from rulebook.display import counted
 from rulebook.exporters.colours import BLUE, GREY, INK, PALE, class_colour, tint
 from rulebook.ir.conditions import Expression, Name
@@ -24,8 +25,7 @@ from rulebook.language.words import (
     rule_label,
     stated_share,
 )
-from rulebook.logic.outline import Node, member_named, outline
-from rulebook.logic.wording import subject_of
+from rulebook.solver.to_condition import subject_of
 
 _FONT = "Helvetica,Arial,sans-serif"
 _MOST_ACROSS = 6  # a tree that is wider, and wide for its depth, grows to the right

@@ -121,7 +121,7 @@ class FormulaWriter(ABC):
     def _as_written(self, declared: Input, sign: str, value: Value) -> tuple[str, Value]:
         """A guard cannot tell `< 1 March` from `<= 29 February`, but a reviewer can."""
         if isinstance(value, date) and sign in _STRICT:
-            following = declared.value_at(after(declared.position(value), declared.kind))
+            following = declared.decode(after(declared.encode(value), declared.kind))
             moments = self._model.view(_written_moments)
             if value not in moments and following in moments:
                 return _STRICT[sign], following

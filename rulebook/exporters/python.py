@@ -12,16 +12,11 @@ from rulebook.exporters.branches import Brancher, Choice
 from rulebook.exporters.formulas import FormulaWriter
 from rulebook.exporters.identifiers import Namer, safe_comment
 from rulebook.exporters.layout import comma_separated, hang, render
-from rulebook.exporters.outputs import (
-    member_additions,
-    predictions_by_rule,
-    starting_scores,
-    typed_classes,
-)
 from rulebook.exporters.storage import Storage, stand_in_for_missing, storage_of
 from rulebook.ir.guards import Calculation, Comparison, Variable, atoms_in
 from rulebook.ir.model import Model
-from rulebook.ir.rules import MAX_EXPONENT, Ensemble, Member
+from rulebook.ir.outputs import predictions_by_rule, typed_classes
+from rulebook.ir.rules import MAX_EXPONENT, Member
 from rulebook.ir.schema import Kind, Value
 from rulebook.language.identity import fingerprint
 from rulebook.memory import bulk_allocation
@@ -47,7 +42,7 @@ _READERS = {
 def to_python(model: Model) -> str:
     """The source of a module with `predict(row)` and `decide(row)`."""
     writer, brancher = _PythonWriter(model), Brancher(model, _MOST_DEPTH)
-    ensemble = model.body if isinstance(model.body, Ensemble) else None
+    ensemble = model.ensemble
     results = [f"{i}  # {safe_comment(name)}" for i, name in enumerate(model.rule_names)]
     branches = brancher.deciding([*results, "None"] if ensemble else results)
     deciding = writer.function("override", branches)
@@ -75,7 +70,7 @@ def to_python(model: Model) -> str:
         deciding=deciding,
         ensemble=ensemble,
         members=members,
-        start=starting_scores(model) if ensemble else None,
+        start=ensemble and ensemble.starting_scores(model.target.classes),
         max_exponent=MAX_EXPONENT,
         missing_markers=[_literal(marker) for marker in sorted(MISSING_MARKERS)],
     )
@@ -91,7 +86,8 @@ def _member(
     model: Model, index: int, member: Member, writer: _PythonWriter, brancher: Brancher
 ) -> tuple[_Function, int | None]:
     """A function for what the member adds, and its score if it always adds to the same one."""
-    additions = member_additions(model, member)
+    assert model.ensemble
+    additions = model.ensemble.member_additions(member, model.target.classes)
     first, *others = sorted({score for added in additions for score in added})
     results = [
         _literal(tuple(added.items()) if others else added.get(first, 0.0)) for added in additions

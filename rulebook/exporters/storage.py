@@ -34,4 +34,4 @@ def _is_huge(label: Value) -> bool:
 def stand_in_for_missing(declared: Input) -> Value | None:
     """`missing as` in the input's own type: a timestamp's may be written as a date."""
     given = declared.missing_as
-    return None if given is None else declared.value_at(declared.position(given))
+    return None if given is None else declared.decode(declared.encode(given))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from rulebook.compile.outline import Node, Outline, member_named, outline
 from rulebook.display import counted
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Member
@@ -16,7 +17,6 @@ from rulebook.language.words import (
     rule_label,
     stated_share,
 )
-from rulebook.logic.outline import Node, Outline, member_named, outline
 
 
 def to_text(
@@ -30,9 +30,9 @@ def to_text(
 
     `counts` are the rows that each rule decides. An ensemble is shown member by member.
     """
-    if isinstance(model.body, Ensemble) and member is None and node is None and counts is None:
-        blocks = [_ensemble_head(model, model.body)]
-        blocks += (_Text(model, one, None).tree(max_depth) for one in model.body.members)
+    if model.ensemble and member is None and node is None and counts is None:
+        blocks = [_ensemble_head(model, model.ensemble)]
+        blocks += (_Text(model, one, None).tree(max_depth) for one in model.ensemble.members)
     else:
         text = _Text(model, member_named(model, member), counts)
         blocks = [text.tree(max_depth) if node is None else text.path(node)]

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.importers.features import Feature, declare_input
-from rulebook.importers.reachable import Nodes, reachable_nodes
+from rulebook.importers.reachable import reachable_nodes
 from rulebook.importers.source import SourceModel, SourceTree
 from rulebook.importers.translation import Translator
 from rulebook.ir.conditions import conjunction
-from rulebook.ir.flat import FlatTree
+from rulebook.ir.flat import Branches, FlatTree
 from rulebook.ir.model import Let, Model
 from rulebook.ir.phrasing import phrase
+from rulebook.ir.rewrite import free_name
 from rulebook.ir.rules import Combine, Ensemble, Member, RuleList
 from rulebook.ir.schema import Input, Kind, Label, Target, TargetKind
-from rulebook.logic.naming import free_name
-from rulebook.scoring.digits import printed_shares
+from rulebook.training.rounding import printed_shares
 
 _SHARE_DIGITS = 9  # past float32's precision
 
@@ -64,23 +64,23 @@ def _fill(declared: Input, features: Sequence[Feature], blank_as: float | None) 
 
 
 def _with_stand_ins(
-    inputs: list[Input], fills: list[Label | None], trees: list[Nodes], translator: Translator
+    inputs: list[Input], fills: list[Label | None], trees: list[Branches], translator: Translator
 ) -> list[Input]:
     """Declare `missing as` where every split sends blanks the way it sends the fill."""
     pairs = list(zip(inputs, fills, strict=True))
-    position = np.array([np.nan if fill is None else i.position(fill) for i, fill in pairs])
-    used, strays = np.zeros(len(inputs), bool), np.isnan(position)
+    encoded = np.array([np.nan if fill is None else i.encode(fill) for i, fill in pairs])
+    used, strays = np.zeros(len(inputs), bool), np.isnan(encoded)
     for nodes in trees:
         splits = (nodes.column >= 0) & (nodes.column < len(inputs))
         column, start = nodes.column[splits], nodes.label_start[splits]
-        at = np.nan_to_num(position[column])
+        at = np.nan_to_num(encoded[column])
         fill_left = at <= nodes.cut[splits]
         fill_left[start >= 0] = nodes.label_left[(start + at)[start >= 0].astype(int)]
         used[column] = True
         strays[column[fill_left != nodes.missing_left[splits]]] = True
     for index, values in translator.conditions:
         used[index] = True
-        strays[index] |= values.holds(position[index]) != values.missing
+        strays[index] |= values.holds(encoded[index]) != values.missing
     return [
         replace(declared, missing_as=fill) if follows else declared
         for (declared, fill), follows in zip(pairs, used & ~strays, strict=True)
@@ -88,7 +88,7 @@ def _with_stand_ins(
 
 
 def _flat_tree(
-    nodes: Nodes,
+    nodes: Branches,
     n_codes: NDArray[np.int64],
     columns: tuple[Input | str, ...],
     tree: SourceTree,
@@ -100,12 +100,7 @@ def _flat_tree(
     with_shares = decides and source.combine is not Combine.SUM
     return FlatTree(
         columns,
-        nodes.column[kept].astype(np.int32),
-        nodes.cut[kept],
-        nodes.missing_left[kept],
-        right,
-        nodes.label_start[kept],
-        nodes.label_left,
+        nodes.take(kept, np.arange(1, len(kept) + 1), right),
         (value.argmax(axis=1) if decides else value) + 0.0,
         tuple(source.classes) if decides else (),
         printed_shares(value, _SHARE_DIGITS) if with_shares else None,

@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.ir.flat import Branches
 from rulebook.kernels import kernel
 
 _LEFT, _RIGHT, _BOTH = 1, 2, 3
 
 
-class Nodes(NamedTuple):
-    """Splits as in a `FlatTree`, but in any order from the root at 0."""
-
-    column: NDArray[np.int64]
-    cut: NDArray[np.float64]
-    missing_left: NDArray[np.bool_]
-    label_start: NDArray[np.int64]
-    label_left: NDArray[np.bool_]
-    left: NDArray[np.int64]
-    right: NDArray[np.int64]
-
-
 @kernel
-def reachable_nodes(nodes: Nodes, n_codes: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The nodes that are kept, and the place among them of each one's right child."""
+def reachable_nodes(
+    nodes: Branches, n_codes: NDArray[np.int64]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The nodes that are kept from the root at 0, and the place of each one's right child."""
     size = len(nodes.column)
     kept, right = np.empty(size, np.int64), np.empty(size, np.int32)
     # The places of the current node's ancestors; `right` is -1 while their left side is open.
@@ -57,7 +48,7 @@ def reachable_nodes(nodes: Nodes, n_codes: NDArray[np.int64]) -> tuple[NDArray[A
 
 @kernel
 def _sides_reached(
-    nodes: Nodes, n_codes: int, node: int, kept: Any, right: Any, path: Any, depth: int
+    nodes: Branches, n_codes: int, node: int, kept: Any, right: Any, path: Any, depth: int
 ) -> int:
     """The sides of a split that some value can take, given the splits above it."""
     column, start = nodes.column[node], nodes.label_start[node]

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.importers.features import UNLISTED, Cell, Feature
-from rulebook.importers.reachable import Nodes
 from rulebook.importers.source import SourceTree
+from rulebook.ir.flat import Branches
 from rulebook.ir.schema import Input, Kind
 from rulebook.ir.valuesets import NOTHING, ValueSet, compared
 
@@ -55,24 +55,24 @@ class Translator:
         self._blank = np.array([f.seen(None) if f.is_number else None for f in features], float)
         self._split = cache(self._translate)
 
-    def nodes(self, tree: SourceTree) -> Nodes:
+    def nodes(self, tree: SourceTree) -> Branches:
         inner = tree.left >= 0
         feature = np.where(inner, tree.feature, 0)
         blank = self._blank[feature]
-        nodes = Nodes(
+        nodes = Branches(
             np.where(inner, self._column[feature], -1),
             tree.cut.astype(np.float64),
             np.where(np.isnan(blank), tree.missing_left, blank <= tree.cut),
             np.full(len(inner), -1, np.int64),
-            np.zeros(0, bool),
             tree.left.astype(np.int64),
             tree.right.astype(np.int64),
+            np.zeros(0, bool),
         )
         recoded = inner & ~self._is_plain[feature]
         recoded[[*tree.left_codes, *tree.read_as_missing]] = True
         return self._with_recoded(nodes, tree, recoded.nonzero()[0])
 
-    def _with_recoded(self, nodes: Nodes, tree: SourceTree, chosen: NDArray[Any]) -> Nodes:
+    def _with_recoded(self, nodes: Branches, tree: SourceTree, chosen: NDArray[Any]) -> Branches:
         """Restate the splits that do not simply compare a raw number."""
         starts: dict[_Test, int] = {}
         label_left: list[bool] = []

@@ -1,4 +1,4 @@
-"""Conditions and arithmetic exactly as written. `meaning` says which rows they match."""
+"""Conditions and arithmetic exactly as written. `symbols` says which rows they match."""
 
 from __future__ import annotations
 

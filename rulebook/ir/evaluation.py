@@ -6,30 +6,32 @@ import math
 from collections.abc import Iterable, Mapping
 
 from rulebook.ir.guards import AllOf, Atom, Calculation, Guard, NamedCondition, Variable
-from rulebook.ir.meaning import OPERATIONS
 from rulebook.ir.schema import Input, Value
+from rulebook.ir.semantics import OPERATIONS
 
 # Values of the declared kinds by input name. Absent and None both mean missing.
 Row = Mapping[str, Value | None]
-Positions = dict[Variable, float]
+EncodedValues = dict[Variable, float]
 
 
-def positions_of(variables: Iterable[Variable], row: Row) -> Positions:
-    """Each variable's position on the row. Variables come after those they derive from."""
-    positions: Positions = {}
+def encode_row(variables: Iterable[Variable], row: Row) -> EncodedValues:
+    """Each variable's encoded value on the row. Variables come after those they derive from."""
+    encoded_values: EncodedValues = {}
     for variable in variables:
         if variable.derivation is None:
             value = row.get(variable.name)
-            positions[variable] = math.nan if value is None else variable.declared.position(value)
+            encoded_values[variable] = (
+                math.nan if value is None else variable.declared.encode(value)
+            )
         else:
-            positions[variable] = _derived(variable, positions, row)
-    return positions
+            encoded_values[variable] = _derived(variable, encoded_values, row)
+    return encoded_values
 
 
-def matches(guard: Guard, positions: Positions) -> bool:
+def matches(guard: Guard, encoded_values: EncodedValues) -> bool:
     if isinstance(guard, Atom):
-        return guard.values.holds(positions[guard.variable])
-    results = (matches(part, positions) for part in guard.parts)
+        return guard.values.holds(encoded_values[guard.variable])
+    results = (matches(part, encoded_values) for part in guard.parts)
     return all(results) if isinstance(guard, AllOf) else any(results)
 
 
@@ -42,14 +44,14 @@ def seen_label(declared: Input, value: Value | None) -> Value | None:
     return value if declared.other_as is None else declared.other_as
 
 
-def _derived(variable: Variable, positions: Positions, row: Row) -> float:
+def _derived(variable: Variable, encoded_values: EncodedValues, row: Row) -> float:
     source = variable.derivation
     assert source is not None
     if isinstance(source, NamedCondition):
-        if matches(source.holds, positions):
+        if matches(source.holds, encoded_values):
             return 1.0
-        return 0.0 if matches(source.fails, positions) else math.nan
-    left, right = (_seen(side, positions, row) for side in (source.left, source.right))
+        return 0.0 if matches(source.fails, encoded_values) else math.nan
+    left, right = (_seen(side, encoded_values, row) for side in (source.left, source.right))
     if left is None or right is None:
         return math.nan
     if isinstance(source, Calculation) and source.operator == "/" and right == 0:
@@ -57,12 +59,12 @@ def _derived(variable: Variable, positions: Positions, row: Row) -> float:
     return float(OPERATIONS[source.operator](left, right))
 
 
-def _seen(operand: Variable | float, positions: Positions, row: Row) -> Value | None:
+def _seen(operand: Variable | float, encoded_values: EncodedValues, row: Row) -> Value | None:
     if not isinstance(operand, Variable):
         return operand
     declared = operand.declared
     if declared.labels:
         return seen_label(declared, row.get(declared.name))
-    if not math.isnan(positions[operand]):
-        return positions[operand]
-    return None if declared.missing_as is None else declared.missing_position
+    if not math.isnan(encoded_values[operand]):
+        return encoded_values[operand]
+    return None if declared.missing_as is None else declared.encoded_missing

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from rulebook.ir.conditions import Expression, IsMissing, Name, Not, conjunction
 from rulebook.ir.phrasing import phrase
@@ -23,27 +23,40 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+class Branches(NamedTuple):
+    """Two-way splits, one array entry each, on raw encoded values (see `Input`).
+
+    Trees, compiled lists and imported models are all held in this form.
+    """
+
+    column: NDArray[Any]  # -1 at a leaf
+    cut: NDArray[np.float64]  # left if value <= cut; whole unless a number; inf: all present
+    missing_left: NDArray[np.bool_]
+    # Where `label_start` is not -1 it replaces the cut: left if label_left[label_start + code],
+    # with an entry for each of the input's `n_codes`.
+    label_start: NDArray[np.int64]
+    left: NDArray[Any]
+    right: NDArray[Any]
+    label_left: NDArray[np.bool_]
+
+    def take(self, nodes: NDArray[Any], left: NDArray[Any], right: NDArray[Any]) -> Branches:
+        """These splits, leading to other children."""
+        column, cut, missing_left, label_start = (part[nodes] for part in self[:4])
+        return Branches(column, cut, missing_left, label_start, left, right, self.label_left)
+
+
 @dataclass(frozen=True, eq=False)
 class FlatTree:
     """A binary tree, one array entry per node; a multiway split is a chain of binary ones.
 
-    Nodes are in depth-first order, left before right, so an inner node's left child is the next
-    node. Every leaf can be reached, and every number is already as it will be printed.
-
-    Splits speak of raw positions (see `Input`). The tree's maker sends a missing value or an
-    unlisted label where its stand-in goes, if the input has one.
+    Nodes are in depth-first order, left before right. Every leaf can be reached, and every number
+    is already as it will be printed. The tree's maker sends a missing value or an unlisted label
+    where its stand-in goes, if the input has one.
     """
 
     # An input, or the name of a `let` condition that is never unknown (false is 0, true is 1).
     columns: tuple[Input | str, ...]
-    column: NDArray[np.int32]  # -1 at a leaf
-    cut: NDArray[np.float64]  # left if position <= cut; whole unless a number; inf: all present
-    missing_left: NDArray[np.bool_]
-    right: NDArray[np.int32]
-    # Where `label_start` is not -1 it replaces the cut: left if label_left[label_start + code],
-    # with an entry for each of the input's `n_codes`.
-    label_start: NDArray[np.int64]
-    label_left: NDArray[np.bool_]
+    branches: Branches
     value: NDArray[np.float64]  # the number, or an index into `classes`; read at leaves and root
     classes: tuple[Label, ...] = ()
     shares: NDArray[np.float64] | None = None  # nodes x classes
@@ -51,7 +64,7 @@ class FlatTree:
     @cached_property
     def leaves(self) -> NDArray[np.intp]:
         """The leaves in the order of their rules."""
-        return (self.column < 0).nonzero()[0]
+        return (self.branches.column < 0).nonzero()[0]
 
     def outcome(self, node: int) -> Outcome:
         value = float(self.value[node])
@@ -59,22 +72,25 @@ class FlatTree:
         return Outcome(self.classes[int(value)] if self.classes else value, shares)
 
     def left_values(self, node: int) -> ValueSet:
-        missing, start = bool(self.missing_left[node]), int(self.label_start[node])
-        declared = self.columns[self.column[node]]
+        missing, start = (
+            bool(self.branches.missing_left[node]),
+            int(self.branches.label_start[node]),
+        )
+        declared = self.columns[self.branches.column[node]]
         if start >= 0 and isinstance(declared, Input):
-            codes = self.label_left[start : start + declared.n_codes].nonzero()[0].tolist()
+            codes = self.branches.label_left[start : start + declared.n_codes].nonzero()[0].tolist()
             return ValueSet.of_codes(codes, declared.n_codes, missing)
-        cut = float(self.cut[node]) + 0.0
+        cut = float(self.branches.cut[node]) + 0.0
         return ValueSet(True, () if cut == float("inf") else (cut,), missing)
 
     def used_columns(self) -> list[Expression]:
         """A condition on each column that some node splits on."""
-        used = (self.columns[i] for i in sorted(set(self.column.tolist()) - {-1}))
+        used = (self.columns[i] for i in sorted(set(self.branches.column.tolist()) - {-1}))
         return [Name(c) if isinstance(c, str) else IsMissing(Name(c.name)) for c in used]
 
     def leaf_conditions(self) -> Iterator[Expression]:
         """Each leaf's path, with repeated tests of a column merged."""
-        column, right = self.column.tolist(), self.right.tolist()
+        column, right = self.branches.column.tolist(), self.branches.right.tolist()
         pending: list[tuple[int, dict[int, ValueSet], dict[int, list[Expression]]]] = [(0, {}, {})]
         while pending:
             node, region, phrases = pending.pop()
@@ -88,13 +104,13 @@ class FlatTree:
 
     def as_partition(self) -> RuleList:
         """One named rule per leaf, under `rules partition`; the else holds the root's outcome."""
-        if len(self.column) == 1:
+        if len(self.value) == 1:
             return RuleList((), Else(self.outcome(0)))
         return RuleList(TreeRules(self, partition=True), Else(self.outcome(0)), Partition())
 
     def as_member(self) -> RuleList:
         """Unnamed rules, with the last leaf as the else."""
-        return RuleList(TreeRules(self, partition=False), Else(self.outcome(len(self.column) - 1)))
+        return RuleList(TreeRules(self, partition=False), Else(self.outcome(len(self.value) - 1)))
 
 
 def _phrase_column(column: Input | str, values: ValueSet) -> list[Expression]:

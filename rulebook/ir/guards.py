@@ -15,7 +15,7 @@ from rulebook.ir.valuesets import EVERYTHING, NOTHING, ValueSet, union
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Variable:
-    """Something with one position per row. Each distinct one exists once in a `Meaning`.
+    """Something with one encoded value per row. Each distinct one exists once in a `SymbolTable`.
 
     `declared` gives its name, kind and labels; a derived variable has the name of its `let`, or
     an empty one. `index` rises from the variables that are read to those that read them.

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from rulebook.ir.conditions import Expression, count_conditions, names_in
 from rulebook.ir.flat import TreeRules
 from rulebook.ir.guards import Variable, atoms_in, with_sources
-from rulebook.ir.meaning import Meaning
-from rulebook.ir.rules import Combine, Ensemble, Outcome, Rule, RuleList
+from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
 from rulebook.ir.schema import Input, Label, Target, Value
+from rulebook.ir.semantics import SymbolTable
 from rulebook.ir.source import NO_COMMENTS, Comments, Span
 
 FORMAT_VERSION = 1
@@ -28,6 +28,7 @@ class Let:
     expression: Expression
     comments: Comments = NO_COMMENTS
     span: Span | None = field(default=None, compare=False, repr=False)
+    generated: bool = field(default=False, compare=False)  # a learner wrote it for its own rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,17 +85,32 @@ class Model:
     closing_comments: tuple[str, ...] = ()
 
     @cached_property
-    def meaning(self) -> Meaning:
-        meaning = Meaning(self.inputs)
+    def symbols(self) -> SymbolTable:
+        symbols = SymbolTable(self.inputs)
         for let in self.lets:
-            meaning.define(let.name, let.expression)
-        return meaning
+            symbols.define(let.name, let.expression)
+        return symbols
+
+    @property
+    def rule_list(self) -> RuleList | None:
+        """The body, if it is a single list."""
+        return self.body if isinstance(self.body, RuleList) else None
+
+    @property
+    def ensemble(self) -> Ensemble | None:
+        """The body, if it is an ensemble."""
+        return self.body if isinstance(self.body, Ensemble) else None
 
     @property
     def lists(self) -> list[RuleList]:
         """The one list, or each member's."""
         body = self.body
         return [body] if isinstance(body, RuleList) else [member.body for member in body.members]
+
+    @property
+    def named_rules(self) -> list[Rule]:
+        """The rules that the `rule` output can name: overrides, then those of a single list."""
+        return [*self.overrides, *(self.rule_list.rules if self.rule_list else ())]
 
     @cached_property
     def rule_names(self) -> list[str]:
@@ -117,8 +133,9 @@ class Model:
         """Whether the outputs include a probability per class."""
         body = self.body
         if isinstance(body, Ensemble):
-            combined = body.combine is not Combine.SUM or body.link is not None
-            return bool(self.target.classes) and (combined or _any_shares(self.overrides))
+            return bool(self.target.classes) and (
+                body.gives_probabilities or _any_shares(self.overrides)
+            )
         return body.otherwise.outcome.shares is not None or any(
             map(_any_shares, (self.overrides, body.rules))
         )
@@ -135,7 +152,7 @@ class Model:
     @cached_property
     def used_variables(self) -> list[Variable]:
         """The variables on which some rule depends, each after those it derives from."""
-        meaning = self.meaning
+        symbols = self.symbols
         used: set[Variable] = set()
         for rules in (self.overrides, *(listed.rules for listed in self.lists)):
             if isinstance(rules, TreeRules):
@@ -143,7 +160,7 @@ class Model:
             else:
                 conditions = (rule.condition for rule in rules)
             for condition in conditions:
-                used.update(part.variable for part in atoms_in(meaning.guard(condition)))
+                used.update(part.variable for part in atoms_in(symbols.guard(condition)))
         return with_sources(used)
 
     @cached_property
@@ -164,7 +181,7 @@ class Model:
         for let in reversed(self.lets):
             if let.name in used:
                 used |= names_in(let.expression)
-                if self.meaning.is_condition(let.name):
+                if self.symbols.is_condition(let.name):
                     conditions.append(let.expression)
         return sum(map(count_conditions, conditions))
 
@@ -178,11 +195,6 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         # Derived views are rebuilt after unpickling; they are large and deeply nested.
         return {part.name: getattr(self, part.name) for part in fields(self)}
-
-
-def probability_name(label: Label) -> str:
-    """The output column that holds a class's probability."""
-    return f"probability_{str(label).lower() if isinstance(label, bool) else label}"
 
 
 def _any_shares(rules: Iterable[Rule]) -> bool:

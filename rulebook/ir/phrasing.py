@@ -46,11 +46,11 @@ def phrase(
 
 
 def bound(declared: Input, cut: float, upper: bool) -> tuple[str, Value]:
-    """The comparison that keeps the positions up to a cut, or those above it.
+    """The comparison that keeps the encoded values up to a cut, or those above it.
 
-    Of `<= cut` and `< the next position`, it takes the one with the shorter constant.
+    Of `<= cut` and `< the next encoded value`, it takes the one with the shorter constant.
     """
-    at, above = declared.value_at(cut), declared.value_at(after(cut, declared.kind))
+    at, above = declared.decode(cut), declared.decode(after(cut, declared.kind))
     if math.isinf(cut) or (above != math.inf and len(str(above)) < len(str(at))):
         return "<" if upper else ">=", above
     return "<=" if upper else ">", at
@@ -76,7 +76,7 @@ def _points(declared: Input, values: ValueSet) -> list[Value]:
     for above, up_to in values.intervals():
         if up_to is None or above != before(up_to, declared.kind):
             return []
-        points.append(declared.value_at(up_to))
+        points.append(declared.decode(up_to))
     return points
 
 

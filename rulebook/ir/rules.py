@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from rulebook.ir.conditions import Expression
 from rulebook.ir.schema import Label
@@ -109,6 +110,34 @@ class Ensemble:
         for member in self.members:  # not sum(), whose rounding differs between Python versions
             total += member.weight
         return total
+
+    def starting_scores(self, classes: Sequence[Label]) -> list[float]:
+        return [float(start) for start in self.start or [0] * (len(classes) or 1)]
+
+    def results(self, scores: Sequence[Any], best: Any, maths: Any) -> list[Any]:
+        """The number, or each class's probability, from the scores and the greatest of them.
+
+        They are floats or arrays, and `maths` has `exp` and `minimum` to suit.
+        """
+        if self.combine is not Combine.SUM:
+            total = self.total_weight
+            return [score / total for score in scores]
+        if self.link is Link.EXP:
+            return [maths.exp(maths.minimum(best, MAX_EXPONENT))]
+        if self.link is None:
+            return list(scores)
+        odds = [maths.exp(score - best) for score in scores]
+        total = sum(odds)
+        return [one / total for one in odds]
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """Whether the scores of classes become probabilities; a plain sum's do not."""
+        return self.combine is not Combine.SUM or self.link is not None
+
+    def member_additions(self, member: Member, classes: Sequence[Label]) -> list[dict[int, float]]:
+        """For each of a member's outcomes, the amount that it adds to each score."""
+        return [dict(self.additions(member, o, classes)) for o in member.body.outcomes]
 
     def additions(
         self, member: Member, outcome: Outcome, classes: Sequence[Label]

@@ -44,7 +44,7 @@ def kind_of(value: Value) -> Kind:
 class Input:
     """A declared column and its stand-ins.
 
-    Every value has a *position*, a double, so that one algebra serves all kinds: a number is
+    Every value is *encoded* as a double, so that one algebra serves all kinds: a number is
     itself, a date counts days and a timestamp microseconds from 1970 (UTC), false and true are
     0 and 1, a label is its index, any unlisted label is `other_code`, and missing is NaN.
     """
@@ -60,7 +60,7 @@ class Input:
 
     @property
     def is_coded(self) -> bool:
-        """Whether the positions are a few codes, not a line."""
+        """Whether the encoded values are a few codes, not a line."""
         return self.kind.has_labels or self.kind is Kind.BOOLEAN
 
     @property
@@ -69,9 +69,9 @@ class Input:
         return kind_of(self.labels[0]) if self.labels else self.kind
 
     @cached_property
-    def missing_position(self) -> float:
-        """What comparisons see of a missing value: its stand-in's position, or NaN."""
-        return math.nan if self.missing_as is None else self.position(self.missing_as)
+    def encoded_missing(self) -> float:
+        """What comparisons see of a missing value: its stand-in's encoded value, or NaN."""
+        return math.nan if self.missing_as is None else self.encode(self.missing_as)
 
     @property
     def other_code(self) -> int:
@@ -79,17 +79,17 @@ class Input:
 
     @property
     def n_codes(self) -> int:
-        """How many positions a boolean or labelled input has, the unlisted one included."""
+        """How many encoded values a boolean or labelled input has, the unlisted one included."""
         return 2 if self.kind is Kind.BOOLEAN else len(self.labels) + 1
 
     @cached_property
     def codes(self) -> dict[Value, int]:
-        """The position of each listed label and of each other spelling."""
+        """The encoded value of each listed label and of each other spelling."""
         listed: dict[Value, int] = {label: code for code, label in enumerate(self.labels)}
         return {found: listed[label] for found, label in self.spellings} | listed
 
-    def position(self, value: Value) -> float:
-        """Where a value of this input's kind lies."""
+    def encode(self, value: Value) -> float:
+        """A value of this input's kind as a double."""
         if self.kind.has_labels:
             return float(self.codes.get(value, self.other_code))
         if not isinstance(value, date):
@@ -99,16 +99,16 @@ class Input:
         elapsed = value - (_EPOCH if value.tzinfo is None else _EPOCH.replace(tzinfo=UTC))
         return float(elapsed.days if self.kind is Kind.DATE else elapsed // _MICROSECOND)
 
-    def value_at(self, position: float) -> Value:
-        """The value at a position; the unlisted position gives a label that is not listed."""
+    def decode(self, encoded: float) -> Value:
+        """The inverse of `encode`. The code of unlisted labels gives a label that is not listed."""
         if self.kind is Kind.NUMBER:
-            return position
+            return encoded
         if self.kind is Kind.BOOLEAN:
-            return position > 0
+            return encoded > 0
         if self.kind.has_labels:
-            code = int(position)
+            code = int(encoded)
             return self.labels[code] if code < self.other_code else self._unlisted_label()
-        microseconds = int(position) * (86_400_000_000 if self.kind is Kind.DATE else 1)
+        microseconds = int(encoded) * (86_400_000_000 if self.kind is Kind.DATE else 1)
         earliest, latest = ((end - _EPOCH) // _MICROSECOND for end in (datetime.min, datetime.max))
         moment = _EPOCH + min(max(microseconds, earliest), latest) * _MICROSECOND
         return moment.date() if self.kind is Kind.DATE else moment

@@ -1,4 +1,4 @@
-"""The one exact algebra of sets of values, over positions (see `Input`)."""
+"""The one exact algebra of sets of values, over encoded values (see `Input`)."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from rulebook.ir.schema import Input, Kind
 
 
 class ValueSet(NamedTuple):
-    """A set of positions, with or without the missing value.
+    """A set of encoded values, with or without the missing value.
 
     Reading upwards from -inf, membership starts as `low` and flips just above each cut, so every
-    boundary is a `<=`; `x < 5` cuts at the position before 5. Equal sets are therefore equal
+    boundary is a `<=`; `x < 5` cuts at the encoded value before 5. Equal sets are therefore equal
     tuples, and no stretch between two cuts is empty.
     """
 
@@ -24,7 +24,7 @@ class ValueSet(NamedTuple):
 
     @staticmethod
     def of_codes(codes: Iterable[int], n_codes: int, missing: bool = False) -> ValueSet:
-        """The given positions of an input whose positions are 0 to `n_codes` - 1."""
+        """The given encoded values of an input whose encoded values are 0 to `n_codes` - 1."""
         chosen = set(codes)
         flips = {float(code - 1) for code in chosen if code > 0 and code - 1 not in chosen}
         flips |= {float(code) for code in chosen if code < n_codes - 1 and code + 1 not in chosen}
@@ -43,17 +43,17 @@ class ValueSet(NamedTuple):
         ends: list[float | None] = [None, *self.cuts, None]
         return [(ends[i], ends[i + 1]) for i in range(0 if self.low else 1, len(ends) - 1, 2)]
 
-    def holds(self, position: float) -> bool:
-        if position != position:
+    def holds(self, encoded: float) -> bool:
+        if encoded != encoded:
             return self.missing
-        return self.low != bool(bisect_left(self.cuts, position) & 1)
+        return self.low != bool(bisect_left(self.cuts, encoded) & 1)
 
     def with_missing(self, missing: bool) -> ValueSet:
         return ValueSet(self.low, self.cuts, missing)
 
     def as_compared(self, declared: Input) -> ValueSet:
         """With missing in the set just if a plain comparison matches it, through its stand-in."""
-        return self.with_missing(self.with_missing(False).holds(declared.missing_position))
+        return self.with_missing(self.with_missing(False).holds(declared.encoded_missing))
 
     @property
     def is_empty(self) -> bool:
@@ -102,23 +102,23 @@ def union(sets: Iterable[ValueSet]) -> ValueSet:
     return level[0]
 
 
-def before(position: float, kind: Kind) -> float:
-    """The greatest position below this one."""
-    neighbour = math.nextafter(position, -math.inf)
+def before(encoded: float, kind: Kind) -> float:
+    """The greatest encoded value below this one."""
+    neighbour = math.nextafter(encoded, -math.inf)
     return neighbour if kind is Kind.NUMBER else float(math.floor(neighbour))
 
 
-def after(position: float, kind: Kind) -> float:
-    """The least position above this one."""
-    neighbour = math.nextafter(position, math.inf) + 0.0  # adding zero turns -0.0 into 0.0
+def after(encoded: float, kind: Kind) -> float:
+    """The least encoded value above this one."""
+    neighbour = math.nextafter(encoded, math.inf) + 0.0  # adding zero turns -0.0 into 0.0
     return neighbour if kind is Kind.NUMBER else float(math.ceil(neighbour))
 
 
-def compared(comparison: str, position: float, kind: Kind) -> ValueSet:
-    """The positions x for which `x <comparison> position` is true."""
-    position += 0.0
+def compared(comparison: str, encoded: float, kind: Kind) -> ValueSet:
+    """The encoded values x for which `x <comparison> encoded value` is true."""
+    encoded += 0.0
     if comparison in ("<=", ">"):
-        return ValueSet(comparison == "<=", (position,))
+        return ValueSet(comparison == "<=", (encoded,))
     if comparison in ("<", ">="):
-        return ValueSet(comparison == "<", (before(position, kind),))
-    return ValueSet(comparison == "!=", (before(position, kind), position))
+        return ValueSet(comparison == "<", (before(encoded, kind),))
+    return ValueSet(comparison == "!=", (before(encoded, kind), encoded))

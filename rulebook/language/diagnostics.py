@@ -16,6 +16,8 @@ from rulebook.language.literals import print_row
 
 _CONTEXT = 70  # characters of a long line shown on each side of the caret
 
+MAX_ERRORS = 200
+
 
 class Severity(StrEnum):
     ERROR = "error"

@@ -68,3 +68,9 @@ def _setting(value: Any) -> Setting:
     if isinstance(value, Iterable):
         return tuple(map(_setting, value.items() if isinstance(value, Mapping) else value))
     return str(value)
+
+
+def recorded_weights(model: Model) -> str | None:
+    """The column of weights that the rules were fitted with."""
+    name = dict(model.fitted.options).get("sample_weight") if model.fitted else None
+    return name if isinstance(name, str) else None

@@ -106,7 +106,7 @@ def read_number(text: str) -> int | float:
     return int(text.lstrip("0") or "0") if text.isdigit() else number
 
 
-def read_moment(text: str) -> date | datetime:
+def read_datetime(text: str) -> date | datetime:
     """A date, or a timestamp brought to UTC."""
     try:
         if ":" not in text:

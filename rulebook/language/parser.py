@@ -12,8 +12,8 @@ from rulebook.ir import conditions as written
 from rulebook.ir.model import FORMAT_VERSION, Model
 from rulebook.ir.source import Span
 from rulebook.language.assembly import Assembly
-from rulebook.language.diagnostics import Diagnostic, error, plain_lines
-from rulebook.language.statements import MAX_ERRORS, Statement, StatementReader
+from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, error, plain_lines
+from rulebook.language.statements import Statement, StatementReader
 from rulebook.language.storage import MAX_FILE_BYTES
 from rulebook.memory import bulk_allocation
 
@@ -51,8 +51,7 @@ def read_rules(text: str) -> Reading:
         if first.keyword != "RULEBOOK":
             errors.append(_no_header(first.span))
         errors += filter(None, map(_check_nesting, statements))
-        assembly = Assembly(statements, errors)
-        model = assembly.model()
+        model = Assembly(statements, errors).model()
     if model is not None and not errors:
         closing = tuple(reader.closing_comments)
         return Reading(replace(model, comments=first.comments, closing_comments=closing), [])
@@ -60,7 +59,7 @@ def read_rules(text: str) -> Reading:
     if len(errors) >= MAX_ERRORS:
         message = f"Reading stopped after {MAX_ERRORS} errors."
         errors[MAX_ERRORS:] = [error("limit", message, None, "Fix these and check again.")]
-    return Reading(None, errors, model and assembly.sound_part(model))
+    return Reading(None, errors, model)
 
 
 def _refusal(first: Statement | None) -> Diagnostic | None:

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from rulebook.errors import did_you_mean
 from rulebook.ir import conditions as written
 from rulebook.ir.conditions import Expression
-from rulebook.ir.meaning import Meaning, MeaningError, UnknownNameError, WrongValueError
 from rulebook.ir.schema import Input, Kind, Value, kind_of
-from rulebook.language.declarations import wrong_value
+from rulebook.ir.semantics import SemanticError, SymbolTable, UnknownNameError, WrongValueError
 from rulebook.language.diagnostics import Diagnostic, error
 from rulebook.language.literals import print_name, print_value
+from rulebook.language.values import wrong_value
 
 _WORDS_FOR_MISSING = ("missing", "null", "none", "nan", "na")
-_PROBLEMS = (MeaningError, UnknownNameError, WrongValueError)
+_PROBLEMS = (SemanticError, UnknownNameError, WrongValueError)
 
 
 class Scope:
@@ -26,11 +26,11 @@ class Scope:
         self.inputs = {declared.name: declared for declared in inputs}
         self.broken = broken
         self._let_names, self._target = let_names, target
-        self._meaning = Meaning(self.inputs.values())
+        self._symbols = SymbolTable(self.inputs.values())
 
     def define(self, name: str, expression: Expression) -> list[Diagnostic]:
         try:
-            self._meaning.define(name, expression)
+            self._symbols.define(name, expression)
         except _PROBLEMS as problem:
             self.broken.add(name)
             is_joined = isinstance(expression, written.And | written.Or | written.Not)
@@ -42,7 +42,7 @@ class Scope:
         if isinstance(condition, written.And | written.Or | written.Not):
             return [found for part in written.children(condition) for found in self.check(part)]
         try:
-            self._meaning.guard(condition)
+            self._symbols.guard(condition)
         except _PROBLEMS as problem:
             return self._describe(problem, condition)
         return []
@@ -51,14 +51,14 @@ class Scope:
         return not written.names_in(condition) & self.broken and not self.check(condition)
 
     def _describe(
-        self, problem: MeaningError | UnknownNameError | WrongValueError, within: Expression
+        self, problem: SemanticError | UnknownNameError | WrongValueError, within: Expression
     ) -> list[Diagnostic]:
         span = written.span_of(problem.where)
         if isinstance(problem, UnknownNameError):
             values = [n.value for n in written.walk(within) if isinstance(n, written.Constant)]
-            return self.unknown_name(problem.where, self._meaning.terms, values)
+            return self.unknown_name(problem.where, self._symbols.terms, values)
         if isinstance(problem, WrongValueError):
-            return [wrong_value(problem.declared, problem.value, span).diagnostic]
+            return [wrong_value(problem.declared, problem.value, span)]
         return [error("wrong-kind", problem.problem, span, problem.fix)]
 
     def unknown_name(
@@ -68,7 +68,7 @@ class Scope:
         name = unknown.name
         if name in self.broken:
             return []
-        if name in self._let_names and name not in self._meaning.terms:
+        if name in self._let_names and name not in self._symbols.terms:
             fix = "A let can use only the lets above it; move this one down."
         elif name == self._target:
             fix = "It is what the rules predict, so they cannot test it."

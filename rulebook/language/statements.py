@@ -15,11 +15,9 @@ from rulebook.errors import did_you_mean
 from rulebook.ir.schema import Value
 from rulebook.ir.source import Comments, Span
 from rulebook.language import literals
-from rulebook.language.diagnostics import Diagnostic, error
+from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, error
 from rulebook.language.grammar import lark_parser, span_of_token
 from rulebook.language.slips import SLIP_TERMINALS, hint_for, read_slip
-
-MAX_ERRORS = 200
 
 _OPENERS = (
     "RULEBOOK", "PREDICT", "FITTED", "INPUT", "LET", "OVERRIDE", "RULES", "RULE", "IF", "ELSE",
@@ -30,7 +28,7 @@ _READERS: dict[str, Callable[[str], Value]] = {
     "NUMBER": literals.read_number,
     "STRING": literals.read_quoted,
     "QUOTED_NAME": literals.read_quoted,
-    "MOMENT": literals.read_moment,
+    "MOMENT": literals.read_datetime,
     "TRUE": lambda text: True,
     "FALSE": lambda text: False,
 }

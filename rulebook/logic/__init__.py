@@ -1,1 +1,1 @@
-"""Exact reasoning about rules: plans, checks, simplification and differences."""
+"""What can be proven of a rule file: `check`, `diff` and `simplify`."""

@@ -18,6 +18,7 @@ from rulebook.display import Grid, amount, counted, decimals, listing, percent
 from rulebook.errors import RulebookError
 from rulebook.files import PathLike
 from rulebook.language.words import in_turn, literal, quoted, row_in_words
+from rulebook.options import option_name
 
 # Only what could act as markup is escaped, so that the Markdown also reads well as it is.
 _ESCAPES = (
@@ -72,7 +73,9 @@ class Templates:
 
     def __init__(self, folder: PathLike | None = None) -> None:
         if folder is not None and not Path(folder).is_dir():
-            raise RulebookError(f"There is no folder {folder}. --templates names a folder.")
+            raise RulebookError(
+                f"There is no folder {folder}. {option_name('templates')} names a folder."
+            )
         self._folder = folder
         ours = jinja2.PackageLoader("rulebook.templates", "report")
         theirs = [] if folder is None else [jinja2.FileSystemLoader(folder)]

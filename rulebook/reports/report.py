@@ -13,24 +13,25 @@ from typing import Any
 from urllib.parse import quote
 
 from rulebook.errors import RulebookError
+from rulebook.evaluation.evaluate import classes_grid, confusion_grid, rule_rows
+from rulebook.evaluation.intervals import share_interval
+from rulebook.evaluation.per_rule import THIN_ROWS
 from rulebook.files import PathLike, write_text
 from rulebook.ir.model import Model, Setting
-from rulebook.ir.rules import Ensemble
 from rulebook.language.identity import fingerprint
 from rulebook.language.words import literal
-from rulebook.reports import charts, grids
-from rulebook.reports.attention import concerns
-from rulebook.reports.inputs import RELIANCE_ROWS, inputs_grid
+from rulebook.options import option_name
 from rulebook.reports.markup import Markdown, Templates, escaped, page_body
 from rulebook.reports.options import ReportOptions
-from rulebook.reports.pictures import NoGraphvizError, page_svg
-from rulebook.reports.repeated_fit import LEAST_OVERLAP, RESAMPLED_SHARE
-from rulebook.reports.rule_review import rules_grid
-from rulebook.reports.samples import read_sample
+from rulebook.reports.pictures import charts
+from rulebook.reports.pictures.tree import NoGraphvizError, page_svg
+from rulebook.reports.scored_table import read_scored
+from rulebook.reports.sections import grids
+from rulebook.reports.sections.attention import concerns
+from rulebook.reports.sections.inputs import RELIANCE_ROWS, inputs_grid
+from rulebook.reports.sections.repeated_fit import LEAST_OVERLAP, RESAMPLED_SHARE
+from rulebook.reports.sections.rule_review import rules_grid
 from rulebook.reports.study import VERIFIED_ROWS, Study, study_model
-from rulebook.scoring.evaluation import classes_grid, confusion_grid, rule_rows
-from rulebook.scoring.intervals import share_interval
-from rulebook.scoring.metrics_rules import THIN_ROWS
 from rulebook.tables.options import DEFAULTS, ReadOptions
 
 HTML_SUFFIXES, MARKDOWN_SUFFIXES = (".html", ".htm"), (".md", ".markdown")
@@ -103,12 +104,12 @@ def build_report(
     are_files = all(isinstance(table, str | os.PathLike) for table in (train, test))
     if are_files and reading and reading.skip_rows:
         raise RulebookError(
-            "--skip-rows counts the rows of one file, and this report reads two. "
+            f"{option_name('skip_rows')} counts the rows of one file, and this report reads two. "
             "Delete those rows from the file that has them."
         )
     templates = Templates(options.templates)
-    samples = [read_sample(model, "Training", train, reading)]
-    samples += [] if test is None else [read_sample(model, "Test", test, reading)]
+    samples = [read_scored(model, "Training", train, reading)]
+    samples += [] if test is None else [read_scored(model, "Test", test, reading)]
     study = study_model(model, samples, baseline, options)
     pictures, no_tree = _charts(study), None
     depth = options.max_depth
@@ -157,7 +158,7 @@ def _content(study: Study) -> dict[str, Any]:
     return {
         "study": study,
         "model": model,
-        "ensemble": model.body if isinstance(model.body, Ensemble) else None,
+        "ensemble": model.ensemble,
         "fingerprint": fingerprint(model),
         "version": version("rulebook"),
         "concerns": concerns(study),

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from rulebook.databases.verify import Verification, verify_model
+from rulebook.databases.verify.run import Verification, verify_model
 from rulebook.errors import RulebookError
+from rulebook.evaluation.compare import Flips, compare_on_data
 from rulebook.ir.model import Model
 from rulebook.language.identity import edited_since_fit
-from rulebook.logic.changes import Difference
-from rulebook.logic.check import check_model
-from rulebook.logic.diff import diff_models
-from rulebook.logic.findings import Findings
-from rulebook.reports.drift import Drift, drifts
-from rulebook.reports.groups import Group, groups_by
-from rulebook.reports.inputs import reliance
+from rulebook.logic.check.findings import Findings
+from rulebook.logic.check.run import check_model
+from rulebook.logic.diff.compare import diff_models
+from rulebook.logic.diff.result import Difference
 from rulebook.reports.options import ReportOptions
-from rulebook.reports.repeated_fit import RepeatedFit, repeat_fit
-from rulebook.reports.rule_review import Review, review_rules
-from rulebook.reports.samples import Sample
-from rulebook.scoring.flips import Flips, compare_on_data
+from rulebook.reports.scored_table import ScoredTable
+from rulebook.reports.sections.drift import Drift, drifts
+from rulebook.reports.sections.groups import Group, groups_by
+from rulebook.reports.sections.inputs import reliance
+from rulebook.reports.sections.repeated_fit import RepeatedFit, repeat_fit
+from rulebook.reports.sections.rule_review import Review, review_rules
 
 VERIFIED_ROWS = 1000
 
@@ -27,7 +27,7 @@ VERIFIED_ROWS = 1000
 @dataclass(frozen=True, eq=False)
 class Study:
     model: Model
-    samples: list[Sample]  # the training data, then any test data
+    samples: list[ScoredTable]  # the training data, then any test data
     edited: bool | None
     reviews: list[Review]
     reliance: dict[str, float]
@@ -40,17 +40,17 @@ class Study:
     flips: Flips | None
 
     @property
-    def train(self) -> Sample:
+    def train(self) -> ScoredTable:
         return self.samples[0]
 
     @property
-    def judged(self) -> Sample:
+    def judged(self) -> ScoredTable:
         """The test data if there are any: the fairest table at hand."""
         return self.samples[-1]
 
 
 def study_model(
-    model: Model, samples: list[Sample], baseline: Model | None, options: ReportOptions
+    model: Model, samples: list[ScoredTable], baseline: Model | None, options: ReportOptions
 ) -> Study:
     judged, changes, flips = samples[-1], None, None
     if baseline is not None:
@@ -72,7 +72,7 @@ def study_model(
     )
 
 
-def _verified(model: Model, sample: Sample) -> Verification | str:
+def _verified(model: Model, sample: ScoredTable) -> Verification | str:
     try:
         return verify_model(model, sample.table.take(sample.spaced_rows(VERIFIED_ROWS)))
     except RulebookError as refusal:  # an export that cannot keep the meaning is a finding here

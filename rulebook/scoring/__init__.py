@@ -1,1 +1,1 @@
-"""Applying a model to rows, and measuring the result."""
+"""A model's answers for a table."""

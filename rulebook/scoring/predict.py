@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.arrays import Floats
 from rulebook.ir.flat import TreeRules
 from rulebook.ir.model import Model
-from rulebook.ir.rules import MAX_EXPONENT, Combine, Ensemble, Link, Member, Outcome, RuleList
+from rulebook.ir.rules import Combine, Ensemble, Member, Outcome, RuleList
 from rulebook.ir.schema import Label
 from rulebook.scoring.program import Amounts, Program
-from rulebook.tables.columns import Table
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.typed import conform
+from rulebook.tables.schema.convert import conform
+from rulebook.tables.table import Table
 
 
 class OutcomeArrays(NamedTuple):
@@ -58,8 +59,8 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self.model = model
         classes, body = model.target.classes, model.body
-        self._overrides = Program([model.overrides], model.meaning) if model.overrides else None
-        self._body = Program([listed.rules for listed in model.lists], model.meaning)
+        self._overrides = Program([model.overrides], model.symbols) if model.overrides else None
+        self._body = Program([listed.rules for listed in model.lists], model.symbols)
         parts = [_outcome_arrays([rule.outcome for rule in model.overrides], classes)]
         if isinstance(body, RuleList):
             parts.append(list_outcomes(body, classes))
@@ -74,7 +75,11 @@ class Predictor:
                 rule = np.where(override < n_overrides, override, rule + n_overrides)
             return Scores(self.outcomes.values[rule], rule, None, self)
         raw, rule = self._raw_scores(body, table, n_jobs), np.full(table.n_rows, -1, np.int32)
-        decision = _first_maximum(raw) if self.model.target.classes else _number(body, raw[0])
+        decision = (
+            _first_maximum(raw)
+            if self.model.target.classes
+            else body.results([raw[0]], raw[0], np)[0].copy()
+        )
         if override is not None:
             overridden = np.flatnonzero(override < n_overrides)
             rule[overridden] = override[overridden]
@@ -167,20 +172,10 @@ def _first_maximum(raw: NDArray[np.float64]) -> NDArray[Any]:
     return winner
 
 
-def _number(ensemble: Ensemble, score: NDArray[np.float64]) -> NDArray[np.float64]:
-    if ensemble.combine is Combine.MEAN:
-        return score / ensemble.total_weight
-    return np.exp(np.minimum(score, MAX_EXPONENT)) if ensemble.link is Link.EXP else score.copy()
-
-
-def _class_probabilities(ensemble: Ensemble, raw: NDArray[np.float64]) -> NDArray[np.float64]:
-    if ensemble.combine is not Combine.SUM:
-        return raw / ensemble.total_weight
-    if ensemble.link is None:
+def _class_probabilities(ensemble: Ensemble, raw: Floats) -> Floats:
+    if not ensemble.gives_probabilities:
         return np.full(raw.shape, np.nan)
-    odds: NDArray[np.float64] = np.exp(raw - raw.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+    return np.array(ensemble.results(list(raw.T), raw.max(axis=1), np)).T
 
 
 class StandInCount(NamedTuple):

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.compile.steps import Steps, steps_of
+from rulebook.intrinsics import addresses
 from rulebook.ir.guards import Variable, with_sources
-from rulebook.ir.meaning import Meaning
 from rulebook.ir.rules import Rule
 from rulebook.ir.schema import Kind
-from rulebook.kernels import addresses
-from rulebook.logic.steps import Steps, steps_of
-from rulebook.scoring.stepping import MISSING_KEY, NODE, number_keys, run_program
-from rulebook.scoring.sweeping import Sweep, as_sweep, run_sweep
-from rulebook.scoring.variables import column_positions
-from rulebook.tables.columns import Table
+from rulebook.ir.semantics import SymbolTable
+from rulebook.scoring.derived import encode_columns
+from rulebook.scoring.small_tree_kernel import Sweep, as_sweep, run_sweep
+from rulebook.scoring.traverse_kernel import MISSING_KEY, NODE, number_keys, run_program
+from rulebook.tables.table import Table
 from rulebook.threads import in_parallel, thread_count
 
 _CACHED_NODES = 30_000  # a program beyond this is read from memory for each block of rows
@@ -43,15 +43,15 @@ _NO_LEAVES, _NO_SCORES = np.empty((0, 0), np.int32), np.empty((0, 0))
 class Program:
     """Each list has a leaf per rule and one for no match; `first_leaf` is where its own begin."""
 
-    def __init__(self, lists: Sequence[Sequence[Rule]], meaning: Meaning) -> None:
-        all_steps = [steps_of(rules, meaning) for rules in lists]
+    def __init__(self, lists: Sequence[Sequence[Rule]], symbols: SymbolTable) -> None:
+        all_steps = [steps_of(rules, symbols) for rules in lists]
         bounds = np.cumsum([0, *(len(rules) + 1 for rules in lists)], dtype=np.int32)
         self.first_leaf, self._n_leaves = bounds[:-1], int(bounds[-1])
-        used = {steps.variables[c] for steps in all_steps for c in np.unique(steps.column)}
+        used = {steps.variables[c] for steps in all_steps for c in np.unique(steps.branches.column)}
         self._variables = sorted(filter(None, used), key=lambda variable: variable.index)
         self._derivations = with_sources(v for v in self._variables if v.derivation)
         self._other_codes = np.array([_last_code(v) for v in self._variables], np.int64)
-        self._sizes = [len(steps.cut) for steps in all_steps]
+        self._sizes = [len(steps.branches.cut) for steps in all_steps]
         n_nodes = self._n_leaves + sum(self._sizes)
         large_block = max(_SMALL_BLOCK, _LARGE_BLOCK_KEYS // max(8, len(self._variables)))
         # Many small lists reread a block, so it should stay in the nearest cache. Otherwise long
@@ -68,17 +68,19 @@ class Program:
         tables = [np.zeros(1, np.uint8)]
         first, n_labels = self._n_leaves, 1
         for member, steps in enumerate(all_steps):
-            names = np.concatenate([[steps.start], steps.right, steps.left]).astype(np.int64)
+            names = np.concatenate(
+                [[steps.start], steps.branches.right, steps.branches.left]
+            ).astype(np.int64)
             targets = np.where(names < 0, self.first_leaf[member] + ~names, first + names)
             self._roots[member] = targets[0]
-            nodes = self._nodes[first : first + len(steps.cut)]
+            nodes = self._nodes[first : first + len(steps.branches.cut)]
             nodes["sides"] = targets[1:].reshape(2, -1).T
             slots = np.array([slot_of.get(v, 0) for v in steps.variables], np.intp)
-            slots = slots[np.asarray(steps.column, np.intp)]
+            slots = slots[np.asarray(steps.branches.column, np.intp)]
             nodes["keys_at"] = slots * self._block
             _set_tests(nodes, steps, self._other_codes[slots] >= 0, n_labels)
-            tables.append(np.asarray(steps.label_left, np.uint8))
-            first, n_labels = first + len(nodes), n_labels + len(steps.label_left)
+            tables.append(np.asarray(steps.branches.label_left, np.uint8))
+            first, n_labels = first + len(nodes), n_labels + len(steps.branches.label_left)
         self._label_left = np.concatenate(tables)
 
     @cached_property
@@ -128,7 +130,7 @@ class Program:
         if stop - start < table.n_rows:
             part = {n: replace(c, values=c.values[start:stop]) for n, c in table.columns.items()}
             table = Table(part, stop - start)
-        derived = column_positions(self._derivations, table)
+        derived = encode_columns(self._derivations, table)
         arrays = []
         for variable in self._variables:
             values = (
@@ -147,11 +149,16 @@ def _last_code(variable: Variable) -> int:
 def _set_tests(
     nodes: NDArray[Any], steps: Steps, is_coded: NDArray[np.bool_], labels_at: int
 ) -> None:
-    cut, label_start = np.asarray(steps.cut, np.float64), np.asarray(steps.label_start, np.int64)
+    cut, label_start = (
+        np.asarray(steps.branches.cut, np.float64),
+        np.asarray(steps.branches.label_start, np.int64),
+    )
     by_label = label_start >= 0
     cut = np.where(by_label, -1.0, cut)
     n_codes_left = (np.clip(cut, -1, 2.0**32) + 1).astype(np.uint64)
     past_cut = np.where(is_coded, n_codes_left, number_keys(cut) + np.uint64(1))
-    nodes["low"] = np.where(np.asarray(steps.missing_left, bool), MISSING_KEY, np.uint64(0))
+    nodes["low"] = np.where(
+        np.asarray(steps.branches.missing_left, bool), MISSING_KEY, np.uint64(0)
+    )
     nodes["width"] = past_cut - nodes["low"]
     nodes["labels_at"] = np.where(by_label, labels_at + label_start, 0)

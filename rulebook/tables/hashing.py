@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import xxhash
 
-from rulebook.tables.columns import Table
+from rulebook.tables.table import Table
 from rulebook.threads import in_parallel, thread_count
 
 _HASH_ROWS = 1 << 13  # so that the columns of a row-major array are gathered from the cache

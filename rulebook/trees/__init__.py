@@ -1,1 +1,1 @@
-"""One grower, its criteria, pruning and ensembles."""
+"""Learning one tree: ID3, C4.5 and CART."""

@@ -1,74 +1,39 @@
-"""Every option of `fit`, declared once for the function, the command and the estimators.
+"""Every option of `fit`.
 
 None leaves the choice to the algorithm. That is how an option that was given, and does not
-apply, can be told from one that was left alone. `option_checks` reads the limits given here.
+apply, can be told from one that was left alone.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rulebook.keywords import option
+from rulebook.errors import RulebookError
+from rulebook.options import choice, option
+from rulebook.training.options import DatasetOptions
 
 TREES = ("cart", "c45", "id3")
 BAGS = ("bagging", "forest")
 ENSEMBLES = (*BAGS, "adaboost", "boosting")
-TASKS = ("class", "regression", "poisson", "survival")
-
-
-def _choice(description: str, default: str | None = None, **about: Any) -> Any:
-    return option(description, default, metavar="|".join(about["choices"]), **about)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProblemOptions:
-    """What is to be learned from a table, whatever the learner."""
-
-    task: str | None = _choice("What the target is; inferred if not given.", choices=TASKS)
-    exposure: str | None = option(
-        "The column of exposures, for counts.", metavar="COL", tasks=("poisson",)
-    )
-    time: str | None = option(
-        "The column of follow-up times; the target is the event.",
-        metavar="COL",
-        tasks=("survival",),
-    )
-    exclude: Sequence[str] = option("Columns to leave out.", (), metavar="COL")
-    categorical: Sequence[str] = option("Columns to read as labels.", (), metavar="COL")
-    ordered: Sequence[str] = option(
-        "Columns of ranked labels, as in size=low<mid<high.", (), metavar="COL"
-    )
-    sample_weight: str | Sequence[float] | None = option(
-        "The column of row weights.", metavar="COL", parse=str
-    )
-    class_weight: str | Mapping[Any, float] | None = option(
-        "`balanced`, or weights as in bad=5,good=1.", tasks=("class",)
-    )
-    costs: str | Mapping[Any, Any] | Sequence[Any] | None = option(
-        "Costs of mistakes as actual:predicted=cost, as in bad:good=5. Others cost 1.",
-        tasks=("class",),
-    )
-    random_state: int | None = option("The seed of folds and samples.", 0, whole=0)
-    n_jobs: int | None = option("Threads; all cores by default.", whole=-1024)
-
-
-@dataclass(frozen=True, kw_only=True)
-class FitOptions(ProblemOptions):
+class FitOptions(DatasetOptions):
     """How a tree or an ensemble is grown and pruned."""
 
-    algorithm: str = _choice("The learner.", "cart", choices=TREES + ENSEMBLES)
-    criterion: str | None = _choice(
+    algorithm: str = choice("The learner.", "cart", choices=TREES + ENSEMBLES, required=True)
+    criterion: str | None = choice(
         "How splits are scored; by default as the algorithm was published.",
         choices=("gini", "entropy", "gain_ratio", "twoing", "squared_error"),
     )
-    label_splits: str | None = _choice(
+    label_splits: str | None = choice(
         "CART sets a `set` of labels against the rest, or just `one`.",
         choices=("set", "one"),
         algorithms=("cart", *ENSEMBLES),
     )
-    missing: str | None = _choice(
+    missing: str | None = choice(
         "What to do with missing values; `learn` by default.",
         choices=("learn", "surrogate", "impute", "drop"),
     )
@@ -94,7 +59,7 @@ class FitOptions(ProblemOptions):
         choices=("sqrt", "log2"),
     )
 
-    prune: str | None = _choice(
+    prune: str | None = choice(
         "How to prune. CART's default is `1se`, C4.5's `pessimistic`, ID3's `none`.",
         choices=("1se", "min", "pessimistic", "entropy", "none"),
     )
@@ -126,7 +91,7 @@ class FitOptions(ProblemOptions):
     )
 
     n_estimators: int | None = option("The number of trees.", whole=1, algorithms=ENSEMBLES)
-    member: str | None = _choice(
+    member: str | None = choice(
         "The kind of tree in an ensemble.", choices=("cart", "c45"), algorithms=(*BAGS, "adaboost")
     )
     max_samples: int | float | None = option(
@@ -138,7 +103,7 @@ class FitOptions(ProblemOptions):
     bootstrap: bool | None = option(
         "Whether rows are drawn with replacement (they are).", flag=True, algorithms=BAGS
     )
-    combine: str | None = _choice(
+    combine: str | None = choice(
         "Whether trees vote or their shares are averaged.",
         choices=("vote", "mean"),
         algorithms=BAGS,
@@ -155,7 +120,7 @@ class FitOptions(ProblemOptions):
         "Boost by drawing rows, not by weighting them.", False, flag=True, algorithms=("adaboost",)
     )
     learning_rate: float | None = option(
-        "What each tree's say is multiplied by.", least=1e-9, algorithms=("adaboost", "boosting")
+        "What each tree's weight is multiplied by.", least=1e-9, algorithms=("adaboost", "boosting")
     )
     l2_regularization: float | None = option(
         "Shrinks the values of small leaves.", least=0, algorithms=("boosting",)
@@ -168,3 +133,8 @@ class FitOptions(ProblemOptions):
     validation_fraction: float | None = option(
         "The share of rows held out to stop early.", between=(1e-9, 0.9), algorithms=("boosting",)
     )
+
+    def __post_init__(self) -> None:
+        if self.algorithm == "distill":
+            raise RulebookError("A short list is not fitted but distilled: use `distill`.")
+        super().__post_init__()

@@ -8,22 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.kernels import helper, lean_kernel
-from rulebook.trees.features import Features, place_of, value_at
-from rulebook.trees.records import (
-    CUT,
-    LEAF,
-    SUBSET,
-    UNDECIDED,
-    Floats,
-    Integers,
-    Record,
-    Records,
-    Rows,
-)
+from rulebook.arrays import Floats, Integers, Record, Records, Rows
+from rulebook.kernels import inline, lean_kernel
+from rulebook.training.columns import Features, place_of, value_at
+from rulebook.training.hierarchy import Hierarchy
+from rulebook.trees.structs import CUT, LEAF, SUBSET, UNDECIDED
 
 
-class Tests(NamedTuple):
+class SplitTable(NamedTuple):
     """What each node asks of a row."""
 
     splits: Records
@@ -34,8 +26,10 @@ class Tests(NamedTuple):
     def branches(self) -> Integers:
         return np.where(self.splits["form"] == LEAF, 0, self.splits["branches"]).astype(np.int64)
 
-    def take(self, nodes: Integers) -> Tests:
-        return Tests(self.splits.take(nodes), self.surrogates.take(nodes, 0), self.label_branch)
+    def take(self, nodes: Integers) -> SplitTable:
+        return SplitTable(
+            self.splits.take(nodes), self.surrogates.take(nodes, 0), self.label_branch
+        )
 
 
 def spans(starts: Integers, sizes: Integers) -> Integers:
@@ -45,7 +39,7 @@ def spans(starts: Integers, sizes: Integers) -> Integers:
     return offsets + np.arange(len(offsets))
 
 
-@helper
+@inline
 def branch_of_value(split: Record, value: float, label_branch: NDArray[np.int8]) -> int:
     if math.isnan(value):
         return UNDECIDED
@@ -54,70 +48,51 @@ def branch_of_value(split: Record, value: float, label_branch: NDArray[np.int8])
     return int(label_branch[split.labels + int(value)]) if split.form == SUBSET else int(value)
 
 
-@helper
-def branch_of_row(tests: Tests, node: int, places: Integers, row: int, narrow: bool) -> int:
-    """By the split, else by its surrogates in turn, else the fallback.
+@inline
+def branch_of_row(
+    split_table: SplitTable, node: int, places: Integers, row: int, narrow: bool
+) -> int:
+    """By the split, else by its surrogates in turn, else the default branch.
 
     With `narrow`, the gap around the deciding cut shrinks to keep the row's value out.
     """
-    test = tests.splits[node]
-    for turn in range(tests.surrogates.shape[1] + 1):
+    test = split_table.splits[node]
+    for turn in range(split_table.surrogates.shape[1] + 1):
         if turn:
-            test = tests.surrogates[node, turn - 1]
+            test = split_table.surrogates[node, turn - 1]
             if test.form == LEAF:
                 break
         value = value_at(place_of(places, test.column), row)
-        branch = branch_of_value(test, value, tests.label_branch)
+        branch = branch_of_value(test, value, split_table.label_branch)
         if branch != UNDECIDED:
             if narrow and value > test.cut:
                 test.above = min(test.above, value)
             elif narrow:
                 test.below = max(test.below, value)
             return branch
-    return int(tests.splits[node].fallback)
+    return int(split_table.splits[node].default_branch)
 
 
-class Tree:
-    """Nodes in arrays. The root is first, and a node's children are consecutive and after it."""
+class Tree(Hierarchy):
+    """Nodes in arrays. A node's children are consecutive."""
 
-    def __init__(self, parent: Integers, first_child: Integers, tests: Tests) -> None:
-        self.parent, self.first_child, self.tests = parent, first_child, tests
-        self.splits = tests.splits
-        self.is_leaf: NDArray[np.bool_] = tests.splits["form"] == LEAF
+    def __init__(self, parent: Integers, first_child: Integers, split_table: SplitTable) -> None:
+        super().__init__(parent, split_table.splits["form"] == LEAF)
+        self.first_child, self.split_table = first_child, split_table
+        self.splits = split_table.splits
 
     @staticmethod
-    def reachable(first_child: Integers, tests: Tests) -> tuple[Tree, Integers]:
+    def reachable(first_child: Integers, split_table: SplitTable) -> tuple[Tree, Integers]:
         """The tree of the nodes that can still be reached from the root, and which they were."""
-        branches = tests.branches
+        branches = split_table.branches
         kept = np.concatenate(_levels(first_child, branches))
         branches = branches[kept]
         parent = np.append(-1, np.repeat(np.arange(len(kept)), branches))
         first = np.where(branches > 0, 1 + branches.cumsum() - branches, 0)
-        return Tree(parent, first, tests.take(kept)), kept
-
-    @property
-    def n_nodes(self) -> int:
-        return len(self.parent)
-
-    @property
-    def n_leaves(self) -> int:
-        return int(self.is_leaf.sum())
+        return Tree(parent, first, split_table.take(kept)), kept
 
     def levels(self) -> list[Integers]:
-        return _levels(self.first_child, self.tests.branches)
-
-    def add_upwards(self, values: Floats) -> Floats:
-        """For each node, the sum of the values, or rows of values, in its subtree."""
-        return self._passed_on(values, True)
-
-    def add_downwards(self, values: Floats) -> Floats:
-        """For each node, the sum of the values on the path to it, its own included."""
-        return self._passed_on(values, False)
-
-    def _passed_on(self, values: Floats, upwards: bool) -> Floats:
-        sums = np.array(values, float, order="C")
-        _pass_on(self.parent, sums.reshape(self.n_nodes, -1), upwards)
-        return sums
+        return _levels(self.first_child, self.split_table.branches)
 
     def positions(self, own: Floats, lead: Floats | float = 0.0) -> tuple[Integers, Integers]:
         """(start, size) of each subtree when they are laid out depth first.
@@ -142,7 +117,7 @@ class Tree:
     ) -> Integers:
         """The leaf that each row reaches from `start`, or the node that has no branch for it."""
         nodes = np.full(len(rows), start)
-        _route(self.tests, self.first_child, features.places, rows, nodes, narrow)
+        _route(self.split_table, self.first_child, features.places, rows, nodes, narrow)
         return nodes
 
     def collapsed(self, to_leaf: NDArray[np.bool_]) -> tuple[Tree, Integers, Integers]:
@@ -150,17 +125,22 @@ class Tree:
         gone = self.add_downwards(to_leaf.astype(float)) > to_leaf
         kept = np.flatnonzero(~gone)
         renumbered = np.cumsum(~gone) - 1
-        tests = self.tests.take(kept)
-        tests.splits["form"][to_leaf[kept]] = LEAF
+        split_table = self.split_table.take(kept)
+        split_table.splits["form"][to_leaf[kept]] = LEAF
         parent = np.append(-1, renumbered[self.parent[kept[1:]]])
         place = self.add_downwards(renumbered * (~gone & (to_leaf | self.is_leaf))).astype(int)
-        return Tree(parent, renumbered[self.first_child[kept]], tests), kept, place
+        return Tree(parent, renumbered[self.first_child[kept]], split_table), kept, place
 
     def importance(self, n_columns: int) -> Floats:
         """The gains of each column's splits, and its share in those where it is a surrogate."""
         gains, inner = np.zeros(n_columns), np.flatnonzero(~self.is_leaf)
-        for tests in (self.splits, *self.tests.surrogates.T):  # an unused surrogate gains 0
-            gains += np.bincount(tests["column"][inner], tests["gain"][inner], n_columns)
+        for split_table in (
+            self.splits,
+            *self.split_table.surrogates.T,
+        ):  # an unused surrogate gains 0
+            gains += np.bincount(
+                split_table["column"][inner], split_table["gain"][inner], n_columns
+            )
         return gains
 
 
@@ -173,17 +153,13 @@ def _levels(first_child: Integers, branches: Integers) -> list[Integers]:
 
 
 @lean_kernel
-def _pass_on(parent: Integers, values: Floats, upwards: bool) -> None:
-    for step in range(1, len(parent)):
-        node = len(parent) - step if upwards else step
-        source, target = (node, parent[node]) if upwards else (parent[node], node)
-        for k in range(values.shape[1]):
-            values[target, k] += values[source, k]
-
-
-@lean_kernel
 def _route(
-    tests: Tests, first_child: Integers, places: Integers, rows: Rows, nodes: Integers, narrow: bool
+    split_table: SplitTable,
+    first_child: Integers,
+    places: Integers,
+    rows: Rows,
+    nodes: Integers,
+    narrow: bool,
 ) -> None:
     """Rows step down in blocks, a level at a time, so that their reads from memory overlap."""
     for first in range(0, len(rows), 64):
@@ -191,7 +167,7 @@ def _route(
         while moving:
             moving = False
             for i in range(first, min(first + 64, len(rows))):
-                if tests.splits[nodes[i]].form != LEAF:
-                    branch = branch_of_row(tests, nodes[i], places, rows[i], narrow)
+                if split_table.splits[nodes[i]].form != LEAF:
+                    branch = branch_of_row(split_table, nodes[i], places, rows[i], narrow)
                     if branch != UNDECIDED:
                         nodes[i], moving = first_child[nodes[i]] + branch, True

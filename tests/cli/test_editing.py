@@ -59,7 +59,7 @@ def test_fmt_rewrites_in_place_and_check_only_looks(policy):
 
 
 def test_fmt_writes_nothing_that_does_not_read_back(policy, monkeypatch):
-    from rulebook.logic import formatting
+    from rulebook.edit import formatting
 
     before = policy.read_text("utf-8")
     monkeypatch.setattr(formatting, "print_model", lambda model: before.replace("> 15", "> 16"))

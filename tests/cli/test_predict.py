@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from rulebook.tables import delimited
+from rulebook.tables.io import csv as csv_reader
 from tests.commands import run
 
 RULES = """rulebook 1
@@ -62,7 +62,7 @@ def test_columns_pass_through_and_stand_ins_are_counted():
 
 
 def test_parts_add_up(monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_SIZE", 100)
+    monkeypatch.setattr(csv_reader, "BLOCK_SIZE", 100)
     header, _, body = LOANS.partition("\n")
     result = predict(gzip.compress(f"{header}\n{body * 100}".encode()))
     assert result.stdout.splitlines()[1:] == SCORED.splitlines()[1:] * 100
@@ -80,7 +80,7 @@ def test_parts_add_up(monkeypatch):
     ],
 )
 def test_a_late_fault_leaves_the_old_output(folder, monkeypatch, ending, message):
-    monkeypatch.setattr(delimited, "BLOCK_SIZE", 100)
+    monkeypatch.setattr(csv_reader, "BLOCK_SIZE", 100)
     (folder / "out.csv").write_text("old")
     result = predict("id,amount,home\n" + "1,1.5,rent\n" * 200 + ending, "-o", "out.csv")
     assert (result.exit_code, (folder / "out.csv").read_text()) == (2, "old")

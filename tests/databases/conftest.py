@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from rulebook.databases.connecting import connect
+from rulebook.databases.engines.connect import connect
 from tests.databases import engines
 from tests.databases.engines import on
 

@@ -15,11 +15,11 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from rulebook.databases.connecting import connect
-from rulebook.databases.engine import SCRATCH, Engine
+from rulebook.databases.engines.connect import connect
+from rulebook.databases.engines.engine import SCRATCH, Engine
 from rulebook.databases.records import arrow_records, arrow_table
-from rulebook.exporters.dialects import CLICKHOUSE
-from rulebook.exporters.sql_names import with_line_breaks
+from rulebook.exporters.sql.dialects import CLICKHOUSE
+from rulebook.exporters.sql.names import with_line_breaks
 
 IS_ROOT = os.name == "posix" and os.geteuid() == 0
 

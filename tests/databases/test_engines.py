@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import rulebook
-from rulebook.databases import script
-from rulebook.databases.answers import (
+from rulebook.databases.verify import script
+from rulebook.databases.verify.answers import (
     Check,
     input_schema,
     predicted,
@@ -19,12 +19,12 @@ from rulebook.databases.answers import (
     sql_answers,
     table_of,
 )
-from rulebook.databases.probes import engine_takes
-from rulebook.databases.verify import verify_on
-from rulebook.exporters.sql import Query, to_sql
+from rulebook.databases.verify.probes import engine_takes
+from rulebook.databases.verify.run import verify_on
+from rulebook.exporters.sql.query import Query, to_sql
 from rulebook.exporters.storage import Storage
-from rulebook.logic.regions import row_matching
-from rulebook.tables.typed import conform
+from rulebook.solver.regions import row_matching
+from rulebook.tables.schema.convert import conform
 from tests import datasets, oracle
 from tests.databases.engines import on
 from tests.exporters import books
@@ -215,7 +215,7 @@ def large_cases(build, *size):
     rules, rows = model.lists[0].rules, []
     for position in source.integers(len(rules), size=300):
         anything = {one.name: source.choice([math.nan, *range(-9, 9)]) for one in model.inputs}
-        rows.append(anything | row_matching(model.meaning.guard(rules[position].condition)).row)
+        rows.append(anything | row_matching(model.symbols.guard(rules[position].condition)).row)
     return model, list(
         zip(map(str, rows), rows, predicted(model, table_of(model, rows)), strict=True)
     )

@@ -8,10 +8,10 @@ import rulebook
 from rulebook import RulebookError
 from rulebook.databases.sampling import sample_table
 from rulebook.databases.totals import engine_totals
-from rulebook.databases.verify import verify_model
-from rulebook.exporters.sql import Query
+from rulebook.databases.verify.run import verify_model
+from rulebook.evaluation.totals import read_answered, row_totals
+from rulebook.exporters.sql.query import Query
 from rulebook.scoring.predict import predictor_of
-from rulebook.scoring.totals import read_answered, row_totals
 from rulebook.tables.options import ReadOptions
 from tests.commands import run
 from tests.databases.engines import on

@@ -8,12 +8,12 @@ import pytest
 import sqlglot
 
 import rulebook
-from rulebook.databases import answers
-from rulebook.databases.probes import ProbeKind, make_probes
-from rulebook.databases.script import verification_query
-from rulebook.databases.verify import verify_model
-from rulebook.exporters.dialects import DUCKDB
-from rulebook.exporters.sql import Query
+from rulebook.databases.verify import answers
+from rulebook.databases.verify.probes import ProbeKind, make_probes
+from rulebook.databases.verify.run import verify_model
+from rulebook.databases.verify.script import verification_query
+from rulebook.exporters.sql.dialects import DUCKDB
+from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage
 from tests import oracle
 from tests.commands import run
@@ -68,7 +68,7 @@ def credit_file(tmp_path):
 def test_wrong_sql_is_caught_by_its_kind_of_probe(spoil, monkeypatch, kind, right, wrong):
     probes = make_probes(model := books.credit())
     of_kind = replace(probes, rows=[probe for probe in probes.rows if probe.kind is kind])
-    monkeypatch.setattr("rulebook.databases.verify.make_probes", lambda model: of_kind)
+    monkeypatch.setattr("rulebook.databases.verify.run.make_probes", lambda model: of_kind)
     assert verify_model(model, db="duckdb://").ok
     spoil(right, wrong)
     sql, python = verify_model(model, db="duckdb://").checks

@@ -70,7 +70,7 @@ def test_noise_in_a_rare_class_is_not_learned():
     table["shop"] = [f"s{number}" for number in random.integers(300, size=3000)]
     table["fraud"] = random.random(3000) < np.where(table.amount > 2500, 0.1, 0.01)
     book = rulebook.distill(table, "fraud")
-    assert book.n_rules == 0 and "--class-weight balanced" in str(book.training)
+    assert book.n_rules == 0 and "class_weight=" in str(book.training)
 
 
 def test_it_beats_the_pruned_tree_with_fewer_conditions():
@@ -192,8 +192,8 @@ def test_more_labels_than_bins():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_rules": -1}, "max_rules cannot be -1"),
-        ({"size": 10_000}, "The limit is 400"),
+        ({"max_rules": -1}, "max_rules=` cannot be -1"),
+        ({"size": 10_000}, "from 0 to 400"),
         ({"task": "poisson"}, "`distill` does not apply to the task `poisson`"),
         ({"max_depth": 3}, "max_depth"),
     ],
@@ -224,7 +224,7 @@ def test_the_list_is_learned_beneath_kept_overrides():
 def test_a_pickle_keeps_the_rules_and_not_the_rows(book):
     copy = pickle.loads(pickle.dumps(book))
     assert copy == book and len(pickle.dumps(book)) < 20_000
-    with pytest.raises(RulebookError, match="leaves out the training rows"):
+    with pytest.raises(RulebookError, match="which a pickle leaves out"):
         copy.training.rules()
 
 

@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
-from rulebook.distillation.layout import BINS, Rows, Terms
-from rulebook.distillation.scanning import MISSING_COST
-from rulebook.distillation.search import Found, improve
+from rulebook.distillation.search.annealing import Found, improve
+from rulebook.distillation.search.best_condition import MISSING_COST
+from rulebook.distillation.search.structs import BINS, Constraints, SearchRows
 
 N_ROWS, N_REAL, N_BINS = 192, 100, 5
 PRICE, LABEL_COST = 0.004, 0.2  # naming one of four labels takes two bits of a condition's ten
@@ -21,13 +21,13 @@ def random_rows(seed, n_classes):
     signal = sum(random.normal(size=(N_BINS, max(n_classes, 1)))[column] for column in bins)
     signal += random.normal(size=signal.shape) - signal.mean(axis=0)
     if n_classes:
-        worth = np.exp(signal) / np.exp(signal).sum(axis=1, keepdims=True)
+        utility = np.exp(signal) / np.exp(signal).sum(axis=1, keepdims=True)
     else:
-        worth = np.column_stack([np.ones(N_ROWS), signal / signal.std()])
-    worth = (worth * random.uniform(0.5, 1.5, (N_ROWS, 1)) / N_ROWS).astype(np.float32)
+        utility = np.column_stack([np.ones(N_ROWS), signal / signal.std()])
+    utility = (utility * random.uniform(0.5, 1.5, (N_ROWS, 1)) / N_ROWS).astype(np.float32)
     everyone = np.full(N_ROWS // 64, 2**64 - 1, np.uint64)
     sizes, gaps = np.full(3, N_BINS), np.ones(3, bool)
-    return Rows(bins, sizes, RANKED, gaps, worth, everyone, N_REAL, not n_classes)
+    return SearchRows(bins, sizes, RANKED, gaps, utility, everyone, N_REAL, not n_classes)
 
 
 def every_condition():
@@ -50,25 +50,25 @@ def deciding_rules(rules, rows):
 
 def score(rules, rows):
     """(worth after costs, outcomes, real support), each rule's outcome set by its real rows."""
-    deciding, worth = deciding_rules(rules, rows), rows.worth.astype(float)
+    deciding, utility = deciding_rules(rules, rows), rows.utility.astype(float)
     total, outcomes = -PRICE * sum(cost(*test) for rule in rules for test in rule), []
     for rule in range(len(rules) + 1):
-        real, every = (worth[:n][deciding[:n] == rule].sum(axis=0) for n in (N_REAL, N_ROWS))
+        real, every = (utility[:n][deciding[:n] == rule].sum(axis=0) for n in (N_REAL, N_ROWS))
         outcome = real[1] / (real[0] or 1) if rows.numeric else real.argmax()
         total += 2 * outcome * every[1] - outcome**2 * every[0] if rows.numeric else every[outcome]
         outcomes.append(outcome)
     return total, outcomes, np.bincount(deciding[:N_REAL], minlength=len(rules) + 1)
 
 
-def search(rows, terms, moves=4000, start=None):
-    return improve(start or Found(), rows, terms, moves, 5 * PRICE, np.random.default_rng(0))
+def search(rows, constraints, moves=4000, start=None):
+    return improve(start or Found(), rows, constraints, moves, 5 * PRICE, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
 @pytest.mark.parametrize("seed", range(4))
 def test_running_sums_agree_with_a_recount_and_limits_hold(seed, n_classes):
     rows = random_rows(seed, n_classes)
-    found = search(rows, Terms(PRICE, 4, 2, 6, 7))
+    found = search(rows, Constraints(PRICE, 4, 2, 6, 7))
     total, outcomes, support = score(found.rules, rows)
     assert found.score == pytest.approx(total, abs=3e-4)  # the tie-break by purity is that small
     assert found.outcomes == pytest.approx(outcomes)
@@ -85,11 +85,11 @@ def test_the_best_list_of_two_conditions_is_found(seed, n_classes):
     lists += [[[a], [b]] for a, b in pairs]
     scored = (score(rules, rows) for rules in lists)
     best = max(total for total, _, support in scored if support.all())
-    found = search(rows, Terms(PRICE, 2, 2, 2, 1))
+    found = search(rows, Constraints(PRICE, 2, 2, 2, 1))
     assert score(found.rules, rows)[0] >= best - PRICE / 2
 
 
 def test_a_search_never_returns_worse_than_its_start():
-    rows, terms = random_rows(0, 3), Terms(PRICE, 10, 3, 20, 1)
-    start = search(rows, terms)
-    assert search(rows, terms, 50, start).score >= start.score - 1e-9
+    rows, constraints = random_rows(0, 3), Constraints(PRICE, 10, 3, 20, 1)
+    start = search(rows, constraints)
+    assert search(rows, constraints, 50, start).score >= start.score - 1e-9

@@ -3,7 +3,7 @@
 import random
 
 from rulebook.language.literals import print_name, print_value
-from rulebook.logic.check import load_rules
+from rulebook.logic.check.run import load_rules
 
 CREDIT = """rulebook 1
 predict Status: one of ("bad", "good")

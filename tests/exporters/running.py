@@ -9,7 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from rulebook.exporters.python import to_python
-from rulebook.ir.model import probability_name
+from rulebook.ir.outputs import probability_name
 from tests import oracle
 
 

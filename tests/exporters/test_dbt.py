@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from rulebook import RulebookError
-from rulebook.exporters.dbt import to_dbt
+from rulebook.exporters.sql.dbt import to_dbt
 from tests.commands import run
 from tests.databases.engines import need
 from tests.exporters import books

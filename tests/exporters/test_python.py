@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 
 from rulebook.exporters.python import to_python
-from rulebook.ir.model import probability_name
+from rulebook.ir.outputs import probability_name
 from tests.exporters import books
 from tests.exporters.running import assert_outputs, load_python
 from tests.strategies import boundary_rows, ensembles, models

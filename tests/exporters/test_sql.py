@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rulebook import RulebookError
-from rulebook.exporters.dialects import DIALECTS, SQLITE
-from rulebook.exporters.sql import to_sql
-from rulebook.exporters.sql_literals import literal
+from rulebook.exporters.sql.dialects import DIALECTS, SQLITE
+from rulebook.exporters.sql.literals import literal
+from rulebook.exporters.sql.query import to_sql
 from rulebook.language.identity import fingerprint
 from tests.exporters import books
 from tests.exporters.running import assert_outputs, on_duckdb, on_sqlite, oracle_outputs
@@ -189,9 +189,9 @@ def two_rates():
         (two_rates, "duckdb", {}, "cannot tell the columns `rate` and `Rate` apart"),
         (two_rates, "sqlite", {}, "cannot tell the columns"),
         (lambda: books.awkward_names(["x" * 63 + "1", "x" * 63 + "2"]), "postgres", {}, "apart"),
-        (lambda: books.awkward_names(["Rule"]), "duckdb", {}, "--name rule=NEW_NAME"),
+        (lambda: books.awkward_names(["Rule"]), "duckdb", {}, "names=..rule.: .NEW_NAME"),
         (lambda: books.awkward_names(["${env:HOME}"]), "spark", {}, "does not allow the name"),
-        (lambda: books.awkward_names(["a.b"]), "bigquery", {}, "--column"),
+        (lambda: books.awkward_names(["a.b"]), "bigquery", {}, "columns="),
         (lambda: books.book('else 1 because "\\u0000"'), "postgres", {}, "cannot hold"),
         (books.awkward_numbers, "tsql", {}, "cannot hold the value 5e-324"),
         (lambda: books.boosted(500, 1), "duckdb", {"expression": True}, "Export a SELECT"),

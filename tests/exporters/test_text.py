@@ -4,9 +4,9 @@ import sys
 import pytest
 
 import rulebook
+from rulebook.compile.outline import outline
 from rulebook.exporters.text import to_text
-from rulebook.ir.evaluation import matches, positions_of
-from rulebook.logic.outline import outline
+from rulebook.ir.evaluation import encode_row, matches
 from tests.datasets import load, task_options
 from tests.exporters.books import CREDIT, book
 from tests.oracle import decide
@@ -57,10 +57,10 @@ def test_the_path_through_a_list_names_the_rules_passed():
 def test_following_the_branches_as_shown_leads_to_the_deciding_rule(name, options):
     model = rulebook.fit(load(name), **task_options(name), **options).model
     drawn = outline(model)
-    guards = {node: model.meaning.guard(node.condition) for node in drawn.nodes[1:]}
+    guards = {node: model.symbols.guard(node.condition) for node in drawn.nodes[1:]}
     assert all(node.variable is not None for node in drawn.nodes if node.children)
     for row in boundary_rows(model, most=150):
-        node, positions = drawn.root, positions_of(model.meaning.variables, row)
+        node, positions = drawn.root, encode_row(model.symbols.variables, row)
         while node.children:
             (node,) = [child for child in node.children if matches(guards[child], positions)]
         assert drawn.names[node.rule] == decide(model, row)[1]

@@ -7,7 +7,7 @@ from rulebook.importers.dispatch import import_model
 from rulebook.language.parser import read_rules
 from rulebook.language.printer import print_model
 from rulebook.scoring.predict import Predictor
-from rulebook.tables.typed import conform
+from rulebook.tables.schema.convert import conform
 
 COLOURS = ["teal", "amber", "rose", "baker's", "grey"]  # not sorted
 
@@ -44,8 +44,11 @@ def hard_rows(model, frame, blanks=True, unseen=False, rows=3000):
     pools = {name: [0.0, 1e-36, -1e-36, 1e-30] for name in frame}
     for listed in model.lists:
         tree = getattr(listed.rules, "tree", None)
-        for node in (tree.column >= 0).nonzero()[0] if tree else ():
-            name, cut = getattr(tree.columns[tree.column[node]], "name", ""), tree.cut[node]
+        for node in (tree.branches.column >= 0).nonzero()[0] if tree else ():
+            name, cut = (
+                getattr(tree.columns[tree.branches.column[node]], "name", ""),
+                tree.branches.cut[node],
+            )
             if name in pools and abs(cut) < 1e30:
                 near = np.float32(cut)
                 pools[name] += [cut, near, *np.nextafter(cut, [-np.inf, np.inf])]

@@ -3,7 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from rulebook.importers.reachable import Nodes, reachable_nodes
+from rulebook.importers.reachable import reachable_nodes
+from rulebook.ir.flat import Branches
 
 N_CODES = 4
 
@@ -25,14 +26,14 @@ def leaf_of(nodes, row, kept, left, right):
 def test_exactly_the_leaves_that_rows_reach_are_kept(seed):
     random, every = np.random.default_rng(seed), np.arange(127)
     column = np.where(every < 63, random.integers(0, 2, 127), -1)
-    nodes = Nodes(
+    nodes = Branches(
         column,
         random.choice([0.0, 1.0, 2.0, np.inf], 127),
         random.random(127) < 0.5,
         np.where(column == 1, every * N_CODES, -1),
-        random.random(127 * N_CODES) < 0.5,
         2 * every + 1,
         2 * every + 2,
+        random.random(127 * N_CODES) < 0.5,
     )
     kept, right = reachable_nodes(nodes, np.array([0, N_CODES]))
     rows = list(itertools.product([0, 1, 2, 3, np.nan], repeat=2))

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from rulebook.ir.conditions import conjunction
 from rulebook.ir.guards import atom
-from rulebook.ir.meaning import Meaning, through_stand_ins
 from rulebook.ir.phrasing import phrase
 from rulebook.ir.schema import Input, Kind
+from rulebook.ir.semantics import SymbolTable, through_stand_ins
 from rulebook.ir.valuesets import ValueSet
 
 CUTS = [-math.inf, -1.0, -5e-324, 0.0, math.nextafter(1, 0), 1.0, 2.5]
@@ -42,7 +42,7 @@ def inputs_with_sets(draw):
     kind = draw(st.sampled_from(Kind))
     labels = tuple("abcdef") if kind.has_labels else ()
     cuts = {Kind.NUMBER: CUTS, Kind.BOOLEAN: [0.0]}.get(kind, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0])
-    stand_ins = st.sampled_from([None, Input("x", kind, labels).value_at(1.0)])
+    stand_ins = st.sampled_from([None, Input("x", kind, labels).decode(1.0)])
     declared = Input("x", kind, labels, (), draw(stand_ins), draw(stand_ins) if labels else None)
     values = draw(sets_over(cuts))
     return declared, through_stand_ins(declared, values).with_missing(values.missing)
@@ -51,6 +51,6 @@ def inputs_with_sets(draw):
 @given(inputs_with_sets())
 def test_a_phrased_set_means_that_set(case):
     declared, values = case
-    meaning = Meaning([declared])
-    guard = meaning.guard(conjunction(phrase(declared, values)))
-    assert guard == atom(meaning.variables[0], values)
+    symbols = SymbolTable([declared])
+    guard = symbols.guard(conjunction(phrase(declared, values)))
+    assert guard == atom(symbols.variables[0], values)

@@ -11,7 +11,7 @@ from rulebook.ir.rules import Else, Outcome, Partition, Rule, RuleList
 from rulebook.ir.schema import Input, Kind, Target, TargetKind
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
 from rulebook.language.printer import print_model
-from rulebook.logic.check import read_model
+from rulebook.logic.check.run import read_model
 from tests import oracle
 from tests.strategies import boundary_rows
 

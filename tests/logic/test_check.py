@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rulebook.errors import RulebookError
 from rulebook.language.printer import print_model
-from rulebook.logic.check import check_model, check_text, load_rules, read_model
+from rulebook.logic.check.run import check_model, check_text, load_rules, read_model
 from tests import oracle
 from tests.datasets import ROOT
 from tests.logic.books import HEAD, all_rows, book

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from rulebook.ir.schema import Kind
 from rulebook.language.printer import print_model
-from rulebook.logic.check import read_model
-from rulebook.logic.diff import diff_models
+from rulebook.logic.check.run import read_model
+from rulebook.logic.diff.compare import diff_models
 from tests import oracle
 from tests.logic.books import HEAD, all_rows, book, outcome_of, pigeonholes, random_tree
 from tests.strategies import Maker

@@ -6,7 +6,7 @@ import pytest
 import rulebook
 from rulebook.language.diagnostics import RuleFileError
 from rulebook.language.printer import print_model
-from rulebook.logic.check import check_model, load_rules, read_model, refusals
+from rulebook.logic.check.run import check_model, load_rules, read_model, refusals
 from tests import oracle
 from tests.datasets import load
 from tests.logic.books import HEAD, all_rows, book, random_tree, with_rules

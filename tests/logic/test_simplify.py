@@ -3,12 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rulebook
+from rulebook.edit.formatting import verified_text
 from rulebook.language.printer import print_model
-from rulebook.logic import simplify, trimming
-from rulebook.logic.check import check_model
-from rulebook.logic.diff import diff_models
-from rulebook.logic.formatting import verified_text
-from rulebook.logic.simplify import simplification
+from rulebook.logic.check.run import check_model
+from rulebook.logic.diff.compare import diff_models
+from rulebook.logic.simplify import passes, run
+from rulebook.logic.simplify.run import simplification
 from tests.datasets import DATASETS, SCORED, load
 from tests.logic.books import book, outcome_of, random_tree
 from tests.strategies import boundary_rows, ensembles, models
@@ -125,9 +125,9 @@ def test_rules_under_an_override_stay():
 
 
 def test_a_result_that_is_not_proven_is_not_used(monkeypatch):
-    monkeypatch.setattr(trimming.Trimmer, "trimmed", lambda self, entries: entries[1:])
+    monkeypatch.setattr(passes.Trimmer, "trimmed", lambda self, entries: entries[1:])
     model = book('if x > 20 then "a"\nif z > 60 then "b"\nelse "c"')
-    result = simplify.simplification(model)
+    result = run.simplification(model)
     assert result.after == model
     assert "less simplified" in str(result)
 

@@ -14,7 +14,7 @@ import rulebook
 from rulebook.display import Grid
 from rulebook.language.words import literal
 from rulebook.reports.markup import page_body, table
-from rulebook.reports.rule_review import Flag
+from rulebook.reports.sections.rule_review import Flag
 from tests.commands import run
 from tests.datasets import load, task_options
 from tests.reports.reading import LABELS, NAMES, Page, awkward_book, needs_dot, svg_texts

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from rulebook.compile.row import RowScorer
+from rulebook.ir.schema import Kind
 from rulebook.language.parser import read_rules
-from rulebook.logic.single import RowScorer
-from rulebook.scoring.frames import output_columns
+from rulebook.scoring.outputs import output_columns
 from rulebook.scoring.predict import predictor_of, score_data
 from tests.oracle import decide
 from tests.strategies import boundary_rows, ensembles, frame_of, models
@@ -35,7 +36,18 @@ def test_tables_and_single_rows_agree_with_the_oracle(model):
             (outputs["prediction"][index], outputs["rule"][index], shares or None, reason), expected
         )
         assert_same(model.view(RowScorer).decide(row), expected)
-        assert_same(model.view(RowScorer).decide_plain(row) or expected, expected)
+        quick = model.view(RowScorer).decide_plain(row)
+        if all(is_plain(row, variable) for variable in model.used_variables):
+            assert quick is not None
+        if quick is not None:
+            assert_same(quick, expected)
+
+
+def is_plain(row, variable):
+    value = row.get(variable.name) if variable.derivation is None else None
+    return (
+        type(value) is float if variable.kind is Kind.NUMBER else value in variable.declared.codes
+    )
 
 
 @pytest.mark.parametrize("layout", ["C", "F"])

@@ -15,10 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulebook.errors import RulebookError
-from rulebook.tables import delimited
+from rulebook.tables.io import csv as csv_reader
+from rulebook.tables.io.open import open_table, table_parts
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.reading import read_table
-from rulebook.tables.sources import file_sources, source_of
+from rulebook.tables.to_pandas import read_table
 
 HEADER = ["id", "opened", "amount", "rate", "city"]
 ROWS = [
@@ -154,13 +154,13 @@ def test_a_doubt_names_its_place_and_the_option_that_settles_it(read, doubt):
     with pytest.raises(RulebookError) as refusal:
         read(content)
     assert place in str(refusal.value)
-    assert "--" + next(iter(options)).replace("_", "-") in str(refusal.value)
+    assert f"`{next(iter(options))}=" in str(refusal.value)
     assert read(content, **options) == CLEAN
 
 
 def test_a_comma_before_three_digits_is_not_guessed(read):
     content = 'x,y\n12,0.5\n"1,234",0.25\n'
-    with pytest.raises(RulebookError, match=r"row 3, column `x`.*`1,234`.*--decimal"):
+    with pytest.raises(RulebookError, match=r"row 3, column `x`.*`1,234`.*decimal="):
         read(content)
     assert read(content, decimal=".")["x"] == [12, 1234]
     assert read('x\n"1,234"\n', decimal=",")["x"] == [1.234]
@@ -178,10 +178,10 @@ def test_a_point_is_doubtful_only_beside_decimal_commas(read):
 
 def test_day_and_month_are_not_guessed(read):
     content = "day,x\n01/01/2024,1\n01/02/2024,2\n"
-    with pytest.raises(RulebookError, match=r"row 3, column `day`.*--date-order"):
+    with pytest.raises(RulebookError, match=r"row 3, column `day`.*date_order="):
         read(content)
     assert read(content, date_order="mdy")["day"][1] == date(2024, 1, 2)
-    with pytest.raises(RulebookError, match="--date-order"):
+    with pytest.raises(RulebookError, match="date_order="):
         read("day\n13/01/2024\n01/13/2024\n")
     with pytest.raises(RulebookError, match="`2024-02-30` is not a date"):
         read("day\n2024-02-28\n2024-02-29\n2024-02-30\n")
@@ -225,7 +225,7 @@ def test_labels_stay_labels(read, cells):
 
 def test_stray_text_can_be_declared_a_label(read):
     content = "x\n1\n2\n3\nmany\n"
-    with pytest.raises(RulebookError, match=r"row 5, column `x`.*--categorical"):
+    with pytest.raises(RulebookError, match=r"row 5, column `x`.*categorical="):
         read(content)
     assert read(content, categorical="x")["x"] == ["1", "2", "3", "many"]
 
@@ -243,7 +243,7 @@ def test_integers_and_booleans_keep_their_kinds(read):
 
 
 def test_duplicate_names(read):
-    with pytest.raises(RulebookError, match=r"columns 1 and 3 .*`a`.*--number-duplicates"):
+    with pytest.raises(RulebookError, match=r"columns 1 and 3 .*`a`.*number_duplicates="):
         read("a,b,a \n1,2,3\n")
     assert list(read("a,a_3,a\n1,2,3\n", number_duplicates=True)) == ["a", "a_3", "a_3_3"]
     assert list(read("Rate,rate\n1,2\n")) == ["Rate", "rate"]
@@ -260,7 +260,7 @@ def test_headers(read):
 
 def test_a_row_that_only_looks_like_totals_can_be_kept(read):
     content = "firm,sales\nShell,5\nTotal,7\n"
-    with pytest.raises(RulebookError, match="--keep-rows 3"):
+    with pytest.raises(RulebookError, match="keep_rows=3"):
         read(content)
     assert read(content, keep_rows=3)["sales"] == [5, 7]
 
@@ -301,7 +301,7 @@ def test_bad_options_are_refused(read, options):
 
 def test_a_line_beyond_the_limit_is_refused(read):
     with pytest.raises(RulebookError, match="limit"):
-        read(gzip.compress(b"x" * (delimited.MAX_LINE + 1), 1), "long.csv.gz")
+        read(gzip.compress(b"x" * (csv_reader.MAX_LINE + 1), 1), "long.csv.gz")
 
 
 CELLS = st.text(st.sampled_from('ab é,;"\n\r\ufeff\\'), max_size=4).map(lambda cell: cell + "x")
@@ -312,9 +312,9 @@ def test_cells_survive_any_block_boundary(tmp_path_factory, rows, block_size):
     path = tmp_path_factory.getbasetemp() / "cells.csv"
     path.write_bytes(text([["a", "b", "c"], *rows], lineterminator="\r\n").encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "BLOCK_SIZE", block_size)
-        patch.setattr(delimited, "HEAD_ROWS", 1)
-        parts = list(file_sources(path, ReadOptions(separator=",")))
+        patch.setattr(csv_reader, "BLOCK_SIZE", block_size)
+        patch.setattr(csv_reader, "HEAD_ROWS", 1)
+        parts = list(table_parts(path, ReadOptions(separator=",")))
     found = [list(row.values()) for part in parts for row in part.arrow.to_pylist()]
     assert [[cell.lstrip(" ") for cell in row] for row in found] == [
         [cell.lstrip(" ") for cell in row] for row in rows
@@ -374,7 +374,7 @@ def test_workbooks(read, sheets):
 
 def test_a_doubtful_sheet_must_be_chosen(read):
     content = workbook(notes=[["Exported", "May"], ["By", "Ann"]], data=CELL_ROWS)
-    with pytest.raises(RulebookError, match=r"`notes`, `data`.*--sheet"):
+    with pytest.raises(RulebookError, match=r"`notes`, `data`.*sheet="):
         read(content, "loans.xlsx")
     assert (
         read(content, "loans.xlsx", sheet="Data") == read(content, "loans.xlsx", sheet=2) == CLEAN
@@ -383,7 +383,7 @@ def test_a_doubtful_sheet_must_be_chosen(read):
 
 def test_a_real_number_is_not_taken_for_thousands_beside_typed_commas(read):
     content = workbook(data=[["x", "y"], [1.234, "a"], ["12,5", "b"]])
-    with pytest.raises(RulebookError, match="--decimal"):
+    with pytest.raises(RulebookError, match="decimal="):
         read(content, "loans.xlsx")
     assert read(content, "loans.xlsx", decimal=",")["x"] == [1.234, 12.5]
 
@@ -398,7 +398,7 @@ def test_the_frame_can_be_edited_and_has_the_usual_types(tmp_path):
 
 def test_what_was_passed_over_is_noted(tmp_path):
     (tmp_path / "a.csv").write_text("Loans\n" + text() + ",,,,\n")
-    notes = " ".join(source_of(tmp_path / "a.csv").origin.notes)
+    notes = " ".join(open_table(tmp_path / "a.csv").origin.notes)
     assert "row 2 is taken as the header" in notes
     assert "blank rows" in notes
 
@@ -408,7 +408,7 @@ def test_what_was_passed_over_is_noted(tmp_path):
 def test_a_currency_code_is_a_unit_on_either_side(read, form, unit):
     amounts = ("1200.5", "800", "15000.25", "-30")
     content = with_amounts(*(form.format(unit=unit, amount=amount) for amount in amounts))
-    with pytest.raises(RulebookError, match=f"Pass `{re.escape(unit)}` to --units"):
+    with pytest.raises(RulebookError, match=f"Pass `{re.escape(unit)}` to `units=`"):
         read(content)
     assert read(content, units=unit) == CLEAN
 
@@ -428,9 +428,9 @@ def test_codes_and_bands_are_not_money(read, form):
 def test_options_meant_for_another_table_are_noted(tmp_path):
     path = tmp_path / "loans.csv"
     path.write_text(text(), encoding="utf-8")
-    source = source_of(path, ReadOptions(skip_rows=(3, 5, 99), sheet="Data"))
+    source = open_table(path, ReadOptions(skip_rows=(3, 5, 99), sheet="Data"))
     assert source.n_rows == 3
     assert source.origin.notes == (
-        f"{path} is not a workbook, so --sheet does not apply to it.",
-        f"{path}: --skip-rows leaves out row 3 and row 5.",
+        f"{path} is not a workbook, so `sheet=` does not apply to it.",
+        f"{path}: `skip_rows=` leaves out row 3 and row 5.",
     )

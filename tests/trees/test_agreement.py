@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import rulebook
-from rulebook.trees.fitting import prepare_fit
-from rulebook.trees.learning import TreeLearner
+from rulebook.trees.fit import prepare_fit
+from rulebook.trees.learner import TreeLearner
 from rulebook.trees.options import FitOptions
 from tests import oracle
 from tests.datasets import DATASETS, load, task_options
@@ -51,8 +51,8 @@ def every_kind(n=240):
 @pytest.mark.parametrize("way", WAYS)
 def test_the_rules_send_each_training_row_where_the_tree_did(way):
     frame, options = every_kind(), FitOptions(**WAYS[way])
-    problem = prepare_fit(frame, "y", options)
-    learned = TreeLearner(problem, options).learn(problem.sample)
+    dataset = prepare_fit(frame, "y", options)
+    learned = TreeLearner(dataset, options).learn(dataset.sample)
     leaves = [node for node in learned.tree.depth_first() if learned.tree.is_leaf[node]]
     book = rulebook.parse(str(rulebook.fit(frame, "y", **WAYS[way])))
     assert book.n_rules > 2

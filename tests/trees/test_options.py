@@ -31,7 +31,7 @@ FRAME = pd.DataFrame(
         ("number", {"class_weight": "balanced"}, ["class_weight", "regression"]),
         ("number", {"prune": "pessimistic"}, ["pessimistic", "regression"]),
         ("label", {"algorithm": "c4.5"}, ["Did you mean `c45`"]),
-        ("label", {"algorithm": "distill"}, ["rulebook distill"]),
+        ("label", {"algorithm": "distill"}, ["use `distill`"]),
         ("label", {"max_depth": -1}, ["max_depth", "0 or more"]),
         ("label", {"max_depth": 2.5}, ["max_depth", "whole"]),
         ("label", {"max_depth": True}, ["max_depth"]),
@@ -55,7 +55,7 @@ FRAME = pd.DataFrame(
         ("label", {"task": "regression"}, ["`label`", "numbers"]),
         ("number", {"task": "poisson"}, ["row 3", "negative"]),
         ("count", {"time": "x"}, ["row 4", "1 or 0"]),
-        ("count", {"task": "survival"}, ["`time`"]),
+        ("count", {"task": "survival"}, ["`time=`"]),
         ("lable", {}, ["Did you mean `label`"]),
     ],
 )

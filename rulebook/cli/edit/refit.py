@@ -1,0 +1,40 @@
+"""`rulebook refit`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rulebook.cli.common import BookPath, OutputPath, emit_rules, load_model, note
+from rulebook.cli.options import with_options
+from rulebook.tables.options import ReadOptions
+
+_DATA = typer.Argument(metavar="DATA", help="Rows with their true answers.")
+_WEIGHT = typer.Option(metavar="COL", help="The column of row weights. Default: that of the fit.")
+
+
+@with_options(reading=ReadOptions)
+def command(
+    book: BookPath,
+    data: Annotated[Path, _DATA],
+    output: OutputPath = None,
+    sample_weight: Annotated[str | None, _WEIGHT] = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Measure the shares and values of edited rules again.
+
+    Conditions, classes and reasons stay as written. To learn new conditions and keep the
+    overrides, lets and tests, use `fit --keep`.
+
+    Example:
+        rulebook refit examples/policy.rules examples/credit_data.csv -o measured.rules
+    """
+    from rulebook.edit.formatting import verified_text
+    from rulebook.training.refit import refit
+
+    result = refit(load_model(book), data, reading, sample_weight)
+    emit_rules(verified_text(result.model), output)
+    note(str(result))

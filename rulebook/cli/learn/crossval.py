@@ -1,0 +1,46 @@
+"""`rulebook crossval`: how well some fit options do on rows they did not see."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rulebook.cli.common import JsonFlag, OutputPath, TargetName, emit, emit_json, note
+from rulebook.cli.options import with_options
+from rulebook.tables.options import ReadOptions
+from rulebook.trees.options import FitOptions
+
+
+@with_options(options=FitOptions, reading=ReadOptions)
+def command(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")],
+    target: TargetName,
+    folds: Annotated[
+        str, typer.Option(help="A count, `loo` for one row each, or the column that labels them.")
+    ] = "10",
+    output: OutputPath = None,
+    as_json: JsonFlag = False,
+    *,
+    options: FitOptions,
+    reading: ReadOptions,
+) -> None:
+    """Score fit options by k-fold or leave-one-out cross-validation.
+
+    Each fold is predicted by rules that were learned, and pruned, without it.
+
+    Example:
+        rulebook crossval loans.csv --target Status --algorithm c45 --folds 5
+    """
+    from rulebook.learners.cross_validation import cross_validate
+
+    result = cross_validate(
+        data, target, options, int(folds) if folds.isdecimal() else folds, reading
+    )
+    for line in result.notes:
+        note(line)
+    if as_json:
+        emit_json(result.as_json(), output)
+    else:
+        emit(str(result), output)

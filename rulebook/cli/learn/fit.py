@@ -1,0 +1,120 @@
+"""`rulebook fit`: learn rules from a table."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rulebook.cli.common import (
+    JsonFlag,
+    OutputPath,
+    TargetName,
+    check_json_has_room,
+    emit,
+    emit_json,
+    emit_learned,
+    is_file,
+    load_model,
+    note,
+)
+from rulebook.cli.options import with_options
+from rulebook.errors import RulebookError
+from rulebook.tables.options import ReadOptions
+from rulebook.trees.options import FitOptions
+
+if TYPE_CHECKING:
+    from rulebook.trees.result import TreeTraining
+
+_SAMPLE_ROWS = 1_000_000
+_LISTED_RULES = 40
+
+
+@with_options(options=FitOptions, reading=ReadOptions)
+def command(
+    data: Annotated[
+        Path | None, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")
+    ] = None,
+    *,
+    target: TargetName,
+    output: OutputPath = None,
+    keep: Annotated[
+        Path | None,
+        typer.Option(metavar="BOOK", help="Carry over this file's overrides, lets and tests."),
+    ] = None,
+    db: Annotated[
+        str | None, typer.Option(metavar="URL", help="Learn from a database, in place of DATA.")
+    ] = None,
+    table: Annotated[str | None, typer.Option(help="The table in that database.")] = None,
+    sample_rows: Annotated[
+        int | None, typer.Option(help=f"The most rows to draw from it ({_SAMPLE_ROWS:,}).")
+    ] = None,
+    cp_table: Annotated[bool, typer.Option("--cp-table", help="Print the cp table.")] = False,
+    importance: Annotated[
+        bool, typer.Option("--importance", help="Print each column's importance.")
+    ] = False,
+    why: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NODE", help="Print the path to a node and its candidate splits."),
+    ] = None,
+    as_json: JsonFlag = False,
+    options: FitOptions,
+    reading: ReadOptions,
+) -> None:
+    """Learn a tree or an ensemble from a table, and write it as rules.
+
+    By default this is a CART tree, pruned by cross-validation. Nodes are numbered from 1, as
+    `export --to text` shows them.
+
+    Example:
+        rulebook fit loans.csv --target Status -o credit.rules
+    """
+    from rulebook.learners.registry import fit_model
+
+    check_json_has_room(as_json, output)
+    kept = None if keep is None else load_model(keep)
+    rows = _rows(data, db, table, sample_rows, options.random_state)
+    model, training = fit_model(rows, target, options, reading)
+    if kept is not None:
+        from rulebook.edit.carry_over import carry_over
+
+        model = carry_over(kept, model)
+    if as_json:
+        summary = training.as_json(cp_table, why or ())
+        emit_learned(model, output)
+        emit_json(summary)
+        return
+    asked = _asked_for(training, cp_table, importance, why or [])
+    emit_learned(model, output)
+    note(str(training))
+    if kept is not None:
+        note(f"Kept the overrides, lets and tests of {keep}. The figures are for the new rules.")
+    if training.ensemble is None:
+        note("\n" + training.rules().text(_LISTED_RULES))
+    for part in asked:
+        (emit if is_file(output) else note)(f"\n{part}")
+
+
+def _rows(
+    data: Path | None, db: str | None, table: str | None, rows: int | None, seed: int | None
+) -> Any:
+    if data is not None and (db, table, rows) == (None, None, None):
+        return data
+    if data is not None or db is None or table is None:
+        raise RulebookError("Give either a DATA file, or --db URL with --table.")
+    from rulebook.databases.sampling import sample_table
+
+    sample = sample_table(db, table, _SAMPLE_ROWS if rows is None else rows, seed)
+    note(str(sample))
+    return sample.data
+
+
+def _asked_for(
+    training: TreeTraining, cp_table: bool, importance: bool, why: list[str]
+) -> list[object]:
+    """Worked out before the file is written, so that a wrong request leaves it untouched."""
+    parts: list[object] = [training.cp_grid()] if cp_table else []
+    if importance:
+        parts.append(training.importance_grid())
+    return [*parts, *map(training.why, why)]

@@ -1,0 +1,54 @@
+"""`rulebook evaluate`: how well the rules do on a table."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rulebook.cli.common import BookPath, JsonFlag, OutputPath, emit, emit_json, load_model, note
+from rulebook.cli.options import with_options
+from rulebook.errors import RulebookError
+from rulebook.tables.options import ReadOptions
+
+
+@with_options(reading=ReadOptions)
+def command(
+    book: BookPath,
+    reading: ReadOptions,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATA]", help="A table with the true answers.")
+    ] = None,
+    db: Annotated[
+        str | None, typer.Option(metavar="URL", help="Count inside this database instead.")
+    ] = None,
+    table: Annotated[str | None, typer.Option(help="The table in that database.")] = None,
+    output: OutputPath = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure the rules against a table's true answers.
+
+    Shows the scores beside a trivial baseline, the confusion matrix, and each rule's support and
+    confidence. With --db only totals leave the database.
+
+    Example:
+      rulebook evaluate credit.rules examples/credit_data.csv
+    """
+    from rulebook.evaluation.evaluate import evaluate_model, evaluate_totals
+
+    model = load_model(book)
+    if data is not None and db is None and table is None:
+        evaluation = evaluate_model(model, data, reading)
+    elif data is None and db is not None and table is not None:
+        from rulebook.databases.totals import engine_totals
+
+        evaluation = evaluate_totals(model, engine_totals(model, db, table))
+    else:
+        raise RulebookError("Give either DATA, or both --db URL and --table T.")
+    for line in evaluation.notes:
+        note(line)
+    if as_json:
+        emit_json(evaluation.as_json(), output)
+    else:
+        emit(str(evaluation), output)

@@ -1,0 +1,127 @@
+"""Deciding one row in plain Python, where setting up arrays would cost more than the answer."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from rulebook.compile.steps import steps_of
+from rulebook.ir.evaluation import Row, encode_row
+from rulebook.ir.flat import TreeRules
+from rulebook.ir.model import Model
+from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
+from rulebook.ir.schema import Kind, Label
+from rulebook.ir.semantics import SymbolTable
+
+_SCALAR_MATHS = SimpleNamespace(exp=math.exp, minimum=min)
+
+
+class Decision(NamedTuple):
+    value: Label
+    rule: str | None
+    shares: tuple[float, ...] | None
+    reason: str | None
+
+
+class _Walker:
+    """A list's steps as tuples."""
+
+    def __init__(self, rules: Sequence[Rule], symbols: SymbolTable, slots: dict[Any, int]) -> None:
+        variables, self._start, branches = steps_of(rules, symbols)
+        columns, *tests, self._label_left = map(_plain, branches)
+        self._steps = list(zip([slots[variables[c]] for c in columns], *tests, strict=True))
+
+    def rule(self, encoded_values: Sequence[float]) -> int:
+        steps, at = self._steps, self._start
+        while at >= 0:
+            slot, cut, goes_left, label_start, left, right = steps[at]
+            encoded = encoded_values[slot]
+            if encoded == encoded:
+                goes_left = (
+                    encoded <= cut
+                    if label_start < 0
+                    else self._label_left[label_start + int(encoded)]
+                )
+            at = left if goes_left else right
+        return ~at
+
+
+def _plain(entries: Any) -> list[Any]:
+    return entries if isinstance(entries, list) else list(entries.tolist())
+
+
+class RowScorer:
+    """Get one from `model.view(RowScorer)`, so that it is built once."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        numbers = [v for v in model.used_variables if v.kind is Kind.NUMBER]
+        others = [v for v in model.used_variables if v.kind is not Kind.NUMBER]
+        self._slots = {variable: slot for slot, variable in enumerate(numbers + others)}
+        self._overrides = _Walker(model.overrides, model.symbols, self._slots)
+        self._walkers = [
+            _Walker(listed.rules, model.symbols, self._slots) for listed in model.lists
+        ]
+        self._decisions: dict[int, Decision] = {}
+        self._is_plain = not any(variable.derivation for variable in self._slots)
+        self._number_names = [variable.name for variable in numbers]
+        self._label_codes = [(variable.name, variable.declared.codes) for variable in others]
+
+    def decide(self, row: Row) -> Decision:
+        """`row` holds values of the declared kinds."""
+        encoded_values = encode_row(self._model.used_variables, row)
+        return self._decide([encoded_values[variable] for variable in self._slots])
+
+    def decide_plain(self, row: Mapping[str, Any]) -> Decision | None:
+        """The short way for a caller's row of only numbers and listed labels; None for others."""
+        if not self._is_plain:
+            return None
+        try:
+            encoded_values = array("d", [row[name] for name in self._number_names])
+            for name, codes in self._label_codes:
+                encoded_values.append(codes[row[name]])
+        except (KeyError, TypeError, OverflowError):
+            return None
+        return self._decide(encoded_values)
+
+    def _decide(self, encoded_values: Sequence[float]) -> Decision:
+        model = self._model
+        number = self._overrides.rule(encoded_values)
+        if number == len(model.overrides):
+            if model.ensemble:
+                return self._combined(model.ensemble, encoded_values)
+            number += self._walkers[0].rule(encoded_values)
+        if number not in self._decisions:
+            if number < len(model.overrides):
+                given = model.overrides[number].outcome
+            else:
+                given = _outcome(model.lists[0], number - len(model.overrides))
+            name = model.rule_names[number]
+            self._decisions[number] = Decision(given.value, name, given.shares, given.reason)
+        return self._decisions[number]
+
+    def _combined(self, ensemble: Ensemble, encoded_values: Sequence[float]) -> Decision:
+        classes = self._model.target.classes
+        scores = ensemble.starting_scores(classes)
+        for member, walker in zip(ensemble.members, self._walkers, strict=True):
+            outcome = _outcome(member.body, walker.rule(encoded_values))
+            for score, amount in ensemble.additions(member, outcome, classes):
+                scores[score] += amount
+        best = max(scores)
+        results = ensemble.results(scores, best, _SCALAR_MATHS)
+        if not classes:
+            return Decision(results[0], None, None, None)
+        shares = tuple(results) if ensemble.gives_probabilities else None
+        return Decision(classes[scores.index(best)], None, shares, None)
+
+
+def _outcome(listed: RuleList, number: int) -> Outcome:
+    rules = listed.rules
+    if number == len(rules):
+        return listed.otherwise.outcome
+    if isinstance(rules, TreeRules):
+        return rules.tree.outcome(rules.tree.leaves[number])
+    return rules[number].outcome

@@ -1,0 +1,1 @@
+"""Running the exports beside `predict`."""

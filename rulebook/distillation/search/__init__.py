@@ -1,0 +1,1 @@
+"""Simulated annealing over rule lists, on bitsets of rows."""

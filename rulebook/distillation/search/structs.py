@@ -1,0 +1,117 @@
+"""The arrays that the search kernels work on.
+
+Sets of rows are bitsets, 64 rows to a word. A condition is a column and the bins it holds for,
+which covers thresholds, label sets and missing values alike.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+BINS = 256
+MISSING_BIN = 0
+POOLED_BIN = BINS - 1  # the rarest labels of a column with too many; no rule lists them
+
+# The fields of a row of `Draft.rules`. The ids of its conditions follow from FIRST on.
+ORIGIN, LENGTH, FIRST = 0, 1, 2
+NEW = -1  # the origin of a rule that the current list does not have
+
+# The two kinds of row, as the middle index of `Draft.sums`.
+REAL, SYNTHETIC = 0, 1
+
+
+class SearchRows(NamedTuple):
+    """The rows that a list is scored on: the real ones, then those made for the teacher to label.
+
+    For classes, `utility[row, k]` is what deciding class k earns on the row. For numbers, it holds
+    the weight w and w * y, so that deciding c earns w * (2cy - c²): squared error, less a constant.
+    """
+
+    bins: NDArray[np.uint8]  # columns x rows, padded to whole words
+    n_bins: NDArray[np.int64]  # per column, the missing bin included and the pooled one not
+    ranked: NDArray[np.bool_]  # per column: cut at a threshold, or else by a set of labels
+    has_missing: NDArray[np.bool_]  # per column: whether any row is missing
+    utility: NDArray[np.float32]
+    everyone: NDArray[np.uint64]
+    n_real: int
+    numeric: bool
+
+
+class Constraints(NamedTuple):
+    """What a list pays and the limits it keeps."""
+
+    penalty: float  # of one condition, in units of utility
+    max_rules: int
+    max_length: int  # conditions in one rule
+    max_size: int  # conditions in all
+    min_support: int  # real rows that each rule decides
+
+
+class Pool(NamedTuple):
+    """Conditions by id. One never changes while a draft uses it, so drafts share them."""
+
+    column: NDArray[np.int64]
+    holds: NDArray[np.bool_]  # conditions x BINS
+    bits: NDArray[np.uint64]  # the rows that each matches
+    cost: NDArray[np.float64]  # in conditions: 1, and a little for each extra thing to read
+    taken: NDArray[np.bool_]
+
+
+class Draft(NamedTuple):
+    """A first-match list. The else is the rule after the last, with no conditions."""
+
+    n_rules: NDArray[np.int64]  # one element
+    rules: NDArray[np.int64]
+    outcome: NDArray[np.float64]  # a class index or a number
+    decided: NDArray[np.uint64]  # the rows that each rule decides
+    sums: NDArray[np.float64]  # rules x (REAL, MADE) x the columns of utility
+    support: NDArray[np.int64]
+
+
+class Scratch(NamedTuple):
+    """Working space, so that a move allocates nothing."""
+
+    sets: NDArray[np.uint64]  # two bitsets
+    rows: NDArray[np.uint32]
+    gains: NDArray[np.float32]
+    columns: NDArray[np.int64]  # a permutation of the columns
+    histograms: NDArray[np.float64]
+    holds: NDArray[np.bool_]  # the best condition found by a scan
+
+
+def empty_pool(rows: SearchRows, capacity: int) -> Pool:
+    return Pool(
+        np.zeros(capacity, np.int64),
+        np.zeros((capacity, BINS), np.bool_),
+        np.zeros((capacity, len(rows.everyone)), np.uint64),
+        np.zeros(capacity),
+        np.zeros(capacity, np.bool_),
+    )
+
+
+def empty_draft(rows: SearchRows, constraints: Constraints) -> Draft:
+    capacity = constraints.max_rules + 2  # the else, and a rule on trial
+    rules = np.zeros((capacity, FIRST + constraints.max_length), np.int64)
+    rules[:, ORIGIN] = NEW
+    return Draft(
+        np.zeros(1, np.int64),
+        rules,
+        np.zeros(capacity),
+        np.zeros((capacity, len(rows.everyone)), np.uint64),
+        np.zeros((capacity, 2, rows.utility.shape[1])),
+        np.zeros(capacity, np.int64),
+    )
+
+
+def empty_scratch(rows: SearchRows) -> Scratch:
+    return Scratch(
+        np.zeros((2, len(rows.everyone)), np.uint64),
+        np.zeros(len(rows.utility), np.uint32),
+        np.zeros(len(rows.utility), np.float32),
+        np.arange(len(rows.bins), dtype=np.int64),
+        np.zeros((4, BINS)),
+        np.zeros(BINS, np.bool_),
+    )

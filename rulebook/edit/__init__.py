@@ -1,0 +1,1 @@
+"""Changing a model while keeping what people wrote."""

@@ -1,0 +1,165 @@
+"""Carrying what people wrote in one book over to a freshly fitted one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rulebook.display import listing
+from rulebook.edit.generated_lets import lets_to_keep
+from rulebook.edit.redeclare import Redeclaring
+from rulebook.errors import RulebookError
+from rulebook.ir.conditions import names_in
+from rulebook.ir.guards import Comparison
+from rulebook.ir.model import Model
+from rulebook.ir.rewrite import free_name, with_class_order, with_lists, with_names, with_outcomes
+from rulebook.ir.rules import Combine, RuleList
+from rulebook.ir.schema import Input, Kind
+from rulebook.language.literals import print_name, print_value
+from rulebook.language.printer import print_input
+from rulebook.options import option_name
+from rulebook.solver.align import bare, common_input
+
+
+def carry_over(kept: Model, fresh: Model) -> Model:
+    """The fresh rules under the kept overrides, lets and tests.
+
+    The inputs that those use keep their declarations, and fresh conditions on such inputs are
+    reworded to match the rows that they were fitted to. A test stops citing a rule that is gone.
+    """
+    carried = _carried(kept)
+    fresh = _with_classes(_clear_of(fresh, carried), carried)
+    inputs = _merged_inputs(carried, fresh)
+    relisted = {
+        one.name: inputs[one.name]
+        for one in carried.inputs
+        if one.other_as is not None and inputs[one.name].labels != one.labels
+    }
+    changed = {i.name: inputs[i.name] for i in fresh.inputs if bare(i) != bare(inputs[i.name])}
+    old, new = Redeclaring(carried.symbols, relisted), Redeclaring(fresh.symbols, changed)
+    overrides = (
+        replace(
+            rule, outcome=with_class_order(rule.outcome, kept.target.classes, fresh.target.classes)
+        )
+        for rule in map(old.rule, carried.overrides)
+    )
+    return replace(
+        with_lists(fresh, new.rule_list),
+        inputs=tuple(inputs.values()),
+        lets=(*map(old.let, carried.lets), *map(new.let, fresh.lets)),
+        overrides=tuple(overrides),
+        tests=carried.tests,
+    )
+
+
+def _carried(kept: Model) -> Model:
+    """The kept book, less what only its old rules needed."""
+    lets = lets_to_keep(kept, kept.overrides)
+    written = (*(let.expression for let in lets), *(rule.condition for rule in kept.overrides))
+    used = set().union(*map(names_in, written), *(dict(test.row) for test in kept.tests))
+    cited = kept.rule_names[: len(kept.overrides)]
+    tests = tuple(test if test.by in cited else replace(test, by=None) for test in kept.tests)
+    inputs = tuple(declared for declared in kept.inputs if declared.name in used)
+    return replace(kept, inputs=inputs, lets=lets, tests=tests)
+
+
+def _clear_of(fresh: Model, carried: Model) -> Model:
+    """The fresh book with none of the names that the carried statements have."""
+    let_names = {let.name for let in carried.lets}
+    for name in sorted(let_names.intersection(one.name for one in fresh.used_inputs)):
+        raise RulebookError(
+            f"{print_name(name)} is a `let` in the kept book and a column of the data. "
+            f"Rename the let, or leave the column out with {option_name('exclude')}."
+        )
+    taken = let_names | {one.name for one in carried.inputs} | set(fresh.symbols.terms)
+    clashing = let_names.union(one.name for one in carried.inputs)
+    renamed = {let.name: free_name(let.name, taken) for let in fresh.lets if let.name in clashing}
+    overrides = {rule.name for rule in carried.overrides}
+
+    def cleared(listed: RuleList) -> RuleList:
+        rules = (
+            replace(
+                rule,
+                name=rule.name and free_name(rule.name, overrides),
+                condition=with_names(rule.condition, renamed),
+            )
+            for rule in listed.rules
+        )
+        return replace(listed, rules=tuple(rules))
+
+    if renamed or not overrides.isdisjoint(fresh.rule_names):
+        fresh = with_lists(fresh, cleared)
+    lets = (
+        replace(
+            let,
+            name=renamed.get(let.name, let.name),
+            expression=with_names(let.expression, renamed),
+        )
+        for let in fresh.lets
+    )
+    inputs = tuple(one for one in fresh.inputs if one.name not in let_names)
+    return replace(fresh, inputs=inputs, lets=tuple(lets))
+
+
+def _with_classes(fresh: Model, carried: Model) -> Model:
+    """The fresh book, listing also any class that only an override or a test gives."""
+    target, classes = fresh.target, fresh.target.classes
+    if target.kind is not carried.target.kind or (
+        classes and common_input(target.as_input(), carried.target.as_input()) is None
+    ):
+        raise RulebookError(
+            f"The kept book predicts {print_name(carried.target.name)} as "
+            f"`{carried.target.kind}`, with values of another kind than this fit's. Check "
+            f"{option_name('target')} and {option_name('task')}."
+        )
+    given = {test.gives for test in carried.tests}
+    for rule in carried.overrides:
+        shares = zip(carried.target.classes, rule.outcome.shares or (), strict=False)
+        given |= {rule.outcome.value, *(label for label, share in shares if share)}
+    extra = tuple(label for label in carried.target.classes if label in given - set(classes))
+    if not extra:
+        return fresh
+    if fresh.ensemble and fresh.ensemble.combine is Combine.SUM:
+        raise RulebookError(
+            f"The data has no row of the class {print_value(extra[0])}, which the kept book "
+            "gives, and a sum of trees cannot take a class without a score. Use another "
+            f"{option_name('algorithm')}."
+        )
+
+    def widened(listed: RuleList) -> RuleList:
+        return with_outcomes(
+            listed, [with_class_order(o, classes, classes + extra) for o in listed.outcomes]
+        )
+
+    return replace(with_lists(fresh, widened), target=replace(target, classes=classes + extra))
+
+
+def _merged_inputs(carried: Model, fresh: Model) -> dict[str, Input]:
+    used = {one.name: one for one in fresh.used_inputs}
+    compared = {
+        side.name
+        for variable in carried.symbols.variables
+        if isinstance(source := variable.derivation, Comparison)
+        for side in (source.left, source.right)
+    }
+    return {one.name: one for one in fresh.inputs} | {
+        one.name: _merged(one, used[one.name], one.name in compared) if one.name in used else one
+        for one in carried.inputs
+    }
+
+
+def _merged(kept: Input, fresh: Input, is_compared: bool) -> Input:
+    """The kept declaration, with any new labels that the fresh rules need."""
+    if common_input(kept, fresh) is None or (kept.labels and not fresh.labels):
+        option = option_name("categorical" if kept.labels else "exclude")
+        raise RulebookError(
+            f"The kept book declares `{print_input(kept)}`, but the column was read as "
+            f"`{fresh.kind}`. Change the declaration, or name the column in {option}."
+        )
+    new = tuple(label for label in fresh.labels if kept.labels and label not in kept.codes)
+    if new and (kept.kind is Kind.ORDERED or (is_compared and kept.other_as is not None)):
+        labels = listing([print_value(label) for label in new])
+        raise RulebookError(
+            f"The kept book does not say where {labels} of {print_name(kept.name)} would stand. "
+            "Add the new labels to its `input` line."
+        )
+    return replace(kept, labels=kept.labels + new)

@@ -1,0 +1,1 @@
+"""Many trees at once: bagging, forests, AdaBoost and gradient boosting."""

@@ -1,0 +1,1 @@
+"""Measuring those answers against the true ones."""

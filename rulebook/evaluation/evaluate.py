@@ -1,0 +1,228 @@
+"""How well a model does on a table. `evaluate` and the report both show this one result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rulebook.compile.outline import member_named
+from rulebook.display import Grid, counted, decimals, percent
+from rulebook.errors import RulebookError
+from rulebook.evaluation import classification as classes
+from rulebook.evaluation.classification import ClassScore
+from rulebook.evaluation.metrics import Metrics, metrics_grid
+from rulebook.evaluation.per_rule import RuleTable, counted_rules, rule_table
+from rulebook.evaluation.regression import number_metrics
+from rulebook.evaluation.totals import (
+    ClassTotals,
+    Totals,
+    has_answer_columns,
+    n_slots,
+    read_answered,
+    row_totals,
+    rule_slots,
+)
+from rulebook.ir.model import Model
+from rulebook.ir.rules import Combine, Ensemble
+from rulebook.ir.schema import Label, TargetKind
+from rulebook.language.words import literal
+from rulebook.scoring.predict import Scores, StandInCount, predictor_of, stand_in_counts
+from rulebook.tables.options import ReadOptions
+from rulebook.tables.schema.convert import conform
+from rulebook.tables.table import Table
+
+_LISTED_RULES = 50
+_WIDEST_MATRIX = 25
+_LISTED_CONFUSIONS = 25
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """A model's figures on one table. `evaluation["accuracy"]` is one of the `metrics`.
+
+    `baseline` holds the same metrics for giving every row the table's commonest class or average.
+    """
+
+    totals: Totals
+    rules: RuleTable
+    rows: int
+    rows_without_target: int
+    metrics: Metrics
+    baseline: Metrics
+    rows_without_shares: int = 0  # of those with a target; left out of AUC, KS and the like
+    classes: Sequence[ClassScore] = ()
+    confusion: list[list[int]] = field(default_factory=list)  # true class down, predicted across
+    notes: tuple[str, ...] = ()  # on how the table was read
+    stand_ins: dict[str, StandInCount] = field(default_factory=dict)  # where any was used
+
+    def __getitem__(self, metric: str) -> float | None:
+        if metric not in self.metrics:
+            raise KeyError(f"`{metric}` is not among the metrics: {', '.join(self.metrics)}.")
+        return self.metrics[metric]
+
+    @property
+    def known(self) -> int:
+        """The rows that have a target."""
+        return self.rows - self.rows_without_target
+
+    @property
+    def labels(self) -> list[Label]:
+        return [score.label for score in self.classes]
+
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences on rows that some figures leave out or count in a special way."""
+        caveats = []
+        if not self.metrics and self.rules.model.target.kind is TargetKind.HAZARD:
+            caveats.append(
+                "A relative hazard is measured on single rows, so these are only counts."
+            )
+        elif self.rows_without_target:
+            rows = counted(self.rows_without_target, "row")
+            caveats.append(f"No usable target in {rows}: counted in support only.")
+        if self.rows_without_shares:
+            rows = counted(self.rows_without_shares, "row")
+            caveats.append(
+                f"No probabilities for {rows}: left out of AUC, KS, log loss and calibration."
+            )
+        if strangers := self.classes[len(self.rules.model.target.classes) :]:
+            rows = counted(sum(score.rows for score in strangers), "row")
+            names = ", ".join(literal(score.label) for score in strangers[:5])
+            caveats.append(
+                f"A class that the rules do not list ({names}) in {rows}: counted wrong."
+            )
+        return caveats
+
+    def as_json(self) -> dict[str, Any]:
+        about_classes = {
+            "rows_without_shares": self.rows_without_shares,
+            "classes": [asdict(score) for score in self.classes],
+            "confusion": {"labels": self.labels, "rows": self.confusion},
+        }
+        return {
+            "target": self.rules.model.target.name,
+            "rows": self.rows,
+            "rows_without_target": self.rows_without_target,
+            "stand_ins": {name: count._asdict() for name, count in self.stand_ins.items()},
+            "metrics": _finite(self.metrics),
+            "baseline": _finite(self.baseline),
+            **(about_classes if self.classes else {}),
+            "rules": [rule.as_json() for rule in self.rules],
+        }
+
+    def __repr__(self) -> str:
+        target = literal(self.rules.model.target.name)
+        head = [f"{target} on {counted(self.rows, 'row')}", *self.caveats]
+        if self.stand_ins:
+            uses = (f"{literal(n)} ({counted(sum(by), 'row')})" for n, by in self.stand_ins.items())
+            head.append(f"Stand-ins were used for {', '.join(uses)}.")
+        parts: list[object] = ["\n".join(head)]
+        if self.metrics:
+            parts.append(metrics_grid({"Rules": self.metrics, "Trivial": self.baseline}))
+        if self.classes:
+            parts += [confusion_grid(self), classes_grid(self)]
+        return "\n\n".join(map(str, [*parts, self.rules.text(_LISTED_RULES)])).rstrip()
+
+
+def evaluate_model(model: Model, data: Any, reading: ReadOptions | None = None) -> Evaluation:
+    """Score a table that holds the true answers, and measure the result."""
+    table = read_answered(model, data, reading)
+    return evaluate_scores(model, table, predictor_of(model).score(table))
+
+
+def evaluate_scores(model: Model, table: Table, scores: Scores) -> Evaluation:
+    evaluation = evaluate_totals(model, row_totals(model, table, scores))
+    if not evaluation.known:
+        raise RulebookError(
+            f"No row has a value in `{model.target.name}`, so there is nothing to measure. "
+            "Give a table with the true answers, or use `predict`."
+        )
+    used = {name: count for name, count in stand_in_counts(model, table).items() if any(count)}
+    return replace(evaluation, notes=table.notes, stand_ins=used)
+
+
+def evaluate_totals(model: Model, totals: Totals) -> Evaluation:
+    rules = rule_table(model, totals)
+    if not isinstance(totals, ClassTotals):
+        rows, known = int(totals.rows.sum()), int(totals.known.sum())
+        metrics, baseline = number_metrics(model.target.kind, totals)
+        return Evaluation(totals, rules, rows, rows - known, metrics, baseline)
+    scores, trivial = classes.class_scores(totals), classes.trivial_totals(totals)
+    rows, known = int(totals.count.sum()), sum(score.rows for score in scores)
+    return Evaluation(
+        totals,
+        rules,
+        rows,
+        rows - known,
+        classes.class_metrics(totals, scores),
+        classes.class_metrics(trivial, classes.class_scores(trivial)),
+        known - int(classes.with_shares(trivial).count.sum()),
+        scores,
+        classes.confusion_matrix(totals).tolist(),
+    )
+
+
+def measure_rules(model: Model, data: Any, reading: ReadOptions | None = None) -> RuleTable:
+    """Each rule's support and, if the table holds the target, how right the rule is."""
+    table = read_answered(model, data, reading, optional=True)
+    scores = predictor_of(model).score(table)
+    if has_answer_columns(model, table):
+        return rule_table(model, row_totals(model, table, scores))
+    rows = np.bincount(rule_slots(model, scores), minlength=n_slots(model))
+    return counted_rules(model, rows.tolist())
+
+
+def rule_rows(
+    model: Model, data: Any, reading: ReadOptions | None = None, member: str | None = None
+) -> list[int]:
+    """The rows that each rule decides; in an ensemble, each rule of a member (the first)."""
+    table, chosen = conform(data, model.used_inputs, reading), member_named(model, member)
+    if chosen is None:
+        reached, size = predictor_of(model).score(table).rule, len(model.rule_names)
+    else:
+        alone = replace(model, body=Ensemble(Combine.SUM, (chosen,)), overrides=())
+        reached, size = predictor_of(alone).member_rules(table)[:, 0], len(chosen.body.rules) + 1
+    rows: list[int] = np.bincount(reached, minlength=size).tolist()
+    return rows
+
+
+def confusion_grid(evaluation: Evaluation) -> Grid:
+    """The matrix, with numbered classes if they are many; past a page's width, its worst cells."""
+    names, matrix = list(map(literal, evaluation.labels)), evaluation.confusion
+    if len(names) > _WIDEST_MATRIX:
+        cells = [
+            (n, i, j) for i, row in enumerate(matrix) for j, n in enumerate(row) if n and i != j
+        ]
+        worst = sorted(cells, key=lambda cell: -cell[0])[:_LISTED_CONFUSIONS]
+        rows = [[names[i], names[j], f"{n:,}"] for n, i, j in worst]
+        return Grid(["Actual", "Most often mistaken for", "Rows"], rows, "llr")
+    across, blank = names, "0"
+    if sum(map(len, names)) > 60:
+        across, blank = [str(i) for i in range(1, len(names) + 1)], "·"
+        names = [f"({i}) {name}" for i, name in enumerate(names, 1)]
+    counts = ([f"{n:,}" if n else blank for n in row] for row in matrix)
+    rows = [[name, *row] for name, row in zip(names, counts, strict=True)]
+    return Grid(["Actual ↓ predicted →", *across], rows, "l" + "r" * len(across))
+
+
+def classes_grid(evaluation: Evaluation) -> Grid:
+    rows = [
+        [
+            literal(score.label),
+            *(f"{n:,}" for n in (score.rows, score.predicted)),
+            *map(percent, (score.precision, score.recall)),
+            *map(decimals, (score.f1, score.auc, score.ks)),
+        ]
+        for score in evaluation.classes
+    ]
+    header = ["Class", "Rows", "Predicted", "Precision", "Recall", "F1", "AUC", "KS"]
+    return Grid(header, rows, "lrrrrrrr")
+
+
+def _finite(metrics: Metrics) -> Metrics:
+    """JSON has no infinity."""
+    return {k: v if v is not None and math.isfinite(v) else None for k, v in metrics.items()}

@@ -1,0 +1,180 @@
+"""Why each row got its answer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
+
+import numpy as np
+
+from rulebook.compile.row import RowScorer
+from rulebook.display import counted, suggestion
+from rulebook.errors import RulebookError
+from rulebook.evaluation.per_rule import rule_conditions
+from rulebook.explain.attribution import Attribution, Attributor
+from rulebook.explain.counterfactual import Case, Reasoner
+from rulebook.explain.result import Evidence, Explanation, stand_in_for
+from rulebook.ir.conditions import Expression, conjuncts
+from rulebook.ir.evaluation import EncodedValues, Row, encode_row, matches
+from rulebook.ir.guards import Guard, NamedCondition, Variable
+from rulebook.ir.model import Model
+from rulebook.ir.schema import Value
+from rulebook.progress import progress
+from rulebook.scoring.predict import predictor_of
+from rulebook.solver.definitions import variables_in
+from rulebook.tables.options import ReadOptions
+from rulebook.tables.schema.convert import conform
+from rulebook.tables.table import Column, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BLOCK = 512  # rows whose contributions are worked out together
+_SHOWN = 5
+
+
+def explain_rows(
+    model: Model, data: Any, fixed: Iterable[str] = (), reading: ReadOptions | None = None
+) -> Explanations:
+    """An explanation for each row. No suggested change touches the inputs in `fixed`."""
+    held = [fixed] if isinstance(fixed, str) else list(fixed)
+    declared = [one.name for one in model.inputs]
+    for name in held:
+        if name not in declared:
+            hint = suggestion(name, declared, "Name an input of the rule file.")
+            raise RulebookError(f"`{name}` cannot be held fixed: it is not an input. {hint}")
+    index = data.index if hasattr(data, "iloc") else None
+    return Explanations(model, conform(data, model.used_inputs, reading), tuple(held), index)
+
+
+class Explanations(Sequence[Explanation]):
+    """Each is worked out when it is read, so one row of a large table costs little."""
+
+    def __init__(self, model: Model, table: Table, fixed: tuple[str, ...], index: Any) -> None:
+        self._model, self._table, self._fixed, self._index = model, table, fixed, index
+        self._rules = predictor_of(model).score(table).rule
+        self._block: tuple[int, list[Attribution]] = -1, []
+        self._parts: dict[int, list[_Part]] = {}
+        self.notes = table.notes
+
+    def __len__(self) -> int:
+        return self._table.n_rows
+
+    @overload
+    def __getitem__(self, index: int) -> Explanation: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Explanation]: ...
+    def __getitem__(self, index: int | slice) -> Explanation | Sequence[Explanation]:
+        chosen = range(len(self))[index]
+        return self._explain(chosen) if isinstance(chosen, int) else [self[i] for i in chosen]
+
+    def __iter__(self) -> Iterator[Explanation]:
+        with progress("Explaining rows", len(self)) as advance:
+            for position in range(len(self)):
+                yield self._explain(position)
+                advance()
+
+    def __repr__(self) -> str:
+        more = [f"... and {counted(len(self) - _SHOWN, 'more row')}."] if len(self) > _SHOWN else []
+        return "\n\n".join([*map(str, self[:_SHOWN]), *more])
+
+    def to_frame(self) -> pd.DataFrame:
+        """One line a row, on the index of the frame that was explained."""
+        import pandas as pd
+
+        return pd.DataFrame([explanation.as_record() for explanation in self], index=self._index)
+
+    def _explain(self, position: int) -> Explanation:
+        model, rule = self._model, int(self._rules[position])
+        row = self._table.take(np.array([position])).rows()[0]
+        decided = model.view(RowScorer).decide(row)
+        positions = encode_row(model.used_variables, row)
+        passed = range(len(model.overrides) if rule < 0 else rule)
+        failing = [self._failing(one, positions).evidence(row, positions) for one in passed]
+        explanation = Explanation(
+            position + 1,
+            decided.value,
+            decided.rule,
+            decided.reason,
+            dict(zip(model.target.classes, decided.shares or (), strict=False)),
+            row,
+            {d.name: seen for d in model.used_inputs if (seen := stand_in_for(d, row)) is not None},
+            [] if rule < 0 else [part.evidence(row, positions) for part in self._parts_of(rule)],
+            dict(zip(model.rule_names, failing, strict=False)),
+            self._fixed,
+        )
+        if rule < 0:
+            explanation.attribution = self._attribution(position)
+        elif model.rule_list:
+            case = Case(self._reasoner, row, rule)
+            explanation.forced_by = {name: row[name] for name in case.forcing_inputs()}
+            explanation.change = case.smallest_change(self._fixed)
+            explanation.exact = case.exact
+        return explanation
+
+    def _parts_of(self, rule: int) -> list[_Part]:
+        if rule not in self._parts:
+            condition = self._model.view(rule_conditions)[rule]
+            self._parts[rule] = [] if condition is None else _parts(self._model, condition)
+        return self._parts[rule]
+
+    def _failing(self, rule: int, positions: EncodedValues) -> _Part:
+        return next(part for part in self._parts_of(rule) if not matches(part.guard, positions))
+
+    def _attribution(self, position: int) -> Attribution:
+        start = position - position % _BLOCK
+        if self._block[0] != start:
+            block = self._table.take(np.arange(start, min(start + _BLOCK, len(self))))
+            self._block = start, self._attributor.attribute(block)
+        return self._block[1][position - start]
+
+    @cached_property
+    def _attributor(self) -> Attributor:
+        assert self._model.ensemble
+        return Attributor(self._model, self._model.ensemble, self._table)
+
+    @cached_property
+    def _reasoner(self) -> Reasoner:
+        columns = self._table.columns.items()
+        spreads = {name: _spread(one) for name, one in columns if not one.declared.is_coded}
+        return Reasoner(self._model, spreads)
+
+
+class _Part(NamedTuple):
+    """One of the conditions that a rule joins with `and`."""
+
+    condition: Expression
+    guard: Guard
+    variables: list[Variable]
+
+    def evidence(self, row: Row, positions: EncodedValues) -> Evidence:
+        shown = (
+            v for v in self.variables if v.name and not isinstance(v.derivation, NamedCondition)
+        )
+        return Evidence(self.condition, {v.name: _value(v, row, positions[v]) for v in shown})
+
+
+def _parts(model: Model, condition: Expression) -> list[_Part]:
+    def part(expression: Expression) -> _Part:
+        guard = model.symbols.guard(expression)
+        return _Part(expression, guard, variables_in([guard]))
+
+    parts = list(map(part, conjuncts(condition)))
+    # An input whose tests cancel out is never read, so such a rule is judged as a whole.
+    is_read = set(model.used_variables).issuperset
+    return parts if all(is_read(one.variables) for one in parts) else [part(condition)]
+
+
+def _value(variable: Variable, row: Row, position: float) -> Value | None:
+    if variable.derivation is None:
+        return row[variable.name]
+    return None if math.isnan(position) else variable.declared.decode(position)
+
+
+def _spread(column: Column) -> float:
+    finite = column.values[np.isfinite(column.values)]
+    with np.errstate(over="ignore", invalid="ignore"):
+        spread = float(finite.std()) if len(finite) else 0.0
+    return spread if math.isfinite(spread) else 0.0

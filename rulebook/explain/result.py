@@ -1,0 +1,170 @@
+"""One row's explanation: as data, as text and as JSON."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from rulebook.display import Grid, json_ready, listing, percent
+from rulebook.explain.attribution import Attribution
+from rulebook.explain.counterfactual import Change
+from rulebook.ir.conditions import Expression
+from rulebook.ir.evaluation import Row, seen_label
+from rulebook.ir.model import ELSE
+from rulebook.ir.schema import Input, Label, Value
+from rulebook.language.printer import print_expression
+from rulebook.language.words import exact_percent, in_words, literal, quoted, rule_label
+
+_LISTED = 12
+
+
+class Evidence(NamedTuple):
+    """A condition, and the row's values for the inputs and lets that it reads."""
+
+    condition: Expression
+    values: Row
+
+
+@dataclass(repr=False)
+class Explanation:
+    """`forced_by` and `change` are for single lists, and `attribution` for ensembles.
+
+    If `exact` is false, both still hold, but a smaller set or change may exist.
+    """
+
+    row: int  # counted from 1
+    prediction: Label
+    rule: str | None
+    reason: str | None
+    probabilities: dict[Label, float]
+    values: Row
+    stand_ins: Row  # what the rules read in place of a missing or unlisted value
+    conditions: list[Evidence]
+    passed_over: dict[str, Evidence]  # for each earlier rule, a condition that failed
+    fixed: Sequence[str] = ()
+    forced_by: Row | None = None
+    change: Change | None = None
+    exact: bool = True
+    attribution: Attribution | None = None
+
+    def __repr__(self) -> str:
+        return "\n".join([self._headline(), *(f"  {line}" for line in self._body())])
+
+    def as_json(self) -> dict[str, Any]:
+        def found(evidence: Evidence) -> dict[str, Any]:
+            return {"condition": print_expression(evidence.condition), "values": evidence.values}
+
+        shown = {name: getattr(self, name) for name in ("row", "prediction", "rule", "reason")} | {
+            "probabilities": {literal(c): share for c, share in self.probabilities.items()},
+            "values": self.values,
+            "stand_ins": self.stand_ins,
+            "conditions": list(map(found, self.conditions)),
+            "passed_over": [{"rule": name} | found(f) for name, f in self.passed_over.items()],
+        }
+        if self.forced_by is not None:
+            change = self.change and asdict(self.change)
+            shown |= {"forced_by": self.forced_by, "change": change, "exact": self.exact}
+        shown |= asdict(self.attribution) if self.attribution else {}
+        return dict(json_ready(shown, quoted))
+
+    def as_record(self) -> dict[str, Any]:
+        """One flat line, for a table."""
+        record = {name: getattr(self, name) for name in ("prediction", "rule", "reason")}
+        record["conditions"] = "; ".join(map(self._evidence, self.conditions))
+        if self.forced_by is not None:
+            record["forced_by"] = self._cells(self.forced_by)
+            record["smallest_change"] = self.change and self._moves(self.change)
+            record["prediction_after_change"] = self.change and self.change.prediction
+        if self.attribution is not None:
+            record |= {"score": self.attribution.score, "base": self.attribution.base}
+            record |= {f"contribution_{n}": self.attribution.contributions[n] for n in self.values}
+        return record
+
+    def _headline(self) -> str:
+        share = self.probabilities.get(self.prediction)
+        shown = percent if self.rule is None else exact_percent
+        sureness = "" if share is None else f" (probability {shown(share)})"
+        source = "the ensemble" if self.rule is None else _rule_name(self.rule)
+        return f"Row {self.row}: {quoted(self.prediction)}{sureness}, by {source}"
+
+    def _body(self) -> Iterator[str]:
+        if self.reason is not None:
+            yield f"Reason: {literal(self.reason)}"
+        if self.conditions:
+            yield "It fired because"
+            yield from (f"  {self._evidence(evidence)}" for evidence in self.conditions)
+        if self.passed_over:
+            yield "Earlier rules did not fire"
+            yield from self._passed_over()
+        if self.forced_by is not None:
+            yield from self._forcing(self.forced_by)
+        if self.attribution is not None:
+            yield from self._contributions(self.attribution)
+
+    def _passed_over(self) -> Iterator[str]:
+        """A line for each failed condition or, if those are many, for each input that failed."""
+        many = len({evidence.condition for evidence in self.passed_over.values()}) > _LISTED // 2
+        groups: dict[object, list[str]] = {}
+        for name, (condition, values) in self.passed_over.items():
+            groups.setdefault(tuple(values) if many else condition, []).append(name)
+        for names in groups.values():
+            first, *others = (self.passed_over[name] for name in names)
+            vary = any(other.condition != first.condition for other in others)
+            rules = listing([rule_label(name) for name in names], 2)
+            verb = "fails" if len(names) == 1 else "fail"
+            yield f"  {rules} {verb} on{' the likes of' * vary}: {self._evidence(first)}"
+
+    def _forcing(self, forced_by: Row) -> Iterator[str]:
+        yield "Enough to force this answer, whatever the other inputs hold"
+        yield f"  {self._cells(forced_by) or 'nothing: every row gets it'}"
+        held = f", with {', '.join(map(literal, self.fixed))} held fixed" if self.fixed else ""
+        yield f"Smallest change that alters it{held}"
+        if self.change is not None:
+            rule = _rule_name(self.change.rule or ELSE)
+            yield f"  {self._moves(self.change)} gives {quoted(self.change.prediction)}, by {rule}"
+        else:
+            yield "  there is none" if self.exact else "  none was found"
+        if not self.exact:
+            yield "The search was not exhaustive, so a smaller set or change may exist."
+
+    def _contributions(self, attribution: Attribution) -> Iterator[str]:
+        ranked = [pair for pair in attribution.contributions.items() if pair[1]]
+        lines = [(literal(name), self._shown(name, self.values[name]), by) for name, by in ranked]
+        if rest := lines[_LISTED:]:
+            lines[_LISTED:] = [(f"({len(rest)} more)", "", sum(by for _, _, by in rest))]
+        lines = [("(base)", "", attribution.base), *lines, ("(total)", "", attribution.score)]
+        places = max(0, 3 - math.floor(math.log10(max(abs(by) for _, _, by in lines) or 1)))
+        rows = [[name, value, f"{by:+,.{places}f}"] for name, value, by in lines]
+        yield f"What makes up the {attribution.scale}"
+        grid = Grid(["Input", "Value", "Contribution"], rows, "llr")
+        yield from (f"  {line}" for line in str(grid).splitlines())
+
+    def _evidence(self, evidence: Evidence) -> str:
+        values = f" [{self._cells(evidence.values)}]" if evidence.values else ""
+        return in_words(evidence.condition) + values
+
+    def _cells(self, values: Row) -> str:
+        return ", ".join(f"{literal(name)} = {self._shown(name, v)}" for name, v in values.items())
+
+    def _moves(self, change: Change) -> str:
+        return " and ".join(
+            f"{literal(name)} from {quoted(self.values[name])} to {quoted(value)}"
+            for name, value in change.values.items()
+        )
+
+    def _shown(self, name: str, value: Value | None) -> str:
+        seen = f" (read as {quoted(self.stand_ins[name])})" if name in self.stand_ins else ""
+        return quoted(value) + seen
+
+
+def stand_in_for(declared: Input, row: Row) -> Value | None:
+    """What comparisons read in place of the row's value, if anything."""
+    value = row[declared.name]
+    seen = seen_label(declared, value) if declared.labels or value is None else value
+    return None if seen == value else seen
+
+
+def _rule_name(name: str) -> str:
+    return "the else" if name == ELSE else f"rule {literal(name)}"

@@ -1,0 +1,292 @@
+"""The SQL dialects as data: what each engine does differently from the base."""
+
+from __future__ import annotations
+
+import string
+
+from rulebook.display import suggestion
+from rulebook.errors import RulebookError
+from rulebook.exporters.sql.dialect import TYPES, Dialect
+from rulebook.exporters.storage import Storage
+
+NUMBER, WHOLE, TEXT, BOOLEAN, DATE, TIMESTAMP = Storage
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def _moments(timestamp: str) -> dict[Storage, str]:
+    return {TIMESTAMP: timestamp, DATE: f"CAST({timestamp} AS DATE)"}
+
+
+def _ascii_lower(name: str) -> str:
+    return name.translate(_ASCII_LOWER)
+
+
+DUCKDB = Dialect(
+    "duckdb",
+    "DuckDB",
+    readers={
+        # Version 1 rounds a wide DECIMAL wrongly unless it goes through text. `isnan` is answered
+        # from a Parquet file's statistics, which leave NaN out.
+        NUMBER: "CASE\n"
+        "  WHEN starts_with(typeof({0}), 'DECIMAL') THEN {0}::VARCHAR::DOUBLE\n"
+        "  WHEN isfinite({0}::DOUBLE) OR isinf({0}::DOUBLE) THEN {0}::DOUBLE\n"
+        "END",
+        TEXT: "CAST({0} AS VARCHAR) COLLATE C",
+    }
+    | _moments(
+        "CASE\n"
+        "  WHEN typeof({0}) = 'TIMESTAMP WITH TIME ZONE'\n"
+        "  THEN make_timestamp(epoch_us({0}::TIMESTAMPTZ))\n"
+        "  ELSE {0}::TIMESTAMP\n"
+        "END"
+    ),
+    fold=_ascii_lower,
+    unsafe="",
+    element="[{0}][{1}]",
+    exclude="EXCLUDE",
+    most_terms=40,
+)
+
+SQLITE = Dialect(
+    "sqlite",
+    "SQLite",
+    layout="correlated",
+    types=TYPES | {NUMBER: "REAL", TEXT: "TEXT"},
+    readers={
+        # Any column may hold text, such as the blanks of an imported CSV file. Beside a REAL, text
+        # is read as a number if it is one, and otherwise sorts above infinity.
+        NUMBER: "CASE WHEN {0} <= CAST(9e999 AS REAL) THEN CAST({0} AS REAL) END",
+        WHOLE: "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS NUMERIC) END",
+        TEXT: "CAST({0} AS TEXT) COLLATE BINARY",
+        BOOLEAN: "CASE\n"
+        "  WHEN lower({0}) IN ('1', '1.0', 'true') THEN 1\n"
+        "  WHEN lower({0}) IN ('0', '0.0', 'false') THEN 0\n"
+        "END",
+        DATE: "date({0})",
+        # The date functions stop at milliseconds, so the fraction goes around them.
+        TIMESTAMP: "CASE\n"
+        "  WHEN substr({0}, 20, 1) = '.'\n"
+        "  THEN datetime(substr({0}, 1, 19) || ltrim(substr({0}, 21), '0123456789'))\n"
+        "    || printf('.%06d', round(CAST(substr({0}, 20, 7) AS REAL) * 1000000))\n"
+        "  ELSE datetime({0}) || '.000000'\n"
+        "END",
+    },
+    lone_quotes="``",  # an unknown name in double quotes would be read as text
+    fold=_ascii_lower,
+    unsafe="",
+    null_text="NULL",
+    character="char({code})",
+    rounds_twice=True,
+    booleans=("0", "1"),
+    date="'{0}'",
+    timestamp="'{0}'",
+    non_finite="CASE '{0}' WHEN 'Infinity' THEN 9e999 WHEN '-Infinity' THEN -9e999 END",
+    without_nan="{0}",
+    greatest="max({0})",
+    least="min({0})",
+    rows="bare",
+    most_values=2000,
+    most_depth=9,  # the parser's stack holds 18 levels, and the user's own query needs some
+)
+
+POSTGRES = Dialect(
+    "postgres",
+    "PostgreSQL",
+    layout="grouped",
+    types=TYPES | {NUMBER: "DOUBLE PRECISION", TEXT: "TEXT"},
+    readers={
+        NUMBER: "NULLIF({0}::float8, 'NaN')",
+        TEXT: '{0}::text COLLATE "C"',
+        BOOLEAN: "{0}::text::boolean",
+    }
+    | _moments(
+        "CASE\n"
+        "  WHEN pg_typeof({0}) = 'timestamptz'::regtype THEN {0}::timestamptz AT TIME ZONE 'UTC'\n"
+        "  ELSE {0}::timestamp\n"
+        "END"
+    ),
+    fold=lambda name: name.encode()[:63].decode(errors="ignore"),
+    null_text="CAST(NULL AS TEXT)",
+    holds_nul=False,
+    double="{plain}::float8",
+    plain_thresholds=True,
+    non_finite="'{0}'::float8",
+    without_nan="NULLIF({0}, 'NaN')",
+    overflow_fails=True,
+    element="(ARRAY[{0}])[{1}]",
+    most_terms=500,
+    most_values=1660,
+    advice="Large rule sets run much faster after SET jit = off.",
+)
+
+MYSQL = Dialect(
+    "mysql",
+    "MySQL",
+    layout="json_table",
+    types=TYPES | {TEXT: "LONGTEXT CHARACTER SET utf8mb4", TIMESTAMP: "DATETIME(6)"},
+    readers={
+        TEXT: "CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
+        BOOLEAN: "CASE\n"
+        "  WHEN LOWER({0}) IN ('true', 'false') THEN IF(LOWER({0}) = 'true', 1, 0)\n"
+        "  WHEN {0} IS NOT NULL THEN IF({0} <> 0, 1, 0)\n"
+        "END",
+    },
+    quotes="``",
+    impossible_name="[\0\U00010000-\U0010ffff]",
+    fold=lambda name: name.lower().lstrip(),
+    # Unlike the prefix _utf8mb4, CONVERT cannot clash with the connection's collation.
+    wide_text="CONVERT('{0}' USING utf8mb4)",
+    empty_text="CONVERT(X'' USING utf8mb4)",  # the mode EMPTY_STRING_IS_NULL spares this form
+    character="CONVERT(X'{utf8}' USING utf8mb4)",
+    null_text="CAST(NULL AS CHAR)",
+    concatenation=("CONCAT({0})", ", "),
+    booleans=("0", "1"),
+    non_finite=None,
+    without_nan="{0}",
+    overflow_fails=True,
+    rows="union",
+    most_terms=300,
+    most_stages=59,  # a query joins 61 tables at most
+    advice="TIMESTAMP columns are read in the time zone of the session, which should be UTC.",
+)
+
+SPARK = Dialect(
+    "spark",
+    "Spark SQL",
+    layout="lateral",
+    types=TYPES | {TEXT: "STRING", TIMESTAMP: "TIMESTAMP_NTZ"},
+    readers={
+        NUMBER: "nanvl(CAST({0} AS DOUBLE), NULL)",
+        TEXT: "CAST(CAST(CAST({0} AS STRING) AS BINARY) AS STRING)",  # sheds any collation
+    }
+    | _moments(
+        "CASE\n"
+        "  WHEN typeof({0}) = 'timestamp'\n"
+        "  THEN TIMESTAMP_NTZ '1970-01-01'\n"
+        "    + INTERVAL '0.000001' SECOND * unix_micros(CAST({0} AS TIMESTAMP))\n"
+        "  ELSE CAST({0} AS TIMESTAMP_NTZ)\n"
+        "END"
+    ),
+    quotes="``",
+    impossible_name=r"\x00|\$\{",  # Spark substitutes variables before it parses
+    fold=str.lower,
+    unsafe="\\'",
+    null_text="CAST(NULL AS STRING)",
+    character="CAST(X'{utf8}' AS STRING)",
+    timestamp="TIMESTAMP_NTZ '{0}'",
+    without_nan="nanvl({0}, NULL)",
+    element="element_at(array({0}), {1})",
+    most_terms=40,
+)
+
+CLICKHOUSE = Dialect(
+    "clickhouse",
+    "ClickHouse",
+    types={
+        NUMBER: "Nullable(Float64)", WHOLE: "Nullable(Int64)", TEXT: "Nullable(String)",
+        BOOLEAN: "Nullable(Bool)", DATE: "Nullable(Date32)",
+        TIMESTAMP: "Nullable(DateTime64(6, 'UTC'))",
+    },
+    readers={
+        # A Decimal becomes the nearest double only by way of text.
+        NUMBER: "CASE\n"
+        "  WHEN position(toTypeName({0}), 'Decimal') > 0 THEN toFloat64OrNull(toString({0}))\n"
+        "  WHEN NOT isNaN(toFloat64({0})) THEN toFloat64({0})\n"
+        "END",
+        TEXT: "toString({0})",
+        DATE: "toDate32({0}, 'UTC')",
+        TIMESTAMP: "toDateTime64({0}, 6, 'UTC')",
+    },
+    quotes="``",
+    name_escapes={"\\": "\\\\", "`": "\\`"},
+    null_text="CAST(NULL AS Nullable(String))",
+    character="unhex('{utf8}')",
+    date="toDate32('{0}')",
+    timestamp="toDateTime64('{0}', 6, 'UTC')",
+    years=(1900, 2299),
+    without_nan="if(isNaN({0}), NULL, {0})",
+    element="[{0}][{1}]",
+    rows="function",
+    script_bytes=250_000,
+    advice="Past 256 KiB, raise max_query_size, max_ast_elements and max_expanded_ast_elements.",
+)  # fmt: skip
+
+BIGQUERY = Dialect(
+    "bigquery",
+    "BigQuery",
+    types=TYPES
+    | {NUMBER: "FLOAT64", WHOLE: "INT64", TEXT: "STRING", BOOLEAN: "BOOL", TIMESTAMP: "DATETIME"},
+    readers={
+        NUMBER: "IF(IS_NAN(CAST({0} AS FLOAT64)), NULL, CAST({0} AS FLOAT64))",
+        TEXT: "COLLATE(CAST({0} AS STRING), '')",
+    },
+    quotes="``",
+    impossible_name=r'[\x00-\x1f!"$()*,./;?@\[\\\]^`{}~]',
+    fold=str.lower,
+    unsafe="\\'",
+    null_text="CAST(NULL AS STRING)",
+    timestamp="DATETIME '{0}'",
+    non_finite="CAST('{0}' AS FLOAT64)",
+    without_nan="IF(IS_NAN({0}), NULL, {0})",
+    overflow_fails=True,
+    rows="array",
+    most_bytes=1_024_000,
+)
+
+SNOWFLAKE = Dialect(
+    "snowflake",
+    "Snowflake",
+    types=TYPES | {TIMESTAMP: "TIMESTAMP_NTZ"},
+    readers={
+        NUMBER: "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
+        TEXT: "COLLATE(CAST({0} AS VARCHAR), '')",
+        TIMESTAMP: "TO_TIMESTAMP_NTZ(DATE_PART(EPOCH_MICROSECOND, {0}), 6)",
+    },
+    upper_tables=True,
+    double="'{plain}'::DOUBLE",
+    timestamp="'{0}'::TIMESTAMP_NTZ",
+    exclude="EXCLUDE",
+)
+
+TSQL = Dialect(
+    "tsql",
+    "SQL Server",
+    layout="lateral",
+    types=TYPES
+    | {NUMBER: "FLOAT", TEXT: "NVARCHAR(MAX)", BOOLEAN: "BIT", TIMESTAMP: "DATETIME2(6)"},
+    # Every collation ignores trailing spaces, so labels are compared as bytes.
+    readers={TEXT: "CAST(CAST({0} AS NVARCHAR(MAX)) AS VARBINARY(MAX))"}
+    | _moments("CAST(SWITCHOFFSET(CAST({0} AS DATETIMEOFFSET(6)), '+00:00') AS DATETIME2(6))"),
+    quotes="[]",
+    fold=lambda name: name.lower().rstrip(" "),
+    text="N'{0}'",
+    empty_text="N''",
+    character="CAST(0x{utf16} AS NVARCHAR(2))",
+    concatenation=("({0})", " + "),
+    label="CAST({0} AS VARBINARY(MAX))",
+    holds_nul=False,
+    least_double=2.2250738585072014e-308,
+    booleans=("CAST(0 AS BIT)", "CAST(1 AS BIT)"),
+    date="CAST('{0}' AS DATE)",
+    timestamp="CAST('{0}' AS DATETIME2(6))",
+    non_finite=None,
+    without_nan="{0}",
+    overflow_fails=True,
+    lateral="CROSS APPLY",
+    most_depth=7,  # CASE nests 10 deep, those inside a condition included
+)
+
+DIALECTS = {
+    dialect.name: dialect
+    for dialect in (DUCKDB, SQLITE, POSTGRES, MYSQL, SPARK, CLICKHOUSE, BIGQUERY, SNOWFLAKE, TSQL)
+}
+_OTHER_NAMES = {
+    "postgresql": POSTGRES, "mariadb": MYSQL, "databricks": SPARK, "mssql": TSQL, "sqlserver": TSQL,
+}  # fmt: skip
+
+
+def dialect_named(name: str) -> Dialect:
+    if found := (DIALECTS | _OTHER_NAMES).get(str(name).lower()):
+        return found
+    advice = suggestion(str(name), DIALECTS, f"Choose one of {', '.join(DIALECTS)}.")
+    raise RulebookError(f"There is no SQL dialect `{name}`. {advice}")

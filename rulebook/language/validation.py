@@ -1,0 +1,293 @@
+"""Whether a model is valid, whoever built it: the parser, a learner, an importer or a caller."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from rulebook.errors import did_you_mean
+from rulebook.ir.conditions import Name
+from rulebook.ir.flat import TreeRules
+from rulebook.ir.model import ELSE, Let, Model
+from rulebook.ir.rules import Combine, Ensemble, Link, Member, Outcome, Rule, RuleList
+from rulebook.ir.schema import Input, Kind, Label, Value, kind_of
+from rulebook.ir.source import Span
+from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, RuleFileError, error
+from rulebook.language.literals import print_name, print_value
+from rulebook.language.scope import Scope
+from rulebook.language.values import PLAIN_NUMBER, value_error
+
+# Narrows a statement's span to where a value or a name stands in it.
+Locate = Callable[[Span | None, Value], Span | None]
+UNREAD = Outcome(0)  # holds the place of an outcome that the parser could not read
+_SHARE_TOLERANCE = 1e-9  # far above the rounding of doubles, far below a printed digit
+
+
+def validated(model: Model) -> Model:
+    if errors := Validator(model).errors:
+        raise RuleFileError(errors)
+    return model
+
+
+class Validator:
+    """Finds every error of a model in one run.
+
+    `unread` are names whose declarations the parser had to pass over; their uses are not reported.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        locate: Locate = lambda span, value: span,
+        unread: Iterable[str] = (),
+        has_target: bool = True,
+    ) -> None:
+        self.errors: list[Diagnostic] = []
+        self._model, self._locate = model, locate
+        inputs = [usable for declared in model.inputs if (usable := self._input(declared))]
+        broken = {one.name for one in model.inputs} - {one.name for one in inputs}
+        let_names = {let.name for let in model.lets}
+        self.scope = Scope(inputs, let_names, broken.union(unread), model.target.name)
+        declarations: list[Input | Let] = [*model.inputs, *model.lets]
+        self.errors += repeats(sorted(((d.name, d.span) for d in declarations), key=_by_place))
+        for let in model.lets:
+            if let.name not in self.scope.inputs:
+                self.errors += self.scope.define(let.name, let.expression)
+        answers = replace(model.target.as_input(), span=model.target.span)
+        self._answers = answers if has_target and self._has_sound_labels(answers) else None
+        self._rules(model.overrides, self._answers)
+        if isinstance(model.body, RuleList):
+            self._list(model.body, self._answers)
+        else:
+            self._ensemble(model.body)
+        self._names_and_tests()
+
+    def _report(
+        self, code: str, message: str, fix: str, span: Span | None, at: Value | None = None
+    ) -> None:
+        self.errors.append(
+            error(code, message, span if at is None else self._locate(span, at), fix)
+        )
+
+    def _holds(self, declared: Input, value: Value, span: Span | None, listed: bool = True) -> bool:
+        if found := value_error(declared, value, span, listed):
+            self._report(found.code, found.message, found.fix, span, value)
+        return found is None
+
+    def _has_sound_labels(self, declared: Input) -> bool:
+        if bool(declared.labels) != declared.kind.has_labels:
+            message = f"The labels of {print_name(declared.name)} do not suit `{declared.kind}`."
+            self._report(
+                "wrong-kind", message, "List labels for `one of` and `ordered` only.", declared.span
+            )
+            return False
+        seen: set[Label] = set()
+        kind = declared.value_kind
+        for label in declared.labels:
+            if kind_of(label) is not kind or kind in (Kind.DATE, Kind.TIMESTAMP):
+                message = "The labels of a list are all text, all numbers, or true and false."
+                self._report(
+                    "wrong-kind", message, "Put each in double quotes.", declared.span, label
+                )
+                return False
+            if label in seen:
+                self._report(
+                    "duplicate",
+                    f"{print_value(label)} is listed twice.",
+                    "Keep one.",
+                    declared.span,
+                    label,
+                )
+                return False
+            seen.add(label)
+        return True
+
+    def _input(self, declared: Input) -> Input | None:
+        """The input as conditions may use it: without its stand-ins if one of them is wrong."""
+        if not self._has_sound_labels(declared):
+            return None
+        plain, span = Input(declared.name, declared.kind, declared.labels), declared.span
+        n_errors = len(self.errors)
+        for_labels = [label for _, label in declared.spellings] + [declared.other_as] * (
+            declared.other_as is not None
+        )
+        if for_labels and not declared.labels:
+            message = f"Only labels have this stand-in, and {print_name(declared.name)} has none."
+            self._report(
+                "stand-in", message, "Remove it; `missing as` is allowed.", span, for_labels[0]
+            )
+            return plain
+        for value in (*for_labels, declared.missing_as):
+            if value is not None:
+                self._holds(plain, value, span)
+        for found, _ in declared.spellings:
+            if self._holds(plain, found, span, listed=False) and found in plain.codes:
+                message = f"{print_value(found)} is a listed label, so it cannot stand for another."
+                self._report("stand-in", message, "Take it out of the list of labels.", span, found)
+        return declared if len(self.errors) == n_errors else plain
+
+    def _list(self, listed: RuleList, gives: Input | None) -> None:
+        if not isinstance(listed.rules, TreeRules):  # those come from arrays, and only on demand
+            self._rules(listed.rules, gives)
+        self._outcome(listed.otherwise.outcome, gives, listed.otherwise.span)
+
+    def _rules(self, rules: Iterable[Rule], gives: Input | None) -> None:
+        for rule in rules:
+            if len(self.errors) >= MAX_ERRORS:
+                return
+            self.errors += self.scope.check(rule.condition)
+            if rule.name in ("", ELSE):
+                self._report(
+                    "duplicate", "A rule cannot have this name.", "Rename it.", rule.span, rule.name
+                )
+            self._outcome(rule.outcome, gives, rule.span)
+
+    def _outcome(self, outcome: Outcome, gives: Input | None, span: Span | None) -> None:
+        shares = outcome.shares
+        if (
+            gives is None
+            or outcome is UNREAD
+            or not self._holds(gives, outcome.value, span)
+            or shares is None
+        ):
+            return
+        if len(shares) != len(gives.labels):
+            self._report(
+                "shares", "There must be one share for each class.", "Give each its share.", span
+            )
+        elif wrong := [share for share in shares if not 0 <= share <= 1]:
+            self._report(
+                "shares", "A share lies between 0 and 1.", "Write 30% as 0.3.", span, wrong[0]
+            )
+        elif abs(sum(shares) - 1) > _SHARE_TOLERANCE:
+            fix = "Make them sum to 1, or remove them; `rulebook refit` measures them on data."
+            self._report(
+                "shares",
+                f"These shares sum to {sum(shares):.10g}, not 1.",
+                fix,
+                span,
+                next(filter(None, shares), 0),
+            )
+
+    def _ensemble(self, ensemble: Ensemble) -> None:
+        answers, combine, link, span = self._answers, ensemble.combine, ensemble.link, ensemble.span
+        if answers is None:
+            return
+        n_classes = len(answers.labels)
+        suited = [Link.SOFTMAX, *[Link.LOGISTIC] * (n_classes == 2)] if n_classes else [Link.EXP]
+        if combine is not Combine.SUM and (ensemble.start is not None or link):
+            self._report(
+                "ensemble",
+                f"`{combine}` takes no `start` and no `link`.",
+                "Remove them, or use `combine sum`.",
+                span,
+            )
+        elif combine is Combine.VOTE and not n_classes:
+            self._report("ensemble", "Only classes can be voted on.", "Use `mean`.", span)
+        elif link and link not in suited:
+            self._report(
+                "ensemble",
+                f"`link {link}` does not suit this target.",
+                f"Use `link {suited[-1]}`.",
+                span,
+            )
+        elif ensemble.start is not None and len(ensemble.start) != (n_classes or 1):
+            fix = (
+                f"Name it, as in: start ({print_value((0, *answers.labels)[-1])}: "
+                f"{print_value(ensemble.start[0])})"
+            )
+            self._report("ensemble", "Whose score starts here?", fix, span, ensemble.start[0])
+        if not ensemble.members:
+            self._report(
+                "structure",
+                "The ensemble has no member.",
+                "Put each list under a `member` line.",
+                span,
+            )
+        for member in ensemble.members:
+            self._member(member, combine, answers)
+        self.errors += repeats((member.name, member.span) for member in ensemble.members)
+
+    def _member(self, member: Member, combine: Combine, answers: Input) -> None:
+        n_errors, span = len(self.errors), member.span
+        gives = answers if member.for_class is None else PLAIN_NUMBER
+        self._list(member.body, gives)
+        if member.for_class is not None:
+            if combine is Combine.SUM and answers.labels:
+                self._holds(answers, member.for_class, span)
+            else:
+                self._report(
+                    "ensemble",
+                    "`for` belongs to classes under `combine sum`.",
+                    "Remove it.",
+                    span,
+                    member.for_class,
+                )
+        if (
+            self._holds(PLAIN_NUMBER, member.weight, span)
+            and member.weight <= 0
+            and combine is not Combine.SUM
+        ):
+            message = f"Under `combine {combine}` a weight is above 0."
+            self._report(
+                "ensemble", message, "Raise it, or remove the member.", span, member.weight
+            )
+        if len(self.errors) > n_errors or isinstance(member.body.rules, TreeRules):
+            return
+        outcomes = member.body.outcomes
+        if any(outcome.reason is not None for outcome in outcomes):
+            message = "No single member decides, so its rules cannot give a reason."
+            self._report("ensemble", message, "Use `because` on an override.", span, member.name)
+        if not gives.labels and any(math.isinf(member.weight * float(o.value)) for o in outcomes):
+            self._report(
+                "ensemble", "Weight times value is too large.", "Lower it.", span, member.name
+            )
+
+    def _names_and_tests(self) -> None:
+        model, inputs = self._model, self.scope.inputs
+        is_tree = model.rule_list and isinstance(model.rule_list.rules, TreeRules)
+        if not is_tree:
+            self.errors += repeats(
+                zip(model.rule_names, (rule.span for rule in model.named_rules), strict=False)
+            )
+        elif model.overrides:
+            self.errors += repeats((name, None) for name in model.rule_names)
+        self.errors += repeats((test.name, test.span) for test in model.tests)
+        known = set(model.rule_names if model.tests else ())
+        for test in model.tests:
+            if len(self.errors) >= MAX_ERRORS:
+                return
+            for name, value in test.row:
+                if name not in inputs:
+                    self.errors += self.scope.unknown_name(
+                        Name(name, self._locate(test.span, name)), inputs
+                    )
+                elif value is not None:
+                    self._holds(inputs[name], value, test.span, listed=False)
+            if self._answers:
+                self._holds(self._answers, test.gives, test.span)
+            if test.by is not None and test.by not in known:
+                near = did_you_mean(test.by, model.rule_names)
+                fix = f"Did you mean {print_name(near)}?" if near else "Name a rule, or drop `by`."
+                self._report("unknown-name", f"No rule is named {test.by}.", fix, test.span)
+
+
+def repeats(names: Iterable[tuple[str | None, Span | None]]) -> Iterator[Diagnostic]:
+    first: dict[str, Span | None] = {}
+    for name, span in names:
+        if name in first:
+            earlier = first[name]
+            where = f"stands on line {earlier.line}" if earlier else "exists"
+            yield error(
+                "duplicate",
+                f"{print_name(name)} already {where}.",
+                span,
+                "Rename or remove one of the two.",
+            )
+        elif name is not None:
+            first[name] = span
+
+
+def _by_place(named: tuple[str, Span | None]) -> Span:
+    return named[1] or Span(0, 0)

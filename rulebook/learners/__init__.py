@@ -1,0 +1,1 @@
+"""Every learner behind one protocol: fitting and cross-validating any of them."""

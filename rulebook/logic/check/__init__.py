@@ -1,0 +1,1 @@
+"""Loading a rule file, and the mistakes that show without data."""

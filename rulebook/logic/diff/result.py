@@ -1,0 +1,149 @@
+"""What `diff` found, as data and in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sized
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from rulebook.display import json_ready, listing
+from rulebook.edit.naming import rule_title
+from rulebook.ir.evaluation import Row
+from rulebook.ir.rules import Outcome
+from rulebook.ir.schema import Target
+from rulebook.language.literals import print_row
+from rulebook.language.printer import print_outcome
+from rulebook.options import option_name
+from rulebook.solver.outcomes import decision_of
+
+
+@dataclass(frozen=True)
+class Side:
+    """What one book does in a region. `rule` is None where an ensemble's members decide."""
+
+    rule: str | None
+    outcome: Outcome
+    target: Target
+    unless: tuple[str, ...] = ()  # earlier rules that may take some of the region's rows
+
+    def __str__(self) -> str:
+        by = "the members" if self.rule is None else rule_title(self.rule)
+        return f"{print_outcome(self.outcome, self.target)}, by {by}"
+
+    def as_json(self) -> dict[str, Any]:
+        shares = self.outcome.shares
+        return {
+            "rule": self.rule,
+            "prediction": self.outcome.value,
+            "probabilities": shares and dict(zip(self.target.classes, shares, strict=True)),
+            "reason": self.outcome.reason,
+            "unless": list(self.unless),
+        }
+
+
+@dataclass(frozen=True)
+class Change:
+    """Rows that the two books treat differently.
+
+    `where` is a condition on the raw values, or None if only the example is known to differ.
+    The example has every input that either book uses; None is a blank.
+    """
+
+    old: Side
+    new: Side
+    where: str | None
+    example: Row
+
+    @property
+    def flips(self) -> bool:
+        """Whether the decision changes, and not just the probabilities or the reason."""
+        return decision_of(self.old.outcome) != decision_of(self.new.outcome)
+
+    def __str__(self) -> str:
+        lines = ["On this row:" if self.where is None else f"Where {self.where}"]
+        exceptions = {" in the old book": self.old.unless, " in the new book": self.new.unless}
+        if self.old.unless == self.new.unless:
+            exceptions = {"": self.old.unless}
+        for place, names in exceptions.items():
+            if names:
+                rules = listing([rule_title(name) for name in names], 5)
+                lines.append(f"  but for rows taken first{place} by {rules}")
+        given = [(name, value) for name, value in self.example.items() if value is not None]
+        blanks = ", the rest missing" if len(given) < len(self.example) else ""
+        example = print_row(given) + blanks if given else "every input missing"
+        return "\n".join(
+            [*lines, f"  old: {self.old}", f"  new: {self.new}", f"  example: {example}"]
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        sides = {"old": self.old.as_json(), "new": self.new.as_json()}
+        return {
+            "where": self.where,
+            "flips": self.flips,
+            **sides,
+            "example": json_ready(self.example),
+        }
+
+
+class OnData(Protocol):
+    """The two books' answers on a table: `scoring.flips.Flips`."""
+
+    @property
+    def flipped(self) -> Sized: ...
+    def as_json(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True, repr=False)
+class Difference:
+    """The comparison of two books over every possible row. None stands for unknown.
+
+    `equivalent` covers decisions, probabilities and reasons, but not the names of rules.
+    Changes of decision are listed first, and `has_more` says that the list was cut short.
+    """
+
+    equivalent: bool | None
+    same_decisions: bool | None
+    changes: tuple[Change, ...] = ()
+    has_more: bool = False
+    notes: tuple[str, ...] = ()
+    flips: OnData | None = None
+
+    def with_flips(self, flips: OnData) -> Difference:
+        """A real row that flips settles what logic left unknown."""
+        settled = replace(self, equivalent=False, same_decisions=False)
+        return replace(settled if len(flips.flipped) else self, flips=flips)
+
+    @property
+    def verdict(self) -> str:
+        return {True: "equivalent", False: "different", None: "unknown"}[self.equivalent]
+
+    def __repr__(self) -> str:
+        more = [
+            f"There are more such regions; raise {option_name('max_regions')} to see them."
+        ] * self.has_more
+        notes = list(self.notes)
+        if self.flips is None and (self.equivalent is None or self.same_decisions is None):
+            notes.append(f"To compare them on real rows, add {option_name('data')}.")
+        parts = [self.headline(), *self.changes, *more, *notes, self.flips]
+        return "\n\n".join(str(part) for part in parts if part)
+
+    def headline(self) -> str:
+        if self.equivalent:
+            return "The books are equivalent: they agree on every possible row."
+        if self.same_decisions is False:
+            return "The books differ: some rows get another decision."
+        if self.equivalent is None:
+            return "Equivalence is unknown: no row was found on which the books disagree."
+        decisions = "every decision is the same" if self.same_decisions else "decisions may too"
+        return f"The books differ in probabilities or reasons; {decisions}."
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "equivalent": self.equivalent,
+            "same_decisions": self.same_decisions,
+            "regions": [change.as_json() for change in self.changes],
+            "has_more": self.has_more,
+            "notes": list(self.notes),
+            "data": self.flips and self.flips.as_json(),
+        }

@@ -1,0 +1,1 @@
+"""Shorter rules that mean the same."""

@@ -1,0 +1,132 @@
+"""The shortest list that can be found and proven to mean the same."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+from rulebook.compile.plan import plan_rules
+from rulebook.edit.generated_lets import without_idle_splits
+from rulebook.edit.phrasebook import Phrasebook
+from rulebook.ir.guards import Variable
+from rulebook.ir.model import Model
+from rulebook.ir.rewrite import with_outcomes
+from rulebook.ir.rules import Combine, Ensemble, RuleList
+from rulebook.ir.schema import Label
+from rulebook.logic.simplify.passes import SHORT_LIST, TRUE, Entry, Trimmer, size_of
+from rulebook.logic.simplify.rebuild import rebuilt_list, with_tests_updated
+from rulebook.logic.simplify.reorder import best_order
+from rulebook.memory import bulk_allocation
+from rulebook.options import option_name
+from rulebook.progress import progress
+from rulebook.solver.equivalence import GuardList, proven_alike
+from rulebook.solver.outcomes import member_results, result_of
+from rulebook.solver.search import Search
+
+
+@dataclass(frozen=True, repr=False)
+class Simplification:
+    before: Model
+    after: Model
+    decisions_only: bool
+    is_complete: bool  # false if the work limit held anything back
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        kept = "decision and reason" if self.decisions_only else "decision, probability and reason"
+        lines = [
+            f"Rules: {self.before.n_rules:,} -> {self.after.n_rules:,}. "
+            f"Conditions: {self.before.n_conditions:,} -> {self.after.n_conditions:,}.",
+            f"Proven: every {kept} is the same for every possible row.",
+        ]
+        if not self.is_complete:
+            lines.append("The work limit was reached, so the rules are less simplified than usual.")
+        if self.decisions_only and _has_shares(self.before) and not _has_shares(self.after):
+            lines.append(
+                f"The shares are dropped. To measure them again, give {option_name('data')} or "
+                "use `refit`."
+            )
+        return "\n".join([*lines, *self.notes])
+
+
+def _has_shares(model: Model) -> bool:
+    return any(outcome.shares for outcome in model.lists[0].outcomes)
+
+
+def simplification(model: Model, decisions: bool = False) -> Simplification:
+    """With `decisions`, rules that differ only in their shares may merge, and shares are dropped.
+
+    Overrides stay as written and play no part, so removing one later uncovers the same rules.
+    An ensemble's decisions rest on its members' numbers, so these are always kept.
+    """
+    simplifier, classes, body = _Simplifier(model), model.target.classes, model.body
+    decisions = decisions and isinstance(body, RuleList)
+    with bulk_allocation():
+        if isinstance(body, Ensemble):
+            after = replace(model, body=simplifier.ensemble(body, classes))
+        else:
+            body = _without_shares(body) if decisions else body
+            results = [result_of(outcome, classes) for outcome in body.outcomes]
+            body, origins = simplifier.rule_list(body, results, set(model.rule_names))
+            after = with_tests_updated(model, replace(model, body=body), origins)
+    return Simplification(model, without_idle_splits(after), decisions, simplifier.is_complete)
+
+
+def _without_shares(listed: RuleList) -> RuleList:
+    return with_outcomes(listed, [replace(outcome, shares=None) for outcome in listed.outcomes])
+
+
+class _Simplifier:
+    def __init__(self, model: Model) -> None:
+        self._symbols = model.symbols
+        # Surrogates make for hard questions and few savings.
+        splits = {model.symbols.terms[let.name] for let in model.lets if let.generated}
+        opaque = {term for term in splits if isinstance(term, Variable)}
+        self._search, self._proof_search = Search(opaque=opaque), Search(opaque=opaque)
+        self.is_complete = True
+
+    def ensemble(self, ensemble: Ensemble, classes: Sequence[Label]) -> Ensemble:
+        members = []
+        with progress("Simplifying members", len(ensemble.members)) as advance:
+            for member in ensemble.members:
+                body = member.body
+                if ensemble.combine is not Combine.MEAN:  # only a mean reads its members' shares
+                    body = _without_shares(body)
+                reasons = (outcome.reason for outcome in body.outcomes)
+                results = list(zip(member_results(ensemble, member, classes), reasons, strict=True))
+                taken = {rule.name for rule in body.rules if rule.name}
+                members.append(replace(member, body=self.rule_list(body, results, taken)[0]))
+                advance()
+        return replace(ensemble, members=tuple(members))
+
+    def rule_list(
+        self, listed: RuleList, results: Sequence[Hashable], taken_names: set[str]
+    ) -> tuple[RuleList, list[int]]:
+        """The shorter list, and for each of its rules and its else, the one that it stems from."""
+        conditions = [*(rule.condition for rule in listed.rules), TRUE]
+        guards = map(self._symbols.guard, conditions)
+        written = list(map(Entry, conditions, guards, results, range(len(conditions))))
+        phrasebook = Phrasebook(self._symbols, conditions[:-1])
+        plan = plan_rules(listed.rules, self._symbols)
+        reordered = [
+            Entry(phrasebook.condition(guard, conditions[origin]), guard, results[origin], origin)
+            for guard, origin in best_order(plan, results, self._search.possible)
+        ]
+        starts = [written, reordered]
+        if listed.partition or len(written) > SHORT_LIST or size_of(reordered) >= size_of(written):
+            starts = [min(starts, key=size_of)]
+        trimmer = Trimmer(self._symbols, phrasebook, self._search)
+        first, *others = map(trimmer.trimmed, starts)
+        # A person's order gives way only to one with fewer conditions and no more rules.
+        entries = min([first, *(o for o in others if len(o) <= len(first))], key=size_of)
+        is_proven = proven_alike(
+            self._guard_list(written), self._guard_list(entries), self._proof_search
+        )
+        self.is_complete &= is_proven and not trimmer.gave_up
+        entries = entries if is_proven else written
+        return rebuilt_list(listed, entries, taken_names), [entry.origin for entry in entries]
+
+    def _guard_list(self, entries: list[Entry]) -> GuardList:
+        """From the conditions as they will be printed, so that the proof covers the wording too."""
+        guards = [self._symbols.guard(entry.condition) for entry in entries[:-1]]
+        return GuardList(guards, [entry.result for entry in entries])

@@ -1,0 +1,1 @@
+"""Charts, trees and decision surfaces."""

@@ -1,0 +1,78 @@
+"""How far the test rows lie from the training rows: the population stability index."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.ir.model import Model
+from rulebook.reports.scored_table import ScoredTable
+from rulebook.tables.table import Column
+
+MODERATE, LARGE = 0.1, 0.25
+_BINS = 10
+_EMPTY_BIN_ROWS = 0.5  # keeps the index finite
+
+
+class Drift(NamedTuple):
+    name: str
+    psi: float
+    by_chance: float  # tables of these sizes from one population rarely exceed this
+
+    @property
+    def verdict(self) -> str:
+        if self.psi < MODERATE:
+            return "stable"
+        if self.psi <= self.by_chance:
+            return "too few rows to tell"
+        return "large shift" if self.psi >= LARGE else "moderate shift"
+
+    @property
+    def shifted(self) -> bool:
+        return self.psi >= MODERATE and self.psi > self.by_chance
+
+
+def drifts(model: Model, train: ScoredTable, test: ScoredTable) -> list[Drift]:
+    """Over the rules, for the target, and then for each used input, the most shifted first."""
+
+    def of(name: str, title: str) -> Drift:
+        return psi(title, *_column_counts(train.table.columns[name], test.table.columns[name]))
+
+    if model.rule_list:
+        rows = (np.array([rule.rows for rule in one.evaluation.rules]) for one in (train, test))
+        outputs = psi("(rows per rule)", *rows)
+    else:
+        outputs = psi("(predictions)", *_number_counts(train.scores.decision, test.scores.decision))
+    inputs = [of(declared.name, declared.name) for declared in model.used_inputs]
+    return [outputs, of(model.target.name, "(the target)"), *sorted(inputs, key=lambda d: -d.psi)]
+
+
+def psi(name: str, before: NDArray[Any], after: NDArray[Any]) -> Drift:
+    """From two tables' rows in the same bins."""
+    used = before + after > 0
+    old, new = (np.maximum(n[used], _EMPTY_BIN_ROWS) / n.sum() for n in (before, after))
+    # The index is near a chi-squared variable times 1/n + 1/m; this is three deviations up.
+    freedom = int(used.sum()) - 1
+    by_chance = (freedom + 3 * math.sqrt(2 * freedom)) * (1 / before.sum() + 1 / after.sum())
+    return Drift(name, float(((new - old) * np.log(new / old)).sum()), float(by_chance))
+
+
+def _column_counts(before: Column, after: Column) -> list[NDArray[Any]]:
+    declared = before.declared
+    if not declared.kind.has_labels:
+        return _number_counts(before.values, after.values)
+    codes = (np.minimum(column.values, declared.other_code) + 1 for column in (before, after))
+    return [np.bincount(one, minlength=declared.n_codes + 1) for one in codes]
+
+
+def _number_counts(before: NDArray[Any], after: NDArray[Any]) -> list[NDArray[Any]]:
+    """Rows between the training deciles, and then the missing ones."""
+    old, new = (np.sort(values[values == values]) for values in (before, after))
+    edges = np.unique(old[(len(old) - 1) * np.arange(1, _BINS) // _BINS] if len(old) else old)
+    return [
+        np.diff([0, *np.searchsorted(present, edges, "right"), len(present), len(values)])
+        for present, values in ((old, before), (new, after))
+    ]

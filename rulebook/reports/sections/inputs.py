@@ -1,0 +1,84 @@
+"""What the tables hold for each input, and how much the answers depend on it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebook.display import NOTHING, Grid, counted, percent
+from rulebook.ir.model import Model
+from rulebook.ir.schema import Input, Kind
+from rulebook.language.words import literal, quoted
+from rulebook.reports.scored_table import ScoredTable
+from rulebook.scoring.predict import predictor_of
+from rulebook.tables.table import Column
+
+RELIANCE_ROWS = 5000
+_MOST_LABELS = 8
+
+
+class Gaps(NamedTuple):
+    """The rows of one table in which an input is missing, or holds a label that is not listed."""
+
+    missing: int
+    unlisted: int
+
+
+def gaps_in(column: Column) -> Gaps:
+    return Gaps(int(column.is_missing().sum()), int(column.is_unlisted().sum()))
+
+
+def inputs_grid(model: Model, samples: list[ScoredTable]) -> Grid:
+    header = ["Input", "Kind", "Stand-ins", *(f"{sample.title}\ngaps" for sample in samples)]
+    rows = [
+        [
+            literal(declared.name),
+            _kind(declared),
+            _stand_ins(declared),
+            *(_gaps(sample.table.columns[declared.name]) for sample in samples),
+        ]
+        for declared in model.used_inputs
+    ]
+    return Grid(header, rows, "lll" + "r" * len(samples))
+
+
+def reliance(model: Model, sample: ScoredTable) -> dict[str, float]:
+    """What shuffling each input among the rows does, the largest effect first.
+
+    For classes it is the share of decisions that change; for numbers, the mean absolute change.
+    """
+    table, predictor = sample.table.take(sample.spaced_rows(RELIANCE_ROWS)), predictor_of(model)
+    before = predictor.score(table).decision
+    order = np.random.default_rng(0).permutation(table.n_rows)
+    effects = {}
+    for declared in model.used_inputs:
+        column = table.columns[declared.name]
+        shuffled = {declared.name: replace(column, values=column.values[order])}
+        after = predictor.score(replace(table, columns=table.columns | shuffled)).decision
+        moved = before != after if model.target.classes else np.abs(before - after)
+        effects[declared.name] = float(moved.mean())
+    return dict(sorted(effects.items(), key=lambda pair: -pair[1]))
+
+
+def _kind(declared: Input) -> str:
+    if not declared.kind.has_labels:
+        return str(declared.kind)
+    if len(declared.labels) > _MOST_LABELS:
+        return f"{declared.kind} {counted(len(declared.labels), 'label')}"
+    joiner = " < " if declared.kind is Kind.ORDERED else ", "
+    return f"{declared.kind} {joiner.join(map(quoted, declared.labels))}"
+
+
+def _stand_ins(declared: Input) -> str:
+    given = ("missing", declared.missing_as), ("unlisted", declared.other_as)
+    lines = [f"{what} as {quoted(value)}" for what, value in given if value is not None]
+    lines += (f"{quoted(found)} as {quoted(label)}" for found, label in declared.spellings)
+    return "\n".join(lines) or NOTHING
+
+
+def _gaps(column: Column) -> str:
+    counts = gaps_in(column)._asdict().items()
+    lines = (f"{n:,} {what} ({percent(n / len(column.values))})" for what, n in counts if n)
+    return ", ".join(lines) or "none"

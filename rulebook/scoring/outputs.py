@@ -1,0 +1,95 @@
+"""Scores as the output columns that `predict` and the SQL share, in Arrow and in pandas."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.errors import RulebookError
+from rulebook.ir.model import Model
+from rulebook.ir.outputs import (
+    PREDICTION,
+    PROBABILITY,
+    REASON,
+    RULE,
+    Output,
+    outputs_of,
+    stated_values,
+)
+from rulebook.scoring.predict import Scores
+from rulebook.tables.arrow import Arrow, from_numpy, from_texts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def output_columns(model: Model, scores: Scores) -> dict[str, Arrow]:
+    rule = from_numpy(scores.rule, scores.rule < 0)
+
+    def column(output: Output) -> Arrow:
+        if output.role == PREDICTION:
+            values = _predictions(model, scores)
+            return from_numpy(values) if isinstance(values, np.ndarray) else values
+        if output.role == PROBABILITY:
+            assert scores.probabilities is not None
+            shares = scores.probabilities[:, output.class_index]
+            return from_numpy(shares, np.isnan(shares))
+        return model.view(_texts_by_rule)[output].take(rule)
+
+    return {output.name: column(output) for output in outputs_of(model)}
+
+
+def prediction_series(model: Model, scores: Scores, data: Any) -> pd.Series:
+    return _series(_predictions(model, scores), "prediction", data)
+
+
+def probability_frame(model: Model, scores: Scores, data: Any) -> pd.DataFrame:
+    """A column per class; all missing if the rules give no shares."""
+    import pandas as pd
+
+    classes = list(model.target.classes)
+    if not classes:
+        raise RulebookError(
+            f"These rules predict a {model.target.kind}, which has no probabilities. Use `predict`."
+        )
+    shares = scores.probabilities
+    if shares is None:
+        shares = np.full((len(scores.rule), len(classes)), np.nan)
+    return pd.DataFrame(shares, _index_of(data), classes, copy=False)
+
+
+def output_frame(model: Model, scores: Scores, data: Any) -> pd.DataFrame:
+    import pandas as pd
+
+    columns = output_columns(model, scores)
+    return pd.concat([_series(values, name, data) for name, values in columns.items()], axis=1)
+
+
+def _series(values: NDArray[Any] | Arrow, name: str, data: Any) -> pd.Series:
+    import pandas as pd
+
+    column = values if isinstance(values, np.ndarray) else values.to_pandas().array
+    return pd.Series(column, _index_of(data), name=name, copy=False)
+
+
+def _index_of(data: Any) -> Any:
+    import pandas as pd
+
+    return data.index if isinstance(data, pd.DataFrame) else None
+
+
+def _texts_by_rule(model: Model) -> dict[Output, Arrow]:
+    texts = (output for output in outputs_of(model) if output.role in (RULE, REASON))
+    return {output: from_texts(stated_values(model, output)) for output in texts}  # type: ignore[arg-type]
+
+
+def _predictions(model: Model, scores: Scores) -> NDArray[Any] | Arrow:
+    classes: Sequence[Any] = model.target.classes
+    if not classes:
+        return scores.decision
+    if isinstance(classes[0], str):
+        return from_texts(classes).take(from_numpy(scores.decision))
+    return np.array(classes)[scores.decision]

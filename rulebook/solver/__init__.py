@@ -1,0 +1,1 @@
+"""Exact questions about sets of rows, answered without data."""

@@ -1,0 +1,76 @@
+"""From a guard back to a condition that means it."""
+
+from __future__ import annotations
+
+from rulebook.ir.conditions import (
+    Arithmetic,
+    Compare,
+    Constant,
+    Expression,
+    IsMissing,
+    Name,
+    Not,
+    conjunction,
+    conjuncts,
+    disjunction,
+)
+from rulebook.ir.guards import (
+    AllOf,
+    Atom,
+    Calculation,
+    Comparison,
+    Guard,
+    NamedCondition,
+    Variable,
+    any_of,
+)
+from rulebook.ir.phrasing import phrase
+from rulebook.ir.semantics import OPPOSITE
+from rulebook.ir.valuesets import PRESENT, ValueSet
+from rulebook.solver.definitions import cases_of, may_be_missing
+
+
+def condition_of(guard: Guard) -> Expression:
+    if isinstance(guard, Atom):
+        return conjunction(_phrase_atom(guard.variable, guard.values))
+    parts = [condition_of(part) for part in guard.parts]
+    if isinstance(guard, AllOf):
+        return conjunction([inner for part in parts for inner in conjuncts(part)])
+    return disjunction(parts)
+
+
+def subject_of(operand: Variable | float) -> Expression:
+    """The name of a variable or, if it has none, the expression that it stands for."""
+    if not isinstance(operand, Variable):
+        return Constant(operand)
+    source = operand.derivation
+    if source is None or operand.name:
+        return Name(operand.name)
+    if isinstance(source, NamedCondition):
+        return condition_of(source.holds)
+    form = Arithmetic if isinstance(source, Calculation) else Compare
+    return form(subject_of(source.left), source.operator, subject_of(source.right))
+
+
+def _phrase_atom(variable: Variable, values: ValueSet) -> list[Expression]:
+    subject, source = subject_of(variable), variable.derivation
+    if source is None or isinstance(source, Calculation):
+        return phrase(variable.declared, values, subject)
+    if isinstance(source, NamedCondition) and not variable.name:
+        return [
+            condition_of(
+                any_of(guard for case, guard in cases_of(source).items() if case.within(values))
+            )
+        ]
+    # The language cannot ask whether a comparison is missing, only whether its sides are.
+    sides = may_be_missing(source) if isinstance(source, Comparison) else [variable]
+    if values == PRESENT:
+        return [IsMissing(subject_of(side), negated=True) for side in sides]
+    tests = [test for truth, test in ((1, subject), (0, negated(subject))) if values.holds(truth)]
+    return [disjunction(tests + [IsMissing(subject_of(side)) for side in sides if values.missing])]
+
+
+def negated(condition: Expression) -> Expression:
+    if isinstance(condition, Compare):
+        return Compare(condition.left, OPPOSITE[condition.operator], condition.right)
+    return Not(condition)

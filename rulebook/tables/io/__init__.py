@@ -1,0 +1,1 @@
+"""Files and frames to raw columns, and tables back to files."""

@@ -1,0 +1,185 @@
+"""CSV and its relatives, a block of lines at a time.
+
+Arrow parses blocks whose lines are all regular. The csv module takes the others, and so it alone
+decides what a quote means across lines and which row is at fault.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from rulebook.errors import RulebookError
+from rulebook.tables.arrow import from_texts, holds_any
+from rulebook.tables.io.footer import Block, sheet_sources
+from rulebook.tables.io.header import (
+    HEAD_ROWS,
+    Layout,
+    filled,
+    find_layout,
+    ragged_row,
+    shows_decimal_commas,
+    usual_length,
+)
+from rulebook.tables.raw_table import Origin, RawTable
+
+MAX_LINE = 1 << 24  # characters
+BLOCK_SIZE = 1 << 22
+_SEPARATORS = "\t;,|"  # of two that fit equally well, the first is less likely to be inside cells
+
+
+class _Lines:
+    """The text of a file by lines or by blocks of whole lines; lines can be put back."""
+
+    def __init__(self, file: TextIO, origin: Origin) -> None:
+        self._file, self._origin = file, origin
+        self._returned = io.StringIO()
+
+    def __iter__(self) -> Iterator[str]:
+        return self
+
+    def __next__(self) -> str:
+        line = self._returned.readline() or self._file.readline(MAX_LINE)
+        if len(line) >= MAX_LINE:
+            raise RulebookError(
+                f"{self._origin.title} has a line beyond the limit of {MAX_LINE:,} characters."
+            )
+        if not line:
+            raise StopIteration
+        return line
+
+    def put_back(self, text: str) -> None:
+        self._returned = io.StringIO(text + self._returned.read(), newline="")
+
+    def block(self) -> str:
+        return "".join((self._returned.read(), self._file.read(BLOCK_SIZE), next(self, "")))
+
+
+def delimited_sources(file: TextIO, origin: Origin, whole: bool) -> Iterator[RawTable]:
+    lines = _Lines(file, origin)
+    found = list(islice(lines, HEAD_ROWS + (origin.reading.header_row or 0)))
+    first = [line.removeprefix("\ufeff") for line in found[:1]] + found[1:]
+    separator = origin.reading.separator or _likeliest_separator(first)
+    head = _sample(first, separator)
+    origin.has_decimal_commas = separator != "," and shows_decimal_commas(head)
+    layout = find_layout(head, origin)
+    lines.put_back("".join(first))
+    for number in range(1, layout.header_row + 1):
+        _record(next(lines, ""), lines, separator, number, origin)
+    return sheet_sources(_blocks(lines, separator, layout, origin), layout, origin, whole)
+
+
+def _sample(lines: list[str], separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # the full reading reports it, with the row
+        rows.extend(csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "))
+    return rows
+
+
+def _likeliest_separator(lines: list[str]) -> str:
+    """The one that gives most rows the same number of cells."""
+
+    def fit(separator: str) -> tuple[int, int]:
+        rows = [row for row in _sample(lines, separator) if filled(row)]
+        length = usual_length(rows)
+        regular = [number for number, row in enumerate(rows) if len(row) == length > 1]
+        if not regular or (regular[0] > 0 and 2 * len(regular) <= max(2, len(rows) - regular[0])):
+            return 0, int(separator == ",")
+        return len(regular), length
+
+    text = "".join(lines)
+    present = [separator for separator in _SEPARATORS if separator in text or separator == ","]
+    return max(present, key=fit) if len(present) > 1 else ","
+
+
+def _blocks(lines: _Lines, separator: str, layout: Layout, origin: Origin) -> Iterator[Block]:
+    number = layout.header_row + 1
+    while text := lines.block():
+        table = _regular_rows(text, separator, layout.width)
+        if table is None:
+            block = _any_rows(text, lines, separator, number, layout, origin)
+        else:
+            block = Block(table.columns, np.arange(number, number + table.num_rows))
+        number += len(block.rows)
+        yield block
+
+
+def _regular_rows(text: str, separator: str, width: int) -> pa.Table | None:
+    """None unless each line is one row of this width."""
+    has_quotes = '"' in text
+    if text[-1] not in "\r\n":
+        text += "\n"  # so that a file cut off inside quotes is seen to be irregular
+    if text[0] in "\ufeff " and text.lstrip(" ")[:1] in '\ufeff"':
+        return None
+    if (
+        has_quotes
+        and ' "' in text
+        and any(f'{before} "' in text for before in (separator, " ", "\n"))
+    ):
+        return None  # Arrow takes a quote after a space as part of the cell
+    names = [str(place) for place in range(width)]
+    try:
+        table = pa.csv.read_csv(
+            pa.BufferReader(text.encode()),
+            pa.csv.ReadOptions(column_names=names),
+            pa.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+            ),
+            pa.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return None if has_quotes and any(holds_any(one, b"\r\n") for one in table.columns) else table
+
+
+def _any_rows(
+    text: str, rest: _Lines, separator: str, first: int, layout: Layout, origin: Origin
+) -> Block:
+    """The rows that start in this text. The last one may go on in the rest of the file."""
+    lines = io.StringIO(text, newline="")
+    width, least = layout.width, layout.least_width
+    rows = []
+    for number, line in enumerate(lines, first):
+        row = _record(line, chain(lines, rest), separator, number, origin)
+        if len(row) != width:
+            is_data = filled(row) and number not in origin.reading.skip_rows
+            if is_data and (len(row) < least or filled(row[width:])):
+                raise ragged_row(origin, number, len(row), layout)
+            row = (row + [""] * width)[:width]
+        rows.append(row)
+    columns = [from_texts([cell or None for cell in cells]) for cells in zip(*rows, strict=True)]
+    return Block(columns, np.arange(first, first + len(rows)))
+
+
+def _record(
+    line: str, rest: Iterator[str], separator: str, number: int, origin: Origin
+) -> list[str]:
+    """The cells of the row that starts on this line."""
+    if '"' not in line:
+        return line.rstrip("\r\n").split(separator)
+    lines = chain([line], rest)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=True)
+    try:
+        return next(reader)
+    except csv.Error:
+        # Text after a closing quote is harmless within a line. Across lines it swallows rows.
+        rows = _sample([line, "end"], separator)
+        if reader.line_num == 1 and len(rows) == 2:
+            return rows[0]
+    raise RulebookError(
+        f"{origin.title}, row {number}: a quote opens a cell and is not closed within "
+        f"{csv.field_size_limit():,} characters. Close it; inside a cell, write a quote twice."
+    )

@@ -1,0 +1,1 @@
+"""Text cells to numbers, dates, booleans and labels."""

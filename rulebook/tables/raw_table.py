@@ -1,0 +1,127 @@
+"""A table before its columns are typed, whatever it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.errors import RulebookError
+from rulebook.options import option_name
+from rulebook.tables.arrow import Cells, Factorized
+from rulebook.tables.options import ReadOptions
+from rulebook.tables.spelling import shown
+from rulebook.threads import in_parallel, thread_count
+
+Result = TypeVar("Result")
+
+_CELLS_WORTH_THREADS = 300_000
+_DOUBLE = np.dtype(np.float64)
+
+
+@dataclass
+class CellError(Exception):
+    """A cell that cannot be read. `RawTable.each` adds the file, row and column."""
+
+    index: int
+    problem: str
+
+
+@contextmanager
+def on_distinct(factorized: Factorized) -> Iterator[None]:
+    """While the distinct values are read, errors point to the first row that holds them."""
+    try:
+        yield
+    except CellError as error:
+        raise CellError(factorized.first_row(error.index), error.problem) from None
+
+
+@dataclass
+class Origin:
+    """What all the parts of one table share, so that they are read alike."""
+
+    reading: ReadOptions
+    path: str | None = None
+    # CSV and Excel cells are typed by people. All other data is taken as a database would take it.
+    is_sheet: bool = False
+    has_decimal_commas: bool = False
+    decimal_marks: dict[str, str] = field(default_factory=dict)  # by column, once cells show it
+    date_orders: dict[str, str] = field(default_factory=dict)
+    _notes: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return self.path or "The table"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(self._notes[key] for key in sorted(self._notes))
+
+    def note(self, topic: str, text: str, column: str = "") -> None:
+        """Tell the user, once for each topic and column."""
+        self._notes.setdefault(
+            (column, topic), f"Column {shown(column)}: {text}" if column else text
+        )
+
+
+@dataclass
+class RawTable:
+    """Named columns that are fetched only when needed."""
+
+    origin: Origin
+    names: list[str]
+    n_rows: int
+    fetch: Callable[[int], Cells]
+    row_numbers: NDArray[Any] | range | None = None  # in the file
+    arrow: Any = None  # a file's columns as they were found
+
+    def __post_init__(self) -> None:
+        self._places = {name: place for place, name in enumerate(self.names)}
+        if len(self._places) < len(self.names):
+            self.names = self._numbered_names()
+            self._places = {name: place for place, name in enumerate(self.names)}
+
+    def cells(self, name: str) -> Cells:
+        return self.fetch(self._places[name])
+
+    def each(self, read: Callable[[str, Cells], Result], names: Sequence[str]) -> list[Result]:
+        """`read` on each named column and its cells, in threads if there is enough to convert."""
+
+        def located(job: tuple[str, Cells]) -> Result:
+            try:
+                return read(*job)
+            except CellError as error:
+                raise RulebookError(
+                    f"{self._where(error.index, job[0])}: {error.problem}"
+                ) from None
+
+        jobs = [(name, self.fetch(self._places[name])) for name in names]
+        to_convert = sum(getattr(cells, "dtype", None) is not _DOUBLE for _, cells in jobs)
+        return in_parallel(
+            located, jobs, thread_count() if to_convert * self.n_rows > _CELLS_WORTH_THREADS else 1
+        )
+
+    def _where(self, index: int, name: str) -> str:
+        if self.row_numbers is None:
+            return f"Row {index} (counting from 0), column {shown(name)}"
+        return f"{self.origin.title}, row {self.row_numbers[index]}, column {shown(name)}"
+
+    def _numbered_names(self) -> list[str]:
+        places: dict[str, int] = {}
+        for place, name in enumerate(self.names, 1):
+            if name in places and not self.origin.reading.number_duplicates:
+                raise RulebookError(
+                    f"{self.origin.title}: columns {places[name]} and {place} have the duplicate "
+                    f"name {shown(name)}. Rename one, or pass "
+                    f"{option_name('number_duplicates', True)} to read the second as "
+                    f"{shown(f'{name}_{place}')}."
+                )
+            unique = name
+            while unique in places or (unique != name and unique in self._places):
+                unique += f"_{place}"
+            places[unique] = place
+        return list(places)

@@ -1,0 +1,128 @@
+"""Reading a column as the kind that a rule file declares, never by guessing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.ir.schema import Input, Kind
+from rulebook.tables.arrow import Cells, Factorized, factorize, to_arrow
+from rulebook.tables.encoding import MICROSECONDS_A_DAY, encode_cells, kind_held
+from rulebook.tables.parse.dates import read_dates
+from rulebook.tables.parse.detect import read_booleans
+from rulebook.tables.parse.labels import Spellings
+from rulebook.tables.parse.numbers import read_numbers
+from rulebook.tables.parse.tidying import note_tidied
+from rulebook.tables.raw_table import CellError, Origin, on_distinct
+from rulebook.tables.spelling import shown, spelling_key, tidy
+from rulebook.tables.table import Column
+
+_NUMERIC = (Kind.NUMBER, Kind.BOOLEAN)
+
+
+def conform_column(
+    cells: Cells, declared: Input, origin: Origin, is_target: bool = False
+) -> Column:
+    if declared.kind.has_labels:
+        return _labelled(cells, declared, origin, is_target)
+    if declared.kind is Kind.NUMBER and isinstance(cells, np.ndarray):
+        return Column(declared, encode_cells(cells))
+    cells = _typed(cells, declared.kind, declared.name, origin)
+    held, encoded_values = kind_held(cells), encode_cells(cells)
+    if (held, declared.kind) == (Kind.DATE, Kind.TIMESTAMP):
+        encoded_values = encoded_values * MICROSECONDS_A_DAY
+    elif (held, declared.kind) == (Kind.TIMESTAMP, Kind.DATE):
+        problem = "has a time of day, but the input is a date. Declare it as a timestamp."
+        _refuse(encoded_values % MICROSECONDS_A_DAY > 0, cells, problem)
+        encoded_values = encoded_values / MICROSECONDS_A_DAY
+    return Column(declared, encoded_values)
+
+
+def _typed(cells: Cells, kind: Kind, name: str, origin: Origin, exact: bool = False) -> Cells:
+    """Cells of this kind, or of one that converts to it."""
+    if isinstance(cells, Factorized):
+        cells = to_arrow(cells)
+    held = kind_held(cells)
+    if held is Kind.LABELS:
+        if kind is Kind.NUMBER:
+            numbers = read_numbers(cells, name, origin)
+            return numbers.exact() if exact else numbers.values
+        return (
+            read_booleans(cells, origin)
+            if kind is Kind.BOOLEAN
+            else read_dates(cells, name, origin)
+        )
+    if held is None or (held in _NUMERIC) != (kind in _NUMERIC):
+        present = ~np.isnan(encode_cells(cells)) if held else np.ones(len(cells), bool)
+        _refuse(present, cells, f"is not a {kind}, as the input is declared. Convert the column.")
+        return np.full(len(cells), np.nan)
+    if (held, kind) == (Kind.NUMBER, Kind.BOOLEAN):
+        encoded_values = encode_cells(cells)
+        _refuse(
+            np.abs(encoded_values * (encoded_values - 1)) > 0,
+            cells,
+            "is neither true (1) nor false (0).",
+        )
+    return cells
+
+
+def _refuse(wrong: NDArray[np.bool_], cells: Cells, problem: str) -> None:
+    if wrong.any():
+        index = int(wrong.argmax())
+        raise CellError(index, f"{shown(to_arrow(cells)[index])} {problem}")
+
+
+def _labelled(cells: Cells, declared: Input, origin: Origin, is_target: bool) -> Column:
+    wanted = declared.value_kind if declared.labels else Kind.LABELS
+    if wanted is not Kind.LABELS:
+        cells = _typed(cells, wanted, declared.name, origin, exact=True)
+    elif kind_held(cells) is None:
+        _refuse(np.ones(len(to_arrow(cells)), bool), cells, "is not a label.")
+    factorized = factorize(cells)
+    found, listed = factorized.values.to_pylist(), declared.codes
+    if not origin.reading.na_values and all(value in listed for value in found):
+        return Column(declared, factorized.recoded([listed[value] for value in found]))
+    used = zip(found, factorized.counts().tolist(), strict=True)
+    labels = [value if count and value == value else None for value, count in used]
+    if wanted is Kind.LABELS:
+        with on_distinct(factorized):
+            labels = _text_labels(labels, Spellings(declared), origin, is_target)
+    unlisted = dict.fromkeys(one for one in labels if one is not None and one not in listed)
+    codes = listed | {label: code for code, label in enumerate(unlisted, declared.other_code)}
+    return Column(
+        declared, factorized.recoded([codes.get(one, -1) for one in labels]), (*unlisted,)
+    )
+
+
+def _text_labels(
+    values: list[Any], spellings: Spellings, origin: Origin, is_target: bool
+) -> list[Any]:
+    texts = [None if v is None else _text_label(v, spellings, origin, is_target) for v in values]
+    if not (is_target or origin.reading.allow_near_labels):
+        for index, text in enumerate(texts):
+            if text is None or text in spellings.declared.codes:
+                continue
+            if problem := spellings.near_miss(text):
+                raise CellError(index, problem)
+    return texts
+
+
+def _text_label(value: Any, spellings: Spellings, origin: Origin, is_target: bool) -> str | None:
+    """The listed spelling that a value stands for, else its own text; None if it is missing."""
+    text, declared = spellings.text_of(value), spellings.declared
+    if text.strip() in origin.reading.na_values:
+        return None
+    if text in declared.codes:
+        return text
+    if origin.is_sheet and not text.strip():
+        return None
+    if is_target and not origin.reading.keep_spellings:  # a target has no stand-ins
+        return spellings.like(text, spelling_key) or text
+    if not origin.is_sheet:
+        return text
+    listed = spellings.like(text, tidy)
+    if listed is not None:
+        note_tidied(text, declared.labels[declared.codes[listed]], declared.name, origin)
+    return listed or tidy(text)

@@ -1,0 +1,218 @@
+"""A table made ready for learning: the usable rows, the target, the inputs and their stand-ins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.arrays import Integers
+from rulebook.display import counted
+from rulebook.errors import RulebookError
+from rulebook.ir.schema import Input, Kind, Target, TargetKind
+from rulebook.options import given_fields, option_name, require_applicable
+from rulebook.tables.options import ReadOptions
+from rulebook.tables.sample import Sample, one_per_row, read_sample, unusable_rows
+from rulebook.tables.schema.convert import as_labels, typed_table
+from rulebook.tables.spelling import MISSING_MARKERS, listing, shown
+from rulebook.tables.table import Column, Table
+from rulebook.threads import thread_count
+from rulebook.training.class_weights import class_task
+from rulebook.training.columns import Features
+from rulebook.training.options import DatasetOptions
+from rulebook.training.stand_ins import declare_inputs, imputed
+from rulebook.training.targets import infer_task
+from rulebook.training.tasks import Numbers, Task, task_for
+
+_TARGET_KINDS = {
+    "class": TargetKind.CLASS,
+    "regression": TargetKind.NUMBER,
+    "poisson": TargetKind.RATE,
+    "survival": TargetKind.HAZARD,
+}
+_NO_ANSWER = MISSING_MARKERS - {"none", "nil"}  # those two are often real classes
+_KIND_NAMES = {
+    Kind.NUMBER: "Numbers",
+    Kind.LABELS: "Labels",
+    Kind.ORDERED: "Ordered labels",
+    Kind.BOOLEAN: "Booleans",
+    Kind.DATE: "Dates",
+    Kind.TIMESTAMP: "Timestamps",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    whole_table: Table  # as it was read, before any row was dropped
+    kept: Integers | None  # which of its rows are here, if not all
+    table: Table
+    target: Target
+    input_names: tuple[str, ...]
+    task: Task
+    sample: Sample
+    missing: str
+    threads: int
+    notes: tuple[str, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return self.table.n_rows
+
+    @cached_property
+    def _as_read(self) -> Features:
+        columns = [self.table.columns[name] for name in self.input_names]
+        return Features(columns, self.n_rows, self.threads)
+
+    @cached_property
+    def inputs(self) -> tuple[Input, ...]:
+        return declare_inputs(self._as_read, self.missing)
+
+    @cached_property
+    def features(self) -> Features:
+        read = self._as_read
+        if self.missing != "impute":
+            return read
+        parts = zip(read.columns, self.inputs, read.has_missing, strict=True)
+        columns = [
+            imputed(column, declared) if incomplete else column
+            for column, declared, incomplete in parts
+        ]
+        return Features(columns, self.n_rows, self.threads)
+
+    def take(self, rows: NDArray[Any]) -> Dataset:
+        """The data set on some of its rows, given by position or by a mask."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        kept = rows if self.kept is None else self.kept[rows]
+        return replace(self, kept=kept, table=self.table.take(rows), sample=self.sample.take(rows))
+
+    def per_row(self, values: Any, option: str) -> NDArray[Any]:
+        """Of values given for each row as read, those for the rows that are here."""
+        given = one_per_row(values, option, self.whole_table.n_rows)
+        return given if self.kept is None else given[self.kept]
+
+
+def prepare(
+    data: Any,
+    target: str,
+    options: DatasetOptions,
+    reading: ReadOptions | None = None,
+    *,
+    missing: str = "learn",
+    aside: Iterable[str] = (),
+) -> Dataset:
+    """Read and check a table. Columns in `aside` are read, but are not inputs."""
+    check_row_order(data, options.sample_weight, "sample_weight")
+    table, input_names = _read(data, target, options, reading, aside)
+    task = infer_task(table.columns[target], options)
+    for name, _, limits in given_fields(options):
+        require_applicable(option_name(name), "the task", task, limits.get("tasks", (task,)))
+    if task == "class":
+        table = replace(table, columns=table.columns | {target: _classes(table.columns[target])})
+    column, extent = table.columns[target], options.exposure or options.time
+    declared = Target(target, _TARGET_KINDS[task], column.declared.labels, extent)
+    sample = read_sample(table, declared, options.sample_weight)
+    threads = thread_count(options.n_jobs)
+    dataset = Dataset(
+        table, None, table, declared, input_names, Numbers(), sample, missing, threads
+    )
+    dataset, dropped = _without_unusable_rows(dataset)
+    if task == "class":
+        dataset = replace(dataset, task=class_task(declared.classes, dataset.sample, options))
+    else:
+        number_task, sample = task_for(declared, dataset.sample)
+        dataset = replace(dataset, task=number_task, sample=sample)
+    return replace(dataset, notes=(*_description(dataset, options), *dropped))
+
+
+def _read(
+    data: Any,
+    target: str,
+    options: DatasetOptions,
+    reading: ReadOptions | None,
+    aside: Iterable[str],
+) -> tuple[Table, tuple[str, ...]]:
+    if not isinstance(target, str):
+        raise RulebookError("target must be the name of a column, as text.")
+    weights = options.sample_weight if isinstance(options.sample_weight, str) else None
+    roles = [name for name in (options.exposure, options.time, weights, *aside) if name]
+    if target in roles:
+        raise RulebookError(f"Column {shown(target)} is the target, so it can have no other role.")
+    table = typed_table(
+        data,
+        categorical=options.categorical,
+        ordered=options.ordered,
+        exclude=options.exclude,
+        keep=dict.fromkeys([target, *roles]),
+        reading=reading,
+    )
+    if not table.n_rows:
+        raise RulebookError("The table has no rows to learn from.")
+    return table, tuple(name for name in table.columns if name != target and name not in roles)
+
+
+def _classes(column: Column) -> Column:
+    if column.declared.kind in (Kind.DATE, Kind.TIMESTAMP):
+        raise RulebookError(
+            f"The target {shown(column.declared.name)} holds dates. "
+            "Predict a number of days, or a label, instead."
+        )
+    return as_labels(column)
+
+
+def check_row_order(data: Any, values: Any, option: str) -> None:
+    """A Series with the frame's index in another order could be meant by position or by label."""
+    if hasattr(data, "iloc") and hasattr(values, "iloc"):
+        own, given = data.index, values.index
+        if len(own) == len(given) and not own.equals(given) and own.isin(given).all():
+            raise RulebookError(
+                f"{option_name(option)} has the table's index in another order. Use "
+                "`.loc[table.index]` to match rows by it, or `.to_numpy()` to match them by "
+                "position."
+            )
+
+
+def _without_unusable_rows(dataset: Dataset) -> tuple[Dataset, list[str]]:
+    reasons = unusable_rows(dataset.sample, dataset.target)
+    if dataset.missing in ("drop", "surrogate") and dataset.input_names:
+        join = np.logical_or if dataset.missing == "drop" else np.logical_and
+        incomplete = np.full(dataset.n_rows, join is np.logical_and)
+        for name in dataset.input_names:
+            join(incomplete, dataset.table.columns[name].is_missing(), out=incomplete)
+        reasons["with a missing input" if join is np.logical_or else "with no input"] = incomplete
+    dropped, notes = np.zeros(dataset.n_rows, bool), []
+    for reason, unusable in reasons.items():
+        if count := int(np.count_nonzero(unusable & ~dropped)):
+            notes.append(f"Dropped {counted(count, 'row')} {reason}.")
+            dropped |= unusable
+    if dropped.all():
+        raise RulebookError(" ".join(["No rows are left to learn from.", *notes]))
+    return (dataset.take(~dropped) if notes else dataset), notes
+
+
+def _description(dataset: Dataset, options: DatasetOptions) -> list[str]:
+    target, table = dataset.target, dataset.table
+    what = f"one of {listing(target.classes)}" if target.classes else f"a {target.kind}"
+    lines = [
+        f"Task: {dataset.task.name}. Predicting {shown(target.name)}, {what}, "
+        f"from {counted(dataset.n_rows, 'row')}."
+    ]
+    if options.task is None and len(target.classes) > 2 and not isinstance(target.classes[0], str):
+        lines.append(f"If these numbers are quantities, pass {option_name('task', 'regression')}.")
+    if len(target.classes) == 1:
+        lines.append("With one class there is nothing to tell apart. A blank is no class.")
+    if marker := next((c for c in target.classes if str(c).lower() in _NO_ANSWER), None):
+        lines.append(
+            f"If the class {shown(marker)} means no answer, pass it to {option_name('na_values')}."
+        )
+    for kind, title in _KIND_NAMES.items():
+        if names := [n for n in dataset.input_names if table.columns[n].declared.kind is kind]:
+            lines.append(f"{title}: {listing(names)}.")
+    lines += (f"Left out {shown(name)}: {reason}." for name, reason in table.left_out.items())
+    if isinstance(options.sample_weight, str):
+        advice = "To learn from it too, copy the column"
+        lines.append(f"Left out {shown(options.sample_weight)}: it is the weight. {advice}.")
+    return [*lines, *table.notes]

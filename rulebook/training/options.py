@@ -1,0 +1,43 @@
+"""The options that every learner takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rulebook.options import OptionGroup, choice, option
+
+TASKS = ("class", "regression", "poisson", "survival")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOptions(OptionGroup):
+    """What is to be learned from a table, whatever the learner."""
+
+    task: str | None = choice("What the target is; inferred if not given.", choices=TASKS)
+    exposure: str | None = option(
+        "The column of exposures, for counts.", metavar="COL", tasks=("poisson",)
+    )
+    time: str | None = option(
+        "The column of follow-up times; the target is the event.",
+        metavar="COL",
+        tasks=("survival",),
+    )
+    exclude: Sequence[str] = option("Columns to leave out.", (), metavar="COL")
+    categorical: Sequence[str] = option("Columns to read as labels.", (), metavar="COL")
+    ordered: Sequence[str] = option(
+        "Columns of ranked labels, as in size=low<mid<high.", (), metavar="COL"
+    )
+    sample_weight: str | Sequence[float] | None = option(
+        "The column of row weights.", metavar="COL", parse=str
+    )
+    class_weight: str | Mapping[Any, float] | None = option(
+        "`balanced`, or weights as in bad=5,good=1.", tasks=("class",)
+    )
+    costs: str | Mapping[Any, Any] | Sequence[Any] | None = option(
+        "Costs of mistakes as actual:predicted=cost, as in bad:good=5. Others cost 1.",
+        tasks=("class",),
+    )
+    random_state: int | None = option("The seed of folds and samples.", 0, whole=0)
+    n_jobs: int | None = option("Threads; all cores by default.", whole=-1024)

@@ -1,0 +1,53 @@
+"""The record of a fit: the options as a rule file keeps them, and back."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any, TypeVar
+
+from rulebook.errors import RulebookError
+from rulebook.ir.model import Model
+from rulebook.language.identity import with_fit_record
+from rulebook.options import given_options
+from rulebook.tables.hashing import table_hash
+from rulebook.training.dataset import Dataset
+from rulebook.training.options import DatasetOptions
+from rulebook.training.result import Training
+
+Trained = TypeVar("Trained", bound=Training)
+_PER_ROW = "(one for each row)"  # recorded in place of weights or folds that were given as arrays
+
+
+def fit_record(options: Any, dataset: Dataset) -> dict[str, Any]:
+    """The options as a rule file keeps them."""
+    record = {"algorithm": options.algorithm, "task": dataset.task.name} | given_options(options)
+    record.pop("n_jobs", None)
+    for name in ("sample_weight", "folds"):
+        if not isinstance(record.get(name, ""), str | Real):
+            record[name] = _PER_ROW
+    if options.costs is not None:
+        record["costs"] = dataset.task.costs  # type: ignore[attr-defined]
+    if hasattr(options.ordered, "items"):
+        record["ordered"] = [
+            f"{name}={'<'.join(map(str, order))}" for name, order in options.ordered.items()
+        ]
+    return record
+
+
+def with_record(training: Trained, options: DatasetOptions, dataset: Dataset) -> Trained:
+    """The result, with its model noting the options and the table that it came from."""
+    record = fit_record(options, dataset) | training.recorded
+    training.model = with_fit_record(training.model, record, table_hash(dataset.whole_table))
+    return training
+
+
+def recorded_options(model: Model) -> dict[str, Any]:
+    """The options with which a model says that it was learned from a table alone."""
+    record: dict[str, Any] = dict(model.fitted.options) if model.fitted else {}
+    if "algorithm" not in record:
+        raise RulebookError("These rules do not come from `fit`, so they cannot be fitted again.")
+    if record.pop("teacher", "ensemble") != "ensemble":
+        raise RulebookError("These rules imitate another model, which the file does not hold.")
+    if per_row := [name for name, value in record.items() if value == _PER_ROW]:
+        raise RulebookError(f"{per_row[0]} was given as an array, which a rule file does not keep.")
+    return record

@@ -1,0 +1,47 @@
+"""What a learner found out beside the rules. None of it is part of the rule file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from rulebook.errors import RulebookError
+from rulebook.evaluation.per_rule import RuleTable, rule_table
+from rulebook.evaluation.totals import row_totals
+from rulebook.ir.model import Model
+from rulebook.scoring.predict import Scores, predictor_of
+from rulebook.training.dataset import Dataset
+from rulebook.training.tasks import Task
+
+
+@dataclass(eq=False, repr=False)
+class Training:
+    """It keeps the training rows, to answer later questions. A pickled copy does not."""
+
+    model: Model
+    task: Task
+    notes: tuple[str, ...]
+    dataset: Dataset | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {"dataset": None}
+
+    @property
+    def recorded(self) -> dict[str, Any]:
+        """What the record of the fit says beyond the options that were given."""
+        return {}
+
+    def rules(self) -> RuleTable:
+        """The rules with their support and confidence on the training rows."""
+        table = self._need_rows().table
+        return rule_table(self.model, row_totals(self.model, table, self._scores()))
+
+    def _scores(self) -> Scores:
+        return predictor_of(self.model).score(self._need_rows().table)
+
+    def _need_rows(self) -> Dataset:
+        if self.dataset is None:
+            raise RulebookError(
+                "This needs the training rows, which a pickle leaves out. Fit again."
+            )
+        return self.dataset

@@ -1,0 +1,168 @@
+"""ID3, C4.5 and CART as rows of a table, and the settings that a row and the options give."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rulebook.options import given
+from rulebook.trees import structs
+from rulebook.trees.options import ENSEMBLES, FitOptions
+from rulebook.trees.structs import UNLIMITED, GrowthParams
+
+if TYPE_CHECKING:
+    from rulebook.training.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    criteria: dict[str, tuple[str, ...]]  # for each task that it learns; the default is first
+    prune: str
+    multiway: bool = False  # a branch for each label
+    c45: bool = (
+        False  # C4.5's refinements: rows with missing values are shared out, limits count weight
+    )
+    min_samples_leaf: int = 1
+
+
+ALGORITHMS = {
+    "cart": Algorithm(
+        {
+            "class": ("gini", "entropy", "twoing"),
+            "regression": ("squared_error",),
+            "poisson": ("deviance",),
+            "survival": ("deviance",),
+        },
+        prune="1se",
+    ),
+    "c45": Algorithm(
+        {"class": ("gain_ratio", "entropy")},
+        prune="pessimistic",
+        multiway=True,
+        c45=True,
+        min_samples_leaf=2,
+    ),
+    "id3": Algorithm({"class": ("entropy", "gain_ratio")}, prune="none", multiway=True),
+}
+
+_CRITERIA = {
+    "gini": structs.SQUARES,
+    "squared_error": structs.SQUARES,
+    "entropy": structs.ENTROPY,
+    "gain_ratio": structs.ENTROPY,
+    "twoing": structs.TWOING,
+    "deviance": structs.DEVIANCE,
+}
+_J48_TOLERANCE = 1e-6
+_LOGARITHM_TOLERANCE = 1e-12  # these gains are small differences of large terms
+
+
+def algorithm_of(options: FitOptions) -> Algorithm:
+    """The kind of tree, also of an ensemble's members."""
+    return ALGORITHMS[
+        options.member or "cart" if options.algorithm in ENSEMBLES else options.algorithm
+    ]
+
+
+def pruning_of(options: FitOptions) -> str:
+    method = algorithm_of(options)
+    unpruned_members = options.algorithm in ENSEMBLES and not method.c45
+    return options.prune or ("none" if unpruned_members else method.prune)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How trees are grown, with every default filled in."""
+
+    method: Algorithm
+    criterion: str
+    n_classes: int = 0
+    surrogates: bool = False
+    one_label: bool = False
+    cardinality_penalty: bool = False
+    max_depth: int = UNLIMITED
+    max_leaves: int = UNLIMITED
+    max_columns: int = UNLIMITED
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_leaf_weight: float = 0.0
+    min_impurity_decrease: float = 0.0
+    l2: float = 0.0
+    edges_only: bool = False
+
+    def params(self, n_rows: int, weight: float) -> GrowthParams:
+        """The kernels' rules for a tree on this many rows of this total weight."""
+        criterion, method = _CRITERIA[self.criterion], self.method
+        one_amount = self.n_classes == 0 or (self.n_classes <= 2 and criterion == structs.SQUARES)
+        missing = structs.SURROGATES if self.surrogates else structs.LEARN
+        split, leaf = self.min_samples_split, self.min_samples_leaf
+        least_weight = max(self.min_leaf_weight, self.min_weight_fraction_leaf * weight)
+        params = GrowthParams(
+            criterion=criterion,
+            amounts=1 if one_amount else max(self.n_classes, 2),
+            classes=self.n_classes > 0,
+            missing=missing,
+            multiway=method.multiway,
+            one_label=self.one_label,
+            cardinality_penalty=self.cardinality_penalty and criterion == structs.SQUARES,
+            by_ratio=self.criterion == "gain_ratio",
+            n_rows=n_rows,
+            max_depth=min(self.max_depth, UNLIMITED),
+            max_leaves=min(self.max_leaves, UNLIMITED),
+            max_columns=min(self.max_columns, UNLIMITED),
+            min_split_rows=split,
+            min_leaf_rows=leaf,
+            min_leaf_weight=float(least_weight),
+            min_gain=float(self.min_impurity_decrease * weight),
+            l2=float(self.l2),
+            tolerance=0.0 if criterion == structs.SQUARES else _LOGARITHM_TOLERANCE,
+            edges_only=self.edges_only,
+        )
+        if not method.c45:
+            return params
+        return params._replace(
+            c45=True,
+            missing=structs.FRACTIONS,
+            min_split_rows=2,
+            min_leaf_rows=1,
+            min_split_weight=max(split, 2 * leaf) - _J48_TOLERANCE,
+            min_leaf_weight=max(least_weight, leaf - _J48_TOLERANCE),
+            tolerance=_J48_TOLERANCE,
+        )
+
+
+def growth_for(dataset: Dataset, options: FitOptions) -> Growth:
+    method = algorithm_of(options)
+    return Growth(
+        method,
+        options.criterion or method.criteria[dataset.task.name][0],
+        n_classes=len(dataset.target.classes),
+        surrogates=options.missing == "surrogate",
+        one_label=options.label_splits == "one",
+        cardinality_penalty=options.label_splits is None and pruning_of(options) in ("1se", "min"),
+        max_depth=int(given(options.max_depth, UNLIMITED)),
+        max_leaves=int(given(options.max_leaf_nodes, UNLIMITED)),
+        max_columns=_columns_drawn(options.max_features, len(dataset.features)),
+        min_samples_split=_count(given(options.min_samples_split, 2), dataset.n_rows),
+        min_samples_leaf=_count(
+            given(options.min_samples_leaf, method.min_samples_leaf), dataset.n_rows
+        ),
+        min_weight_fraction_leaf=given(options.min_weight_fraction_leaf, 0.0),
+        min_impurity_decrease=given(options.min_impurity_decrease, 0.0),
+    )
+
+
+def _count(limit: int | float, total: int) -> int:
+    """A whole number is a count, and a fraction a share of the total."""
+    return min(math.ceil(limit * total) if isinstance(limit, float) else int(limit), UNLIMITED)
+
+
+def _columns_drawn(max_features: int | float | str | None, n_columns: int) -> int:
+    if isinstance(max_features, str):
+        scale = math.sqrt if max_features == "sqrt" else math.log2
+        return max(1, int(scale(max(n_columns, 1))))
+    if isinstance(max_features, float):
+        return max(1, int(max_features * n_columns))
+    return int(given(max_features, UNLIMITED))

@@ -1,0 +1,119 @@
+"""The records and constants that the tree kernels share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.arrays import Floats, Integers, Records, Rows
+from rulebook.kernels import record_type
+
+# A set of rows is summed into one vector: how many, their weight, an extra sum, then the amounts.
+# Amounts are each class's weight, or the one weighted sum of the target. The extra sum is that of
+# squares or, for rates, of exposures.
+COUNT, WEIGHT, EXTRA, AMOUNT = range(4)
+ROW = record_type([("y", "f8"), ("weight", "f8"), ("amount", "f8"), ("extra", "f8")])
+
+# The forms of a split. EACH_LABEL has a branch for each label.
+LEAF, CUT, SUBSET, EACH_LABEL = range(4)
+UNDECIDED = -1  # the branch of a value that a split cannot place
+# Records have no padding, so that numpy copies them whole and not field by field.
+SPLIT = record_type(
+    [
+        ("form", "i2"),
+        ("flipped", "i2"),  # a surrogate whose low values take the second branch
+        ("branches", "i4"),
+        ("column", "i8"),
+        ("default_branch", "i8"),  # for rows left undecided; if UNDECIDED, they take every branch
+        ("labels", "i8"),  # where a SUBSET's branches start in the tree's `label_branch`
+        ("cut", "f8"),  # first branch if value <= cut; inf parts present from missing values
+        ("below", "f8"),  # the training values on each side of the cut
+        ("above", "f8"),
+        ("gain", "f8"),  # the fall in weight x impurity
+        ("split_info", "f8"),  # weight x split information, by which C4.5 divides the gain
+    ],
+    align=True,
+)
+NO_GAIN = -1.0
+
+NEW, SEARCHED, DONE, DEFERRED = range(4)
+NODE = record_type(
+    [
+        ("state", "i4"),
+        ("depth", "i4"),
+        ("parent", "i4"),
+        ("first_child", "i4"),  # children are consecutive
+        ("start", "i8"),  # its rows are a slice of the searcher's lists
+        ("end", "i8"),
+        ("priority", "f8"),
+        ("histogram", "i8"),  # a slot, or 0
+        ("owed", "i8"),  # a sibling whose rows are still counted in that histogram, or 0
+        ("marker", "i8"),  # a leaf marks its rows with the first of them
+    ],
+    align=True,
+)
+
+# Gini impurity is the squared error of class indicators, so both are SQUARES.
+SQUARES, ENTROPY, TWOING, DEVIANCE = range(4)
+# Rows without the split's value: tried on each side, sent by surrogates, or shared out.
+LEARN, SURROGATES, FRACTIONS = range(3)
+UNLIMITED = 2**31 - 1
+
+
+class GrowthParams(NamedTuple):
+    """How to grow, in the numbers that kernels read."""
+
+    criterion: int = SQUARES
+    amounts: int = 1  # two classes under Gini need only one: the second class's weight
+    classes: bool = False
+    missing: int = LEARN
+    multiway: bool = False
+    one_label: bool = False
+    cardinality_penalty: bool = False  # charge a set of many labels its gain by chance
+    c45: bool = False  # as C4.5: a least weight beside a cut, a penalty for many cuts, gain above 0
+    by_ratio: bool = False
+    n_rows: int = 0  # of the whole tree
+    max_depth: int = UNLIMITED
+    max_leaves: int = UNLIMITED
+    max_columns: int = UNLIMITED
+    min_split_rows: int = 2
+    min_leaf_rows: int = 1
+    min_split_weight: float = 0.0
+    min_leaf_weight: float = 0.0
+    min_gain: float = 0.0
+    l2: float = 0.0
+    tolerance: float = 0.0  # gains closer than this, per unit of weight, tie
+    edges_only: bool = False  # cut large nodes only between bins: faster, and not exact
+
+
+class Response(NamedTuple):
+    """The target of every row. Weights and exposures are empty where all are 1 or unused."""
+
+    y: Floats
+    weight: Floats
+    exposure: Floats
+
+
+class Search(NamedTuple):
+    """The scratch space of one split search."""
+
+    total: Floats  # sums: of the node,
+    missing: Floats  # its rows without a value,
+    scored: Floats  # the rows that a split is scored on,
+    before: Floats  # those left of the stretch being searched,
+    left: Floats  # and those left of the cut being tried
+    left_of_bin: Floats  # for each bin of a histogram, the sums before it
+    reach: Floats  # and the most that a cut before or inside it could gain
+    groups: Floats  # sums for each label that the node has
+    group_label: Integers
+    group_side: Integers
+    keys: Floats
+    ranking: Rows
+    sorter: Rows
+    found: Records  # each column's best split
+    columns: Integers  # in the order of the draw
+    n_labels: Integers  # of each column; 0 where it is cut
+    random: NDArray[np.unsignedinteger]  # the state of the column draws
+    xlogx: Floats
