@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 OUT := build/demo
 DATA := examples/credit_data.csv
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-bounds lint benchmarks
 
 demo: $(VENV)/.core
 	mkdir -p $(OUT)
@@ -20,6 +20,12 @@ demo: $(VENV)/.core
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadgroup
+
+# The kernels' tests again, with every array index checked. That code gets a cache of its own.
+test-bounds: $(VENV)/.dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(BIN)/pytest --quiet --numprocesses auto \
+		tests/trees tests/ensembles tests/scoring tests/distillation tests/evaluation \
+		tests/importers/test_reachable.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 
@@ -90,3 +90,13 @@ def emit_json(result: Any, output: Path | None = None) -> None:
 
 def note(text: str) -> None:
     print(text, file=sys.stderr)
+
+
+def emit_result(result: Any, as_json: bool, output: Path | None, notes: Iterable[str] = ()) -> None:
+    """The notes on standard error, then the result as text or as JSON."""
+    for line in notes:
+        note(line)
+    if as_json:
+        emit_json(result.as_json(), output)
+    else:
+        emit(str(result), output)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from rulebook.ir.schema import TargetKind
 from rulebook.language.literals import print_value
 from rulebook.language.printer import print_expression
 from rulebook.language.words import literal
+from rulebook.sequences import SequenceOf
 
 THIN_ROWS = 30
 # Many rules are judged at once, so a 95% interval would accuse one in twenty by chance.
@@ -73,21 +74,15 @@ class RuleFigures:
 
 
 @dataclass(frozen=True, repr=False)
-class RuleTable(Sequence[RuleFigures]):
+class RuleTable(SequenceOf[RuleFigures]):
     """The figures for each of a model's `rule_names`. As text: the rules with their support."""
 
     model: Model
     figures: tuple[RuleFigures, ...]
 
-    def __len__(self) -> int:
-        return len(self.figures)
-
-    @overload
-    def __getitem__(self, index: int) -> RuleFigures: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[RuleFigures]: ...
-    def __getitem__(self, index: int | slice) -> RuleFigures | Sequence[RuleFigures]:
-        return self.figures[index]
+    @property
+    def _items(self) -> Sequence[RuleFigures]:
+        return self.figures
 
     def __repr__(self) -> str:
         return self.text()

@@ -31,7 +31,7 @@ from rulebook.reports.sections.attention import concerns
 from rulebook.reports.sections.inputs import RELIANCE_ROWS, inputs_grid
 from rulebook.reports.sections.repeated_fit import LEAST_OVERLAP, RESAMPLED_SHARE
 from rulebook.reports.sections.rule_review import rules_grid
-from rulebook.reports.study import VERIFIED_ROWS, Study, study_model
+from rulebook.reports.sections.study import VERIFIED_ROWS, Study, study_model
 from rulebook.tables.options import DEFAULTS, ReadOptions
 
 HTML_SUFFIXES, MARKDOWN_SUFFIXES = (".html", ".htm"), (".md", ".markdown")

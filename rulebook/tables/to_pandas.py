@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from rulebook.files import PathLike
 from rulebook.ir.schema import Kind
-from rulebook.tables.arrow import Arrow, Cells, Factorized, factorize, is_text, to_arrow
+from rulebook.tables.arrow import Arrow, Cells, Factorized, factorize, is_text, to_arrow, to_numpy
 from rulebook.tables.encoding import encode_cells, kind_held
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import reading_options
@@ -59,6 +59,9 @@ def _for_pandas(array: Arrow) -> Any:
         special[pa.bool_()] = pd.BooleanDtype()
         if array.type == pa.int64() and (np.abs(encode_cells(array)) >= 2**53).any():
             special[pa.int64()] = pd.Int64Dtype()
+    if array.type in (pa.float64(), pa.int64()) and not array.null_count:
+        numbers = to_numpy(array, array.type.to_pandas_dtype())
+        return numbers if numbers.flags.writeable and numbers.flags.owndata else numbers.copy()
     # A table hands its text to pandas as it is; an array would build a Python string for each cell.
     column = pa.table([array], [""]).to_pandas(types_mapper=special.get, use_threads=False)[""]
     return column.copy() if isinstance(column.dtype, np.dtype) else column  # Arrow's is read-only

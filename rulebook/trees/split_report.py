@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, overload
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from rulebook.arrays import Rows
 from rulebook.display import NOTHING, Grid, amount, counted
 from rulebook.language.literals import print_name
 from rulebook.language.printer import print_expression
+from rulebook.sequences import SequenceOf
 from rulebook.tables.sample import Sample
 from rulebook.training.columns import Features
 from rulebook.training.dataset import Dataset
@@ -34,7 +34,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, repr=False)
-class Candidates(Sequence[Candidate]):
+class Candidates(SequenceOf[Candidate]):
     """The columns of one node, best first."""
 
     node: int
@@ -45,15 +45,9 @@ class Candidates(Sequence[Candidate]):
     chosen: str | None  # the column that the node splits on; None at a leaf
     candidates: tuple[Candidate, ...]
 
-    def __len__(self) -> int:
-        return len(self.candidates)
-
-    @overload
-    def __getitem__(self, index: int) -> Candidate: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Candidate]: ...
-    def __getitem__(self, index: Any) -> Any:
-        return self.candidates[index]
+    @property
+    def _items(self) -> Sequence[Candidate]:
+        return self.candidates
 
     def __repr__(self) -> str:
         where = " and ".join(self.path) or "the root"

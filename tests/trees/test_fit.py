@@ -6,7 +6,7 @@ import pytest
 
 import rulebook
 from rulebook import RulebookError
-from rulebook.learners.registry import fit_model
+from rulebook.learners.registry import fit_model, options_for
 from rulebook.training.record import recorded_options
 from tests.datasets import load
 
@@ -184,7 +184,9 @@ def test_the_recorded_options_fit_the_same_file_again():
         "max_depth": 4,
     }
     book = rulebook.fit(LOANS, "Status", n_jobs=1, **options)
-    again, _ = fit_model(LOANS, "Status", recorded_options(rulebook.parse(str(book)).model))
+    again, _ = fit_model(
+        LOANS, "Status", options_for(recorded_options(rulebook.parse(str(book)).model))
+    )
     assert again == book.model
 
 

@@ -20,7 +20,7 @@ from rulebook.cli.common import (
     JsonFlag,
     OutputPath,
     emit,
-    emit_json,
+    emit_result,
     load_model,
     note,
 )
@@ -82,9 +82,6 @@ def command(
     from rulebook.databases.verify.run import verify_model
 
     result = verify_model(model, data, db, table, reading, sample_rows=sample_rows, **options)
-    if as_json:
-        emit_json(result.as_json(), output)
-    else:
-        emit(str(result), output)
+    emit_result(result, as_json, output)
     if not result.ok:
         raise typer.Exit(FINDING)

@@ -7,7 +7,13 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import FINDING, BookPath, JsonFlag, emit, emit_json, read_rule_text
+from rulebook.cli.common import (
+    FINDING,
+    BookPath,
+    JsonFlag,
+    emit_result,
+    read_rule_text,
+)
 from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 
@@ -40,9 +46,6 @@ def command(
         from rulebook.evaluation.data_checks import data_findings
 
         findings = findings.including(data_findings(model, data, reading))
-    if as_json:
-        emit_json(findings.as_json())
-    else:
-        emit(str(findings))
+    emit_result(findings, as_json, None)
     if findings.errors or (strict and findings.warnings):
         raise typer.Exit(FINDING)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import JsonFlag, OutputPath, TargetName, emit, emit_json, note
+from rulebook.cli.common import JsonFlag, OutputPath, TargetName, emit_result
 from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
@@ -38,9 +38,4 @@ def command(
     result = cross_validate(
         data, target, options, int(folds) if folds.isdecimal() else folds, reading
     )
-    for line in result.notes:
-        note(line)
-    if as_json:
-        emit_json(result.as_json(), output)
-    else:
-        emit(str(result), output)
+    emit_result(result, as_json, output, result.notes)

@@ -7,7 +7,13 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import BookPath, JsonFlag, OutputPath, emit, emit_json, load_model, note
+from rulebook.cli.common import (
+    BookPath,
+    JsonFlag,
+    OutputPath,
+    emit_result,
+    load_model,
+)
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
@@ -46,9 +52,4 @@ def command(
         evaluation = evaluate_totals(model, engine_totals(model, db, table))
     else:
         raise RulebookError("Give either DATA, or both --db URL and --table T.")
-    for line in evaluation.notes:
-        note(line)
-    if as_json:
-        emit_json(evaluation.as_json(), output)
-    else:
-        emit(str(evaluation), output)
+    emit_result(evaluation, as_json, output, evaluation.notes)

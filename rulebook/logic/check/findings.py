@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, overload
+from typing import Any
 
 from rulebook.display import counted, json_ready
 from rulebook.files import PathLike
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import Diagnostic, Severity, render
+from rulebook.sequences import SequenceOf
 
 
 @dataclass(frozen=True, repr=False)
-class Findings(Sequence[Diagnostic]):
+class Findings(SequenceOf[Diagnostic]):
     """Diagnostics in the order of the file. With its `text`, they are shown with their lines."""
 
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -37,15 +38,9 @@ class Findings(Sequence[Diagnostic]):
     def ok(self) -> bool:
         return not self.errors
 
-    def __len__(self) -> int:
-        return len(self.diagnostics)
-
-    @overload
-    def __getitem__(self, index: int) -> Diagnostic: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Diagnostic]: ...
-    def __getitem__(self, index: int | slice) -> Diagnostic | Sequence[Diagnostic]:
-        return self.diagnostics[index]
+    @property
+    def _items(self) -> Sequence[Diagnostic]:
+        return self.diagnostics
 
     def __repr__(self) -> str:
         if not self:

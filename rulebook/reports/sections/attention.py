@@ -14,7 +14,7 @@ from rulebook.language.diagnostics import Severity
 from rulebook.language.words import literal, quoted, rule_label
 from rulebook.reports.sections.inputs import gaps_in
 from rulebook.reports.sections.rule_review import Flag, Review
-from rulebook.reports.study import Study
+from rulebook.reports.sections.study import Study
 
 # For each kind of target: a score from about 0 to 1, and the fall in it that is worth a mention.
 _SKILL = {

@@ -17,7 +17,7 @@ from rulebook.logic.diff.result import Side
 from rulebook.reports.sections.groups import Group
 from rulebook.reports.sections.repeated_fit import RepeatedFit, Stability
 from rulebook.reports.sections.rule_review import MOST_LISTED
-from rulebook.reports.study import Study
+from rulebook.reports.sections.study import Study
 
 HEADLINE_METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse", "mae", "r2", "concordance",
                     "deviance_explained", "actual_to_expected")  # fmt: skip

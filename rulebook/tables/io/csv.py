@@ -6,9 +6,12 @@ decides what a quote means across lines and which row is at fault.
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
-from collections.abc import Iterator
+import mmap
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import TextIO
@@ -74,7 +77,23 @@ def delimited_sources(file: TextIO, origin: Origin, whole: bool) -> Iterator[Raw
     lines.put_back("".join(first))
     for number in range(1, layout.header_row + 1):
         _record(next(lines, ""), lines, separator, number, origin)
-    return sheet_sources(_blocks(lines, separator, layout, origin), layout, origin, whole)
+    blocks: Iterable[Block] = _blocks(lines, separator, layout, origin)
+    if whole and len(head) == len(first) > layout.header_row and _is_plain_file(file, origin):
+        # One call on the whole file spares decoding it, and keeps every core busy.
+        start = len("".join(found[: layout.header_row]).encode())
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if block := _regular_rows(content, start, separator, layout.header_row + 1, layout):
+            blocks = [block]
+    return sheet_sources(blocks, layout, origin, whole)
+
+
+def _is_plain_file(file: TextIO, origin: Origin) -> bool:
+    """Whether the text is that of a large UTF-8 file on disk, with no compression."""
+    is_on_disk = (
+        isinstance(getattr(file.buffer, "raw", None), io.FileIO) and file.name == origin.path
+    )
+    is_utf8 = codecs.lookup(origin.reading.encoding).name == "utf-8"
+    return is_on_disk and is_utf8 and os.path.getsize(file.name) > BLOCK_SIZE
 
 
 def _sample(lines: list[str], separator: str) -> list[list[str]]:
@@ -103,32 +122,32 @@ def _likeliest_separator(lines: list[str]) -> str:
 def _blocks(lines: _Lines, separator: str, layout: Layout, origin: Origin) -> Iterator[Block]:
     number = layout.header_row + 1
     while text := lines.block():
-        table = _regular_rows(text, separator, layout.width)
-        if table is None:
-            block = _any_rows(text, lines, separator, number, layout, origin)
-        else:
-            block = Block(table.columns, np.arange(number, number + table.num_rows))
+        ended = text if text[-1] in "\r\n" else f"{text}\n"
+        block = _regular_rows(ended.encode(), 0, separator, number, layout)
+        block = block or _any_rows(text, lines, separator, number, layout, origin)
         number += len(block.rows)
         yield block
 
 
-def _regular_rows(text: str, separator: str, width: int) -> pa.Table | None:
-    """None unless each line is one row of this width."""
-    has_quotes = '"' in text
-    if text[-1] not in "\r\n":
-        text += "\n"  # so that a file cut off inside quotes is seen to be irregular
-    if text[0] in "\ufeff " and text.lstrip(" ")[:1] in '\ufeff"':
+def _regular_rows(
+    content: bytes | mmap.mmap, start: int, separator: str, first: int, layout: Layout
+) -> Block | None:
+    """The rows from byte `start` on. None unless each line is one row of the header's width."""
+    has_quotes = content.find(b'"', start) >= 0
+    if has_quotes and content[-1:] not in b"\r\n":
+        return None  # the file may be cut off inside quotes
+    if content[start : start + 64].lstrip(b" ").startswith(codecs.BOM_UTF8):
         return None
-    if (
-        has_quotes
-        and ' "' in text
-        and any(f'{before} "' in text for before in (separator, " ", "\n"))
-    ):
-        return None  # Arrow takes a quote after a space as part of the cell
-    names = [str(place) for place in range(width)]
+    if has_quotes and content.find(b' "', start) >= 0:
+        openings = (f'{before} "'.encode() for before in (separator, " ", "\n"))
+        if content[start : start + 2] == b' "' or any(
+            content.find(one, start) >= 0 for one in openings
+        ):
+            return None  # Arrow takes a quote after a space as part of the cell
+    names = [str(place) for place in range(layout.width)]
     try:
         table = pa.csv.read_csv(
-            pa.BufferReader(text.encode()),
+            pa.BufferReader(pa.py_buffer(content)[start:]),
             pa.csv.ReadOptions(column_names=names),
             pa.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
@@ -137,12 +156,13 @@ def _regular_rows(text: str, separator: str, width: int) -> pa.Table | None:
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
-                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
         return None
-    return None if has_quotes and any(holds_any(one, b"\r\n") for one in table.columns) else table
+    if has_quotes and any(holds_any(column, b"\r\n") for column in table.columns):
+        return None
+    return Block(table.columns, np.arange(first, first + table.num_rows))
 
 
 def _any_rows(
