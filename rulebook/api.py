@@ -6,10 +6,11 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from rulebook.book import Rulebook, model_of, with_reading
+from rulebook.evaluation.options import JudgingOptions
 from rulebook.files import PathLike
 from rulebook.language.storage import read_rule_text
 from rulebook.logic.check.run import load_rules
-from rulebook.tables.options import reading_options
+from rulebook.options import given_options
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
@@ -46,14 +47,18 @@ def fit(data: Any, target: str, *, keep: BookLike | None = None, **options: Any)
 
 
 def cross_validate(data: Any, target: str, folds: Any = 10, **options: Any) -> CrossValidation:
-    """Score `fit` with these options on rows it did not see.
+    """Score any learner on rows it did not see; `algorithm="distill"` scores `distill`.
 
     `folds` is a count, "loo", or one label per row.
     """
     from rulebook.learners import cross_validation
+    from rulebook.learners.options import LearnerOptions
+    from rulebook.learners.registry import options_for
 
-    fitting, reading = with_reading(FitOptions, options)
-    return cross_validation.cross_validate(data, target, fitting, folds, reading)
+    chosen, reading = with_reading(LearnerOptions, options)
+    return cross_validation.cross_validate(
+        data, target, options_for(given_options(chosen)), folds, reading
+    )
 
 
 def distill(
@@ -89,7 +94,7 @@ def diff(
     data: Any = None,
     decisions: bool = False,
     max_regions: int = 20,
-    **reading: Any,
+    **options: Any,
 ) -> Difference:
     """Whether two books agree on every possible row, and where not; with `data`, who flips.
 
@@ -103,4 +108,5 @@ def diff(
         return difference
     from rulebook.evaluation.compare import compare_on_data
 
-    return difference.with_flips(compare_on_data(*models, data, reading_options(reading)))
+    judging, reading = with_reading(JudgingOptions, options)
+    return difference.with_flips(compare_on_data(*models, data, reading, judging))

@@ -11,6 +11,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rulebook.compile.row import Decision, RowScorer
+from rulebook.edit.event import with_event
+from rulebook.evaluation.options import JudgingOptions
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
@@ -60,7 +62,8 @@ class Rulebook:
     def _repr_html_(self) -> str:
         from rulebook.reports.notebook import html_table
 
-        return html_table(self.model)
+        is_as_fitted = self.training and self.training.dataset and self.training.model is self.model
+        return html_table(self.model, self.training.rules() if is_as_fitted else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rulebook, (self.model, self.training, self.text)
@@ -159,11 +162,12 @@ class Rulebook:
 
         return explain_rows(self.model, _as_table(data), fixed, reading_options(reading))
 
-    def evaluate(self, data: Any, **reading: Any) -> Evaluation:
-        """The rules measured on a table that holds the true answers."""
+    def evaluate(self, data: Any, **options: Any) -> Evaluation:
+        """The rules measured against true answers. Options are those of `rulebook evaluate`."""
         from rulebook.evaluation.evaluate import evaluate_model
 
-        return evaluate_model(self.model, data, reading_options(reading))
+        judging, reading = with_reading(JudgingOptions, options)
+        return evaluate_model(self.model, data, reading, judging)
 
     def error_curve(self, data: Any, **reading: Any) -> ErrorCurve:
         """An ensemble's error on `data` as its members are added."""
@@ -195,9 +199,14 @@ class Rulebook:
 
         return decision_surface(self.model, data, x, y, reading_options(reading))
 
-    def check(self, data: Any = None, **reading: Any) -> Findings:
-        """Findings of logic and failing tests; with `data`, also thin rules and stale shares."""
-        findings = replace(check_model(self.model), text=self.text)
+    def check(
+        self, data: Any = None, monotone: Any = (), event: Label | None = None, **reading: Any
+    ) -> Findings:
+        """Findings of logic and failing tests; with `data`, also thin rules and stale shares.
+
+        `monotone`, as for `fit`, is proven or shown false. So are the directions of the fit.
+        """
+        findings = replace(check_model(with_event(self.model, event), monotone), text=self.text)
         if data is None:
             return findings
         from rulebook.evaluation.data_checks import data_findings

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import field, fields, make_dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from rulebook.book import Rulebook
-from rulebook.distillation.options import DistillOptions
 from rulebook.distillation.training_set import savings
 from rulebook.errors import RulebookError
+from rulebook.learners.options import option_class
 from rulebook.learners.registry import fit_model, options_for
 from rulebook.options import given_options
 from rulebook.scoring.predict import Scores, predictor_of, score_data
@@ -24,18 +24,17 @@ from rulebook.tables.arrow import Cells, Factorized
 from rulebook.tables.io.memory import from_objects
 from rulebook.tables.io.open import open_table
 from rulebook.tables.raw_table import RawTable
-from rulebook.trees.options import FitOptions
 
 
 def _parameters(name: str, tasks: set[str], without: set[str]) -> Any:
     """A base class whose `__init__` takes each option that applies to one of these tasks."""
-    options = {option.name: option for option in (*fields(FitOptions), *fields(DistillOptions))}
-    parameters = [
-        (option.name, option.type, field(default=option.default))
-        for option in options.values()
-        if option.name not in without and not tasks.isdisjoint(option.metadata.get("tasks", tasks))
-    ]
-    return make_dataclass(name, parameters, kw_only=True, eq=False, repr=False)
+    without = {*without, "threshold"}
+    return option_class(
+        name,
+        lambda option, limits: (
+            option not in without and not tasks.isdisjoint(limits.get("tasks", tasks))
+        ),
+    )
 
 
 _ClassParameters = _parameters("_ClassParameters", {"class"}, {"task", "sample_weight"})

@@ -16,8 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 IS_COMPILED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # `_nrt` is numba's private switch for reference counting, which is why pyproject.toml caps its
-# version. Counting references to the arrays that each call passes makes growing several times
-# slower.
+# version. With counting on, growing a full tree takes half as long again.
 _PART: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 

@@ -39,7 +39,7 @@ def test_column_names_are_checked_as_scikit_learn_does(estimator):
 def test_every_option_is_a_parameter():
     options = {option.name for kind in (FitOptions, DistillOptions) for option in fields(kind)}
     parameters = {*RuleClassifier().get_params(), *RuleRegressor().get_params()}
-    assert parameters == options - {"sample_weight"}
+    assert parameters == options - {"sample_weight", "threshold"}  # a teacher is no parameter
     assert "class_weight" not in RuleRegressor().get_params()
 
 

@@ -62,6 +62,8 @@ class _Option:
         ]
 
     def _type(self) -> Any:
+        if "repeats" in self.field.metadata:
+            return list[str]
         if "parse" in self.field.metadata:
             return str
         lists = [f for f in self._forms if typing.get_origin(f) in (tuple, list, Sequence)]

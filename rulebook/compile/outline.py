@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from rulebook.compile.plan import Cases, Plan, plan_rules
+from rulebook.display import counted, decimals, percent
 from rulebook.errors import RulebookError, did_you_mean
 from rulebook.ir.conditions import Expression
 from rulebook.ir.guards import Atom, Variable
 from rulebook.ir.model import ELSE, Model
 from rulebook.ir.rules import Ensemble, Member, Outcome, Rule, RuleList
-from rulebook.ir.schema import Kind
+from rulebook.ir.schema import Kind, Label
 from rulebook.ir.semantics import SymbolTable
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
+from rulebook.language.words import quoted
 from rulebook.options import option_name
 from rulebook.solver.boxes import Box, box_of, guard_of
 from rulebook.solver.regions import blocks_of
@@ -60,6 +63,41 @@ class Node:
         return [node.rule for child in hidden for node in child.walk() if node.rule is not None]
 
 
+class Support(NamedTuple):
+    """Some rows of a table, the weight of those with a known outcome, and that of the events."""
+
+    rows: int
+    known: float = 0.0
+    events: float = 0.0
+
+    @staticmethod
+    def of_all(parts: Sequence[Support]) -> Support:
+        return Support(*map(sum, zip(*parts, strict=True))) if parts else Support(0)
+
+    def lines(self, whole: Support, event: Label | None) -> list[str]:
+        """The rows, then the event's rate, its lift and its share of all events."""
+        rows = counted(self.rows, "row")
+        if not (self.known and whole.events):
+            return [rows]
+        rate, share = self.events / self.known, self.events / whole.events
+        lift = decimals(rate * whole.known / whole.events, 2)
+        return [
+            f"{rows}, {percent(rate)} {quoted(event)}",
+            f"lift {lift}, {percent(share)} of events",
+        ]
+
+
+class Counts(NamedTuple):
+    """The fields of `Support` for each rule."""
+
+    rows: Sequence[int]
+    known: Sequence[float] = ()
+    events: Sequence[float] = ()
+
+    def of(self, rule: int) -> Support:
+        return Support(*(part[rule] for part in self if part))  # type: ignore[arg-type]
+
+
 @dataclass(frozen=True, eq=False)
 class Outline:
     root: Node
@@ -70,13 +108,17 @@ class Outline:
     def nodes(self) -> list[Node]:
         return list(self.root.walk())
 
-    def rows(self, counts: Sequence[int]) -> dict[Node, int]:
-        """The rows that reach each node, from those that each rule decides."""
-        rows: dict[Node, int] = {}
+    def support(self, counts: Counts) -> dict[Node, Support]:
+        """What reaches each node."""
+        found: dict[Node, Support] = {}
         for node in reversed(self.nodes):
-            below = sum(rows[child] for child in node.children)
-            rows[node] = below if node.rule is None else counts[node.rule]
-        return rows
+            parts = (
+                [found[child] for child in node.children]
+                if node.rule is None
+                else [counts.of(node.rule)]
+            )
+            found[node] = Support.of_all(parts)
+        return found
 
     def path_to(self, wanted: str | int) -> list[Node]:
         """From the root to a node, given by its number or by the name of its rule."""

@@ -13,12 +13,13 @@ from rulebook.distillation.learner import STEPS, ListLearner
 from rulebook.distillation.measures import Fidelity, fidelity
 from rulebook.distillation.options import DistillOptions
 from rulebook.distillation.result import Distilled
-from rulebook.distillation.teachers import Teacher, ensemble_answers
-from rulebook.distillation.to_rules import with_real_shares
+from rulebook.distillation.teachers import EnsembleTeacher, Teacher
+from rulebook.distillation.to_rules import with_shares_of
 from rulebook.edit.carry_over import carry_over
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, RuleList
+from rulebook.options import option_name
 from rulebook.progress import progress
 from rulebook.scoring.predict import score_data
 from rulebook.tables.io.open import open_table
@@ -28,6 +29,12 @@ from rulebook.tables.schema.convert import conform
 from rulebook.training.dataset import Dataset, prepare
 from rulebook.training.folds import assign_folds
 from rulebook.training.record import with_record
+from rulebook.training.tasks import (
+    MOST_SMOOTHED_CLASSES,
+    Classes,
+    default_smoothing,
+    with_smoothing,
+)
 
 MOST_CLASSES = 200
 _HOLD_OUT_ONE_IN = 5
@@ -65,14 +72,64 @@ def distill_dataset(
             f"A short list cannot tell {len(dataset.target.classes):,} classes apart; the limit is "
             f"{MOST_CLASSES}. Group them, or use `fit`."
         )
+    if options.threshold is not None and imitation is None:
+        raise RulebookError(
+            f"{option_name('threshold')} is for imitating a model. Give one with "
+            f"{option_name('teacher')}."
+        )
+    defaults = _defaults(dataset, options, imitation)
+    distilled = _distilled(dataset, options, imitation, defaults)
+    if (
+        not distilled.model.n_rules
+        and defaults.get("objective") == "mistakes"
+        and imitation is None
+    ):
+        # Where one class is the likeliest everywhere, only the probabilities can differ.
+        return _distilled(dataset, options, None, defaults | {"objective": "log_loss"})
+    return distilled
+
+
+def _distilled(
+    dataset: Dataset, options: DistillOptions, imitation: Imitation | None, defaults: dict[str, Any]
+) -> Distilled:
+    options = replace(options, **defaults)
+    dataset = dataset.changed(task=with_smoothing(dataset.task, options.smoothing, dataset.sample))
+    for_probabilities = options.objective == "log_loss"
+    imitation = imitation and replace(imitation, for_probabilities=for_probabilities)
+    teacher: Teacher = imitation or EnsembleTeacher(for_probabilities)
     if imitation is None:
-        model, held_out, notes = _learn(dataset, options, ensemble_answers), None, dataset.notes
+        model, held_out, notes = _learn(dataset, options, teacher), None, dataset.notes
     else:
         model, held_out = _learn_imitation(dataset, options, imitation)
         notes = (*dataset.notes, *imitation.notes)
     return Distilled(
-        model, dataset.task, notes, dataset, options, held_out, imitation, dataset.table
+        model,
+        dataset.task,
+        notes,
+        dataset,
+        options,
+        held_out,
+        teacher,
+        dataset.table,
+        defaults=defaults,
     )
+
+
+def _defaults(
+    dataset: Dataset, options: DistillOptions, imitation: Imitation | None
+) -> dict[str, Any]:
+    """The options that distilling chooses for itself. The record of the fit names them."""
+    n_classes = len(dataset.target.classes)
+    if not n_classes:
+        return {}
+    ranks = n_classes == 2 and (imitation is None or imitation.has_probabilities)
+    objective = options.objective or ("log_loss" if ranks else "mistakes")
+    has_truth = imitation is None or imitation.truth is not None
+    is_smoothed = (
+        has_truth and options.objective != "mistakes" and n_classes <= MOST_SMOOTHED_CLASSES
+    )
+    chosen = {"objective": objective, "smoothing": default_smoothing(dataset.n_rows) * is_smoothed}
+    return {name: value for name, value in chosen.items() if getattr(options, name) is None}
 
 
 def _learn(dataset: Dataset, options: DistillOptions, teacher: Teacher) -> Model:
@@ -84,15 +141,29 @@ def _learn_imitation(
     dataset: Dataset, options: DistillOptions, imitation: Imitation
 ) -> tuple[Model, Fidelity | None]:
     """Some rows are held out to measure the very list that is returned, if there are enough."""
+    # A model's decisions are not a sample, so they are not shrunk.
+    real, dataset = (
+        dataset,
+        dataset.changed(
+            task=replace(dataset.task, smoothing=0.0)
+            if isinstance(dataset.task, Classes)
+            else dataset.task
+        ),
+    )
     if dataset.n_rows < _FEWEST_TO_HOLD_OUT_FROM:
-        model, measured = _learn(dataset, options, imitation.answers), None
+        model, measured = _learn(dataset, options, imitation), None
     else:
         fold = assign_folds(_HOLD_OUT_ONE_IN, dataset, dataset.sample, options.random_state or 0)
         held = fold == 0
-        model = _learn(dataset.take(~held), options, imitation.answers)
-        measured = fidelity(model, dataset.take(held))
+        taught = dataset.take(~held)
+        model = _learn(taught, options, imitation)
+        if imitation.for_probabilities:
+            model = with_shares_of(model, taught, imitation.real_answers(taught))
+        measured = fidelity(model, dataset.take(held), imitation)
     if imitation.truth is not None:
-        model = with_real_shares(model, dataset, dataset.per_row(imitation.truth, "target"))
+        model = with_shares_of(model, real, dataset.per_row(imitation.truth, "target"))
+    elif imitation.for_probabilities:
+        model = with_shares_of(model, dataset, imitation.real_answers(dataset))
     return model, measured
 
 

@@ -4,23 +4,42 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 
 import numpy as np
 
+from rulebook.arrays import Mask
+from rulebook.distillation.elimination import supported
 from rulebook.distillation.options import MOST_CONDITIONS, DistillOptions
 from rulebook.distillation.search.annealing import Found, improve
-from rulebook.distillation.search.structs import Constraints, SearchRows
+from rulebook.distillation.search.structs import (
+    LOG_LOSS,
+    MISTAKES,
+    SQUARED,
+    Constraints,
+    SearchRows,
+)
 from rulebook.distillation.teachers import Teacher
 from rulebook.distillation.thresholds import settle
-from rulebook.distillation.to_rules import write_model
-from rulebook.distillation.training_set import TrainingSet
+from rulebook.distillation.to_rules import Tests, write_model
+from rulebook.distillation.training_set import TrainingSet, TreeCuts
+from rulebook.ensembles.members import leaves_as_printed
 from rulebook.ir.model import Model
+from rulebook.options import given
 from rulebook.threads import in_parallel
+from rulebook.training.constraints import FirstSplit, Limits
 from rulebook.training.dataset import Dataset
+from rulebook.training.tasks import Classes
+from rulebook.trees.algorithms import growth_for
+from rulebook.trees.defaults import MOST_LEAVES, with_defaults
 from rulebook.trees.fit import fit_tree
+from rulebook.trees.learner import Learned, TreeLearner
 from rulebook.trees.options import FitOptions
+from rulebook.trees.structs import CUT
+from rulebook.trees.stumps import no_first_split, stump
+from rulebook.trees.to_rules import flat_tree, short_cuts_of
 
 # A condition must save this share of what a lone `else` loses. With many classes that loss is
 # nearly everything, so no more than _LOSS_CEILING of all that is at stake is counted.
@@ -30,6 +49,12 @@ _CHANCE_ROWS = 5  # it must also save more rows than chance would, as when a cla
 _NUMBER_BUDGET, _MOST_FOR_NUMBERS = 0.03, 200
 # A size that the user names lowers the penalty, by as many times as it exceeds a small one.
 _SMALL_SIZE, _MOST_DISCOUNT = 2, 8
+# For probabilities, more conditions nearly always help a little, so the list has a budget too.
+_LOG_LOSS_PENALTY, _CHANCE_NATS, DEFAULT_SIZE = 0.0003, 0.7, 22
+_OBJECTIVES = {None: SQUARED, "mistakes": MISTAKES, "log_loss": LOG_LOSS}
+_UNTAUGHT_NATS = 5  # more, where no teacher keeps a rule from fitting rows by chance
+_EVENTS_PER_CONDITION = 8
+_PURE_SHARE = 0.2  # of the rows; a cut that leaves so many of one class alone is sharp
 _LONGEST_RULE = 6
 _ROWS_FOR_A_MEAN = 3  # the least support for a number, unless the table is tiny
 _LARGE_TABLE = 20_000
@@ -55,26 +80,87 @@ class ListLearner:
         self.dataset, self.options = dataset, options
         self._teacher, self._advance = teacher, advance
         self._seed = options.random_state or 0
+        self._objective = _OBJECTIVES[options.objective]
+
+    @cached_property
+    def _tree(self) -> Learned:
+        """A cross-validated tree of the classes."""
+        task = Classes(np.ones(len(self.dataset.target.classes)))
+        plain = self.dataset.changed(task=task, limits=Limits())
+        dataset, options, _ = with_defaults(plain, FitOptions(max_leaf_nodes=MOST_LEAVES))
+        return TreeLearner(dataset, options).learn(dataset.sample, self._seed, dataset.threads)
+
+    def _sharp_cuts(self) -> TreeCuts:
+        if not self.dataset.target.classes:
+            return {}
+        tree, counts = self._tree.tree, self._tree.summary.counts
+        assert counts is not None
+        is_pure = counts.max(axis=1) == counts.sum(axis=1)
+        is_pure &= counts.sum(axis=1) >= _PURE_SHARE * counts[0].sum()
+        splits = tree.splits[tree.parent[1:][is_pure[1:]]]
+        cuts = short_cuts_of(splits, self.dataset)
+        columns = np.where((splits["form"] == CUT) & np.isfinite(cuts), splits["column"], -1)
+        return {column: cuts[columns == column] for column in columns.tolist()}
 
     @cached_property
     def _training_set(self) -> TrainingSet:
-        training_set = TrainingSet(self.dataset, self._teacher, self._seed)
+        training_set = TrainingSet(
+            self.dataset, self._teacher, self._objective, self._sharp_cuts(), self._seed
+        )
         self._advance()
         return training_set
 
     def learn(self, size: int | None) -> Model:
         """A list of at most `size` conditions or, given None, of the size that pays."""
-        dataset = self.dataset
-        is_trivial = not dataset.inputs or np.ptp(dataset.sample.y) == 0
-        if (
-            is_trivial
-            or 0 in (size, self.options.max_rules)
-            or self._training_set.baseline_loss <= 0
-        ):
-            return write_model(dataset, [])
+        first = self.dataset.limits.first_split
+        rules = self._rules(size) if first is None else self._on_each_side(first, size)
+        return write_model(self.dataset, rules)
+
+    def _rules(self, size: int | None) -> list[Tests]:
+        dataset, answers = self.dataset, self._teacher.real_answers(self.dataset)
+        is_trivial = not dataset.inputs or not np.ptp(answers, axis=0).any()
+        is_barred = 0 in (size, self.options.max_rules)
+        ranks_real_rows = size is None and self._objective == LOG_LOSS and answers.ndim == 1
+        # An ensemble finds something in any table. A cross-validated tree does not.
+        if is_trivial or is_barred or (ranks_real_rows and self._tree.tree.n_leaves == 1):
+            return []
+        if self._training_set.baseline_loss <= 0:
+            return []
         constraints = self._constraints(size)
         rules = settle(self._search(constraints), self._training_set, constraints)
-        return write_model(dataset, [[(t.column, t.values) for t in tests] for tests in rules])
+        if ranks_real_rows:
+            rules = supported(rules, dataset)
+        return [[(test.column, test.values) for test in tests] for tests in rules]
+
+    def _on_each_side(self, first: FirstSplit, size: int | None) -> list[Tests]:
+        """The smaller side's rules, each with that side's condition, then the other side's."""
+        dataset, options = self.dataset, self.options
+        growth = growth_for(dataset, FitOptions(min_samples_leaf=options.min_samples_leaf))
+        weighted = dataset.sample.reweighted(dataset.task.growth_weight(dataset.sample))
+        root = stump(dataset, growth, weighted, first)
+        if root is None or 0 in (size, options.max_rules):
+            raise no_first_split(options.first_split)
+        values = flat_tree(root, dataset, np.zeros(3)).left_values(0)
+        is_inside = leaves_as_printed(root, dataset, dataset.sample.rows) == 1
+        if is_inside.mean() > 0.5:
+            values, is_inside = ~values, ~is_inside
+        free = dataset.changed(limits=replace(dataset.limits, first_split=None))
+        budget, most_rules = (
+            given(size, DEFAULT_SIZE) - 1,
+            given(options.max_rules, MOST_CONDITIONS) - 1,
+        )
+
+        def side(rows: Mask, size: int, max_rules: int, length: int) -> list[Tests]:
+            limited = replace(options, max_rules=max_rules, max_conditions_per_rule=max(length, 1))
+            return ListLearner(free.take(rows), limited, self._teacher, self._advance)._rules(
+                size * bool(length)
+            )
+
+        length = options.max_conditions_per_rule or _LONGEST_RULE
+        inside = side(is_inside, budget // 4, most_rules // 2, length - 1)
+        budget -= sum(len(tests) + 1 for tests in inside)
+        outside = side(~is_inside, budget, most_rules - len(inside), length)
+        return [*([(first.column, values), *tests] for tests in [*inside, []]), *outside]
 
     def _constraints(self, size: int | None) -> Constraints:
         training_set, options, least = (
@@ -87,8 +173,14 @@ class ListLearner:
                 training_set.baseline_loss, _LOSS_CEILING * training_set.stakes
             )
             penalty = max(penalty, _CHANCE_ROWS * training_set.row_stake)
+            if self._objective == LOG_LOSS:
+                nats = _CHANCE_NATS + _UNTAUGHT_NATS * (1 - training_set.trust)
+                penalty = max(
+                    _LOG_LOSS_PENALTY * training_set.baseline_loss,
+                    nats * training_set.row_stake,
+                )
             penalty /= float(np.clip((size or 0) / _SMALL_SIZE, 1, _MOST_DISCOUNT))
-            size = MOST_CONDITIONS if size is None else size
+            size = given(size, self._budget() if self._objective == LOG_LOSS else MOST_CONDITIONS)
         else:
             size = min(self._half_a_tree(), _MOST_FOR_NUMBERS) if size is None else size
             penalty = _NUMBER_BUDGET / max(size, 10)
@@ -101,7 +193,17 @@ class ListLearner:
             int(max(min(options.max_conditions_per_rule or _LONGEST_RULE, size), 1)),
             int(size),
             int(min(support, self.dataset.n_rows + 1)),
+            self.dataset.limits.min_events,
         )
+
+    def _budget(self) -> int:
+        """Where the classes are noisy, a few events bear out only a few conditions."""
+        counts = np.bincount(self.dataset.sample.y.astype(int))
+        events = self.dataset.n_rows - counts.max()
+        if self._teacher.real_answers(self.dataset).ndim > 1:
+            return DEFAULT_SIZE
+        rows_each = max(_EVENTS_PER_CONDITION * self._training_set.trust, 1)
+        return min(math.ceil(events / rows_each), DEFAULT_SIZE)
 
     def _half_a_tree(self) -> int:
         """More conditions nearly always fit a number a little better, so a penalty is not enough.
@@ -126,7 +228,12 @@ class ListLearner:
             constraints.min_support * training_set.sketch.n_real / training_set.rows.n_real
         )
         starts = [Found()] * _SKETCHES
-        sketching = constraints._replace(min_support=support)
+        events = (
+            constraints.min_events
+            * int(training_set.sketch.is_event.sum())
+            // max(int(training_set.rows.is_event.sum()), 1)
+        )
+        sketching = constraints._replace(min_support=support, min_events=events)
         sketches = self._improve(
             starts, training_set.sketch, sketching, _SKETCH_MOVES, _SKETCH_TEMPERATURE * temperature
         )

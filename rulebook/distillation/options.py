@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from rulebook.errors import RulebookError
-from rulebook.options import option, option_name
+from rulebook.options import choice, option, option_name
 from rulebook.training.options import DatasetOptions
 
 MOST_CONDITIONS = 400
@@ -22,6 +22,16 @@ class DistillOptions(DatasetOptions):
     max_conditions_per_rule: int | None = option("The most conditions in a rule (6).", whole=1)
     min_samples_leaf: int | float | None = option(
         "The fewest rows, or share of rows, that each rule decides.", whole=1, share=True
+    )
+    objective: str | None = choice(
+        "Good probabilities (`log_loss`, the default for two classes) or the fewest `mistakes`.",
+        choices=("log_loss", "mistakes"),
+        tasks=("class",),
+    )
+    threshold: float | None = option(
+        "Imitate a model's alerts: the rows to which it gives the event at least this probability.",
+        between=(0, 1),
+        tasks=("class",),
     )
     size: int | None = option(
         "Spend up to this many conditions in all, in place of picking a size.",

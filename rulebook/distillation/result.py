@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from rulebook.display import counted
-from rulebook.distillation.imitation import Imitation
+from rulebook.distillation.learner import DEFAULT_SIZE
 from rulebook.distillation.measures import Fidelity
 from rulebook.distillation.options import DistillOptions
-from rulebook.distillation.teachers import Teacher, ensemble_answers
+from rulebook.distillation.teachers import Teacher
 from rulebook.distillation.tradeoff import Tradeoff, measure_tradeoff
 from rulebook.evaluation.evaluate import measure_rules
 from rulebook.evaluation.per_rule import RuleTable
@@ -22,20 +22,18 @@ from rulebook.training.result import Training
 class Distilled(Training):
     options: DistillOptions
     held_out: Fidelity | None
-    imitation: Imitation | None
+    teacher: Teacher
     shown_on: Any  # the table with its real answers, and with the rows that overrides decide
 
     def __getstate__(self) -> dict[str, Any]:
         options = replace(self.options, sample_weight=None)
         return (
-            self.__dict__
-            | dict.fromkeys(("dataset", "imitation", "shown_on"))
-            | {"options": options}
+            self.__dict__ | dict.fromkeys(("dataset", "teacher", "shown_on")) | {"options": options}
         )
 
     @property
     def recorded(self) -> dict[str, Any]:
-        return {"teacher": self.imitation.teacher.name if self.imitation else "ensemble"}
+        return self.defaults | {"teacher": self.teacher.name}
 
     @property
     def fidelity(self) -> float | None:
@@ -45,8 +43,7 @@ class Distilled(Training):
     @cached_property
     def tradeoff(self) -> Tradeoff:
         """Held-out score against size. It is measured when first read, which takes a while."""
-        answers: Teacher = self.imitation.answers if self.imitation else ensemble_answers
-        return measure_tradeoff(self._need_rows(), self.options, answers, bool(self.imitation))
+        return measure_tradeoff(self._need_rows(), self.options, self.teacher)
 
     def rules(self) -> RuleTable:
         self._need_rows()
@@ -58,6 +55,11 @@ class Distilled(Training):
             "conditions": self.model.n_conditions,
             "fidelity": self.fidelity,
             "fidelity_rows": None if self.held_out is None else self.held_out.rows,
+            "fidelity_by_class": [one._asdict() for one in self.held_out.by_class]
+            if self.held_out
+            else [],
+            "trivial_fidelity": self.held_out and self.held_out.trivial,
+            "probability_r2": self.held_out and self.held_out.probability_r2,
             "notes": list(self.notes),
         }
 
@@ -70,10 +72,18 @@ class Distilled(Training):
         if self.held_out is not None:
             lines.append(str(self.held_out))
         if model.n_rules == len(model.overrides):
-            rare = f" For a rare class, try {option_name('class_weight', 'balanced')}." * bool(
-                model.target.classes
-            )
+            rare = f" For a rare class, use {option_name('objective', 'log_loss')}."
+            rare *= self.options.objective == "mistakes"
             lines.append(
                 f"No rule within the limits did enough better than the `else` alone.{rare}"
+            )
+        if (
+            self.options.size is None
+            and self.options.objective == "log_loss"
+            and model.n_conditions >= DEFAULT_SIZE - 1
+        ):
+            lines.append(
+                f"The default limit of {DEFAULT_SIZE} conditions binds: a longer list may do "
+                f"better. Raise it with {option_name('size')}."
             )
         return "\n".join(lines)

@@ -36,6 +36,12 @@ class SyntheticRows:
         """For a table in which these are the positions of our rows."""
         return SyntheticRows(rows[self.base], {name: rows[at] for name, at in self.sources.items()})
 
+    def after_the_real(self, n_real: int) -> SyntheticRows:
+        """The real rows as they are, then these."""
+        real = np.arange(n_real, dtype=np.int32)
+        sources = {name: np.append(real, at) for name, at in self.sources.items()}
+        return SyntheticRows(np.append(real, self.base), sources)
+
     def of_table(self, table: Table) -> Table:
         columns = {
             name: Column(column.declared, column.values[self.rows_for(name)], column.unlisted)

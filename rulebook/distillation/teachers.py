@@ -2,42 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from rulebook.arrays import Floats
 from rulebook.distillation.synthetic import SyntheticRows
 from rulebook.ensembles.fit import fit_ensemble
+from rulebook.options import given
 from rulebook.scoring.predict import predictor_of
+from rulebook.training.constraints import Limits
 from rulebook.training.dataset import Dataset
 from rulebook.training.tasks import Classes
 from rulebook.trees.options import FitOptions
 
-# Class probabilities or a number for each synthetic row, given the data set and a seed.
-Teacher = Callable[[Dataset, SyntheticRows, int], Floats]
-
 _FULL_FOREST_ROWS = 2_500  # on more rows, fewer and coarser trees teach as much
+# A forest would pull numbers towards their mean.
+_FOR_NUMBERS = FitOptions(algorithm="boosting", max_depth=5, min_samples_leaf=3, max_samples=0.7)
+# Small steps on few columns and single labels, so that a rare event is not learned by heart.
+_FOR_RANKING = FitOptions(
+    algorithm="boosting",
+    learning_rate=0.08,
+    max_leaf_nodes=6,
+    max_samples=0.7,
+    max_features=0.5,
+    label_splits="one",
+)
+_LEAST_LEAF = 20
+_FEWEST_ROUNDS, _MOST_ROUNDS, _PATIENCE, _HELD_SHARE = 30, 250, 25, 0.2
 
 
-def ensemble_answers(dataset: Dataset, synthetic_rows: SyntheticRows, seed: int) -> Floats:
-    """Class weights and costs are left out: they are applied to these probabilities later."""
-    if classes := dataset.target.classes:
-        dataset = replace(dataset, task=Classes(np.ones(len(classes))))
-    ensemble = fit_ensemble(dataset, replace(_options(dataset), random_state=seed)).model
-    scores = predictor_of(ensemble).score(synthetic_rows.of_table(dataset.table), dataset.threads)
-    return scores.decision if scores.probabilities is None else scores.probabilities
+class Teacher(Protocol):
+    @property
+    def name(self) -> str:
+        """As the record of the fit has it."""
+
+    def answers(self, dataset: Dataset, rows: SyntheticRows, seed: int) -> Floats:
+        """Class probabilities, or a number, for each row."""
+
+    def real_answers(self, dataset: Dataset) -> Floats:
+        """What a list should give the real rows: classes, their probabilities or numbers."""
 
 
-def _options(dataset: Dataset) -> FitOptions:
-    """A forest is the steadier guide to classes, but it pulls numbers towards their mean."""
-    if not dataset.target.classes:
-        return FitOptions(algorithm="boosting", max_depth=5, min_samples_leaf=3, max_samples=0.7)
-    scale = max(dataset.n_rows / _FULL_FOREST_ROWS, 1)
-    return FitOptions(
-        algorithm="forest",
-        n_estimators=round(100 / scale),
-        min_samples_leaf=int(scale),
-        combine="mean",
-    )
+@dataclass(frozen=True)
+class EnsembleTeacher:
+    """Class weights and costs are left out: they are applied to its probabilities later."""
+
+    for_probabilities: bool
+    name = "ensemble"
+
+    def real_answers(self, dataset: Dataset) -> Floats:
+        return dataset.sample.y
+
+    def answers(self, dataset: Dataset, rows: SyntheticRows, seed: int) -> Floats:
+        classes = dataset.target.classes
+        task = Classes(np.ones(len(classes))) if classes else dataset.task
+        dataset = dataset.changed(task=task, limits=Limits(dataset.limits.monotone))
+        options = replace(self._options(dataset, seed), random_state=seed)
+        predictor = predictor_of(fit_ensemble(dataset, options).model)
+        scores = predictor.score(rows.of_table(dataset.table), dataset.threads)
+        return given(scores.probabilities, scores.decision)
+
+    def _options(self, dataset: Dataset, seed: int) -> FitOptions:
+        n_classes = len(dataset.target.classes)
+        if not n_classes:
+            return _FOR_NUMBERS
+        if n_classes == 2 and (self.for_probabilities or dataset.limits.monotone):
+            rarest = int(np.bincount(dataset.sample.y.astype(int), minlength=2).min())
+            ranking = replace(_FOR_RANKING, min_samples_leaf=min(_LEAST_LEAF, rarest // 8 + 1))
+            trial = replace(
+                ranking,
+                n_estimators=_MOST_ROUNDS,
+                early_stopping_rounds=_PATIENCE,
+                validation_fraction=_HELD_SHARE,
+                random_state=seed,
+            )
+            rounds = fit_ensemble(dataset, trial).ensemble.n_trees
+            return replace(ranking, n_estimators=max(rounds, _FEWEST_ROUNDS))
+        scale = max(dataset.n_rows / _FULL_FOREST_ROWS, 1)
+        return FitOptions(
+            algorithm="forest",
+            n_estimators=round(100 / scale),
+            min_samples_leaf=int(scale),
+            combine="mean",
+        )

@@ -47,7 +47,7 @@ def settle(found: Found, training_set: TrainingSet, constraints: Constraints) ->
     ]
     # Rounding waits until every threshold is in place, so that a sharp boundary shows as one.
     for slack in (0.0, _ROUNDING * constraints.penalty):
-        _Sweep(training_set, rules, np.array(found.outcomes), constraints.min_support).run(slack)
+        _Sweep(training_set, rules, np.array(found.outcomes), constraints).run(slack)
     return rules
 
 
@@ -61,10 +61,14 @@ class _Sweep:
     """Revises the thresholds from the last rule up, so that the rules above stay as they were."""
 
     def __init__(
-        self, training_set: TrainingSet, rules: list[list[Test]], outcomes: Floats, min_support: int
+        self,
+        training_set: TrainingSet,
+        rules: list[list[Test]],
+        outcomes: Floats,
+        constraints: Constraints,
     ) -> None:
         self.training_set, self.rules, self.outcomes = training_set, rules, outcomes
-        self.min_support = min_support
+        self.constraints = constraints
         # The rule that decides each row, of those beneath the one in hand.
         self.beneath = np.full(len(training_set.rows.utility), len(rules), np.int16)
 
@@ -106,16 +110,18 @@ class _Sweep:
         return replace(test, values=test.values._replace(cuts=(cut,)), matches=matches)
 
     def _earned(self, rows: Integers, rules: NDArray[np.integer]) -> Floats:
-        utility, outcome = self.training_set.rows.utility, self.outcomes[rules]
-        if self.training_set.rows.numeric:
-            return np.asarray(outcome * (2 * utility[rows, 1] - outcome * utility[rows, 0]))
-        return np.asarray(utility[rows, outcome.astype(int)], float)
+        return np.asarray((self.training_set.rows.utility[rows] * self.outcomes[rules]).sum(axis=1))
 
     def _keeps_support(self, rule: int, reaching: Mask, taken: Mask) -> bool:
         real = slice(self.training_set.rows.n_real)
         deciding = np.where(taken[real], rule, self.beneath[real])[reaching[real]]
-        support = np.bincount(deciding, minlength=len(self.outcomes))[rule:]
-        return bool(support.min() >= self.min_support)
+        is_event = self.training_set.rows.is_event[real][reaching[real]]
+        support, events = (
+            np.bincount(deciding, by, len(self.outcomes))[rule:].min() for by in (None, is_event)
+        )
+        return bool(
+            support >= self.constraints.min_support and events >= self.constraints.min_events
+        )
 
 
 class _Gaps:

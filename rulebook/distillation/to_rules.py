@@ -15,10 +15,10 @@ from rulebook.ir.rewrite import numbered_list, with_model_outcomes
 from rulebook.ir.rules import Outcome
 from rulebook.ir.semantics import through_stand_ins
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
-from rulebook.scoring.predict import predictor_of
-from rulebook.tables.sample import Sample
+from rulebook.logic.simplify.run import simplification
+from rulebook.tables.sample import Sample, all_rows
 from rulebook.training.dataset import Dataset
-from rulebook.training.tasks import rule_outcomes
+from rulebook.training.measure import measured_again
 
 Tests = Sequence[tuple[int, ValueSet]]  # (column, the values that match)
 
@@ -26,23 +26,24 @@ Tests = Sequence[tuple[int, ValueSet]]  # (column, the values that match)
 def write_model(dataset: Dataset, rules: Sequence[Tests]) -> Model:
     pending = Outcome(dataset.target.classes[0] if dataset.target.classes else 0.0)
     listed = numbered_list([_condition(dataset, tests) for tests in rules], pending)
-    model = Model(dataset.target, dataset.inputs, listed)
-    *measured, overall = _measured(model, dataset, dataset.sample)
-    return with_model_outcomes(model, [outcome or overall or pending for outcome in measured])
+    model = measured_again(dataset.model(listed), dataset)
+    if dataset.limits.monotone and dataset.limits.first_split is None:
+        model = simplification(model).after  # rules that were pooled can often be joined
+    return model
 
 
-def with_real_shares(model: Model, dataset: Dataset, truth: Floats) -> Model:
-    """The same decisions, with the shares of the true classes where a rule's rows have any."""
-    known = replace(dataset.sample, rows=dataset.sample.rows[~np.isnan(truth)], y=truth)
-    pairs = zip(model.outcomes, _measured(model, dataset, known), strict=False)
-    return with_model_outcomes(
-        model, [replace(old, shares=new.shares if new else None) for old, new in pairs]
-    )
-
-
-def _measured(model: Model, dataset: Dataset, sample: Sample) -> list[Outcome | None]:
-    deciding = predictor_of(model).score(dataset.table, dataset.threads).rule
-    return rule_outcomes(dataset.task, model.target, deciding, len(model.rule_names), sample)
+def with_shares_of(model: Model, dataset: Dataset, answers: Floats) -> Model:
+    """The same decisions, with the shares of these classes (NaN if unknown) or probabilities."""
+    sample, weight = dataset.sample, dataset.sample.weight
+    if answers.ndim == 1:
+        sample = replace(sample, rows=sample.rows[~np.isnan(answers)], y=answers)
+    else:  # each row once for each class, weighing as much as it is likely
+        y = np.repeat(np.arange(answers.shape[1], dtype=float), len(answers))
+        sample = Sample(all_rows(len(y)), y, (answers.T * weight).ravel())
+    if not len(sample.rows):
+        return model
+    pairs = zip(model.outcomes, measured_again(model, dataset, sample).outcomes, strict=True)
+    return with_model_outcomes(model, [replace(old, shares=new.shares) for old, new in pairs])
 
 
 def _condition(dataset: Dataset, tests: Tests) -> Expression:

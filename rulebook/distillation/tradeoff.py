@@ -9,9 +9,10 @@ import numpy as np
 
 from rulebook.display import Grid, counted
 from rulebook.distillation.learner import STEPS, ListLearner
-from rulebook.distillation.measures import Measure, decisions
+from rulebook.distillation.measures import Measure, held_out_losses
 from rulebook.distillation.options import DistillOptions
-from rulebook.distillation.teachers import Teacher
+from rulebook.distillation.teachers import EnsembleTeacher, Teacher
+from rulebook.distillation.to_rules import with_shares_of
 from rulebook.errors import RulebookError
 from rulebook.exporters.colours import BLUE, ORANGE
 from rulebook.options import option_name
@@ -86,16 +87,14 @@ class Tradeoff:
         )
 
 
-def measure_tradeoff(
-    dataset: Dataset, options: DistillOptions, teacher: Teacher, of_teacher: bool
-) -> Tradeoff:
+def measure_tradeoff(dataset: Dataset, options: DistillOptions, teacher: Teacher) -> Tradeoff:
     """Cross-validates every size, with all learning, the ensemble's too, inside each fold."""
     if dataset.n_rows < _FOLDS:
         raise RulebookError(f"The trade-off needs at least {_FOLDS} rows, to hold some out.")
     fold = assign_folds(_FOLDS, dataset, dataset.sample, options.random_state or 0)
     n_folds = min(_FOLDS, -(-_ENOUGH_ROWS * _FOLDS // dataset.n_rows))
-    sizes = (None, *SIZES)
-    decided, counts = np.zeros((len(sizes), dataset.n_rows)), np.zeros((len(sizes), 2))
+    sizes, measure = (None, *SIZES), Measure.of(dataset, options.objective)
+    losses, counts = np.zeros((len(sizes), dataset.n_rows)), np.zeros((len(sizes), 2))
     with progress("Trying sizes", n_folds * (1 + len(SIZES) * (STEPS - 1))) as advance:
         for held in (fold == index for index in range(n_folds)):
             learner, held_out = (
@@ -104,16 +103,20 @@ def measure_tradeoff(
             )
             for line, size in enumerate(sizes):
                 model = learner.learn(size)
-                decided[line, held] = decisions(model, held_out)
+                if (stated := teacher.real_answers(learner.dataset)).ndim == 2:
+                    model = with_shares_of(model, learner.dataset, stated)
+                losses[line, held] = held_out_losses(model, held_out, teacher, measure)
                 counts[line] += model.n_conditions, model.n_rules
-    scored, measure = dataset.take(fold < n_folds), Measure.of(dataset)
+    scored = dataset.take(fold < n_folds)
     points = [
-        Point(size, conditions, rules, measure.score(scored, answers[fold < n_folds]))
-        for size, (conditions, rules), answers in zip(
-            sizes, (counts / n_folds).tolist(), decided, strict=True
+        Point(size, conditions, rules, measure.score(scored, lost[fold < n_folds]))
+        for size, (conditions, rules), lost in zip(
+            sizes, (counts / n_folds).tolist(), losses, strict=True
         )
     ]
-    return Tradeoff(_in_order(points), measure, scored.n_rows, of_teacher)
+    return Tradeoff(
+        _in_order(points), measure, scored.n_rows, not isinstance(teacher, EnsembleTeacher)
+    )
 
 
 def _in_order(points: list[Point]) -> tuple[Point, ...]:

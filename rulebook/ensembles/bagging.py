@@ -79,7 +79,7 @@ def fit_bagging(dataset: Dataset, options: FitOptions) -> tuple[Ensemble, Ensemb
 
 class _Bagger:
     def __init__(self, dataset: Dataset, options: FitOptions) -> None:
-        self._problem, self._options = dataset, options
+        self._dataset, self._options = dataset, options
         self._n_classes = len(dataset.target.classes)
         self._averages_shares = options.combine == "mean"
         if self._averages_shares and (options.class_weight or options.costs is not None):
@@ -96,9 +96,9 @@ class _Bagger:
         self._learner = TreeLearner(dataset, options)
 
     def bag(self, sample: Sample, stage: int = 0) -> _Stage:
-        threads, tally = threads_for_members(self._problem), Tally(sample, self._n_classes)
-        counted_rows = sample.reweighted(self._problem.task.growth_weight(sample)).rows
-        size = min(sample_size(self._max_samples, self._problem.n_rows), len(counted_rows))
+        threads, tally = threads_for_members(self._dataset), Tally(sample, self._n_classes)
+        counted_rows = sample.reweighted(self._dataset.task.growth_weight(sample)).rows
+        size = min(sample_size(self._max_samples, self._dataset.n_rows), len(counted_rows))
         grown, node_errors = [], []
         with progress("Bagging", self.n_trees) as advance:
             member = partial(self._member, sample, counted_rows, size, stage, advance)
@@ -119,7 +119,7 @@ class _Bagger:
         advance: Callable[[], None],
         number: int,
     ) -> _Bagged:
-        dataset, random = self._problem, member_random(self._options, stage, number)
+        dataset, random = self._dataset, member_random(self._options, stage, number)
         drawn = pool[random.choice(len(pool), size, self.bootstrap, shuffle=False)]
         times = np.bincount(drawn, minlength=dataset.n_rows)
         spare_threads = max(1, dataset.threads // self.n_trees)

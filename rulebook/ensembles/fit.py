@@ -6,7 +6,6 @@ from rulebook.ensembles.adaboost import fit_adaboost
 from rulebook.ensembles.bagging import fit_bagging
 from rulebook.ensembles.gradient_boosting import fit_boosting
 from rulebook.ensembles.result import EnsembleSummary
-from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, RuleList
 from rulebook.training.dataset import Dataset
 from rulebook.trees.fit import fit_tree
@@ -29,7 +28,7 @@ def fit_ensemble(dataset: Dataset, options: FitOptions) -> TreeTraining:
         body = fit_tree(dataset, FitOptions(max_depth=0, prune="none")).model.body
         note = "No tree found a split within the limits, so the file has only an `else`."
         summary = EnsembleSummary(summary.method, 1, 1, {}, None, notes=(note,))
-    model = Model(dataset.target, dataset.inputs, body)
+    model = dataset.model(body)
     figures = summary.n_leaves, summary.importance
     return TreeTraining(
         model, dataset.task, dataset.notes, dataset, options, *figures, None, summary

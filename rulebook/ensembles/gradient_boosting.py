@@ -84,7 +84,7 @@ class _Booster:
     """The scores of all rows, as the rule file will give them, and the next step from there."""
 
     def __init__(self, dataset: Dataset, options: FitOptions, held: Rows | None) -> None:
-        self._problem, self._options, self.loss = dataset, options, loss_for(dataset)
+        self._dataset, self._options, self.loss = dataset, options, loss_for(dataset)
         weight = dataset.task.growth_weight(dataset.sample)
         weight = weight / weight.mean()  # so that the penalty on leaves is in rows
         self._judged = weight
@@ -106,9 +106,9 @@ class _Booster:
         """Add a round: a tree for each score."""
         random, rows = member_random(self._options, number), self._sample.rows
         if self._options.max_samples is not None:
-            size = min(sample_size(self._options.max_samples, self._problem.n_rows), len(rows))
+            size = min(sample_size(self._options.max_samples, self._dataset.n_rows), len(rows))
             rows = np.sort(random.choice(rows, size, replace=False, shuffle=False))
-        threads, n_scores = threads_for_members(self._problem), len(self._scores)
+        threads, n_scores = threads_for_members(self._dataset), len(self._scores)
         grow = partial(self._tree, rows, seed_from(random), max(1, threads // n_scores))
         trees = in_parallel(grow, range(n_scores), threads)
         self._measure()
@@ -124,7 +124,7 @@ class _Booster:
             )
 
     def _tree(self, rows: Rows, seed: int, threads: int, score: int) -> Grown:
-        dataset, largest = self._problem, self.loss.largest_step
+        dataset, largest = self._dataset, self.loss.largest_step
         hessian = np.maximum(self._hessian[score], _LEAST_HESSIAN)
         sample = Sample(
             rows, self._negative_gradient[score] / hessian, hessian * self._sample.weight

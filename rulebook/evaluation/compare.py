@@ -9,15 +9,20 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rulebook.arrays import Mask
 from rulebook.display import Grid, amount, counted, percent
+from rulebook.edit.event import with_event
 from rulebook.edit.naming import rule_title
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import Evaluation, evaluate_scores
 from rulebook.evaluation.metrics import metrics_grid
+from rulebook.evaluation.options import UNSTATED, JudgingOptions
 from rulebook.evaluation.totals import has_answer_columns, read_answered
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
+from rulebook.language.identity import recorded_weights
 from rulebook.language.literals import print_value
+from rulebook.options import given
 from rulebook.scoring.outputs import output_columns
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.arrow import from_numpy
@@ -25,6 +30,7 @@ from rulebook.tables.io.open import open_table
 from rulebook.tables.io.write import with_outputs
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.raw_table import RawTable
+from rulebook.tables.spelling import name_key
 from rulebook.tables.table import Table
 
 _LISTED = 20
@@ -80,7 +86,7 @@ class Flips:
             parts.append("The mean prediction goes from {} to {}.".format(*means))
         if self.evaluations:
             old, new = self.evaluations
-            parts.append(metrics_grid({"Old": old.metrics, "New": new.metrics}))
+            parts += [metrics_grid({"Old": old.metrics, "New": new.metrics}), *new.caveats]
         return "\n\n".join(map(str, parts))
 
     def moves_grid(self) -> Grid:
@@ -109,19 +115,35 @@ class Flips:
         }
 
 
-def compare_on_data(old: Model, new: Model, data: Any, reading: ReadOptions | None = None) -> Flips:
+def compare_on_data(
+    old: Model,
+    new: Model,
+    data: Any,
+    reading: ReadOptions | None = None,
+    judging: JudgingOptions = UNSTATED,
+) -> Flips:
     """Each book reads the table by its own declarations."""
     if bool(old.target.classes) != bool(new.target.classes):
         raise RulebookError("One book predicts classes and the other numbers: no row can agree.")
-    source, books = open_table(data, reading), (old, new)
+    event = given(judging.event, given(new.event_label, old.event_label))
+    weights = given(judging.sample_weight, recorded_weights(new) or recorded_weights(old))
+    source = open_table(data, reading)
+    if judging.sample_weight is None and name_key(weights or "") not in map(name_key, source.names):
+        weights = ""
+    old, new = books = (
+        with_event(old, event if event in old.target.classes or judging.event else None),
+        with_event(new, event if event in new.target.classes or judging.event else None),
+    )
     if source.n_rows == 0:
         raise RulebookError(f"{source.origin.title} has no rows to compare.")
-    tables = [read_answered(model, source, optional=True) for model in books]
+    tables = [read_answered(model, source, optional=True, sample_weight=weights) for model in books]
     before, after = (predictor_of(m).score(t) for m, t in zip(books, tables, strict=True))
     flipped = np.flatnonzero(before.decision != decisions_in_terms_of(old, new, after))
     evaluations: tuple[Evaluation, ...] = ()
     if all(map(_has_answers, books, tables)):
-        evaluations = tuple(map(evaluate_scores, books, tables, (before, after)))
+        evaluations = tuple(
+            map(evaluate_scores, books, tables, (before, after), [_covered(before, after)] * 2)
+        )
     moves = _moves(books, (before, after), flipped)
     return Flips(books, (before, after), source, flipped, moves, evaluations)
 
@@ -138,6 +160,14 @@ def _has_answers(model: Model, table: Table) -> bool:
     if not has_answer_columns(model, table):
         return False
     return not table.columns[model.target.name].is_missing().all()
+
+
+def _covered(*scores: Scores) -> Mask | None:
+    """The rows to which both books give probabilities, if those are not the same for each."""
+    old, new = (
+        None if one.probabilities is None else ~np.isnan(one.probabilities[:, 0]) for one in scores
+    )
+    return None if old is None or new is None or (old == new).all() else old & new
 
 
 def _class_shares(model: Model, scores: Scores) -> dict[Label, float]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,20 +13,23 @@ from rulebook.display import counted, listing
 from rulebook.edit.naming import rule_title, title
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import measure_rules
-from rulebook.evaluation.per_rule import RuleFigures, RuleTable, show_observed
+from rulebook.evaluation.per_rule import Estimate, RuleFigures, RuleTable, show_observed
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, Ensemble, Rule, RuleList
 from rulebook.ir.schema import TargetKind
 from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.language.identity import recorded_weights
 from rulebook.language.literals import print_name, print_value
+from rulebook.options import given
 from rulebook.scoring.predict import predictor_of
+from rulebook.tables.directions import recorded_directions
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.raw_table import RawTable
 from rulebook.tables.schema.convert import conform
+from rulebook.tables.spelling import name_key
 
-_ROUNDING, _NOTICEABLE = 2e-4, 1e-2  # differences, as parts of a figure
+_ROUNDING, _NOTICEABLE = 5e-4, 1e-2  # differences, as parts of a figure
 
 
 def data_findings(
@@ -44,8 +48,12 @@ def data_findings(
     for number, (statement, figures) in enumerate(zip(statements, measured, strict=False)):
         if figures.rows == 0 or (figures.thin and number >= len(model.overrides)):
             yield _few_rows(statement, figures)
-    if recorded_weights(model) is not None:
-        yield _note("The rules were fitted with weights, so their figures were not checked.")
+    if (weights := recorded_weights(model)) and name_key(weights) not in map(
+        name_key, source.names
+    ):
+        yield _note(
+            "The table lacks the weights of the fit, so the rules' figures were not checked."
+        )
     elif any(figures.known for figures in measured):
         yield from _stale_figures(model, statements, measured)
     elif any(figures.rows for figures in measured):
@@ -74,13 +82,18 @@ def _stale_figures(
 ) -> Iterator[Diagnostic]:
     """On new rows a figure may be off by chance; on the rows that it came from, it may not."""
     kind, is_exact = model.target.kind, _is_their_table(model, measured)
+    # Rules that a monotone fit pooled state the figure of all their rows together.
+    given_to = Counter(model.outcomes if recorded_directions(model) else ())
     first = 0 if model.target.classes else len(model.overrides)  # an override's number is policy
     for statement, figures in list(zip(statements, measured, strict=False))[first:]:
-        if figures.contradicted or (is_exact and _agrees(figures, _NOTICEABLE) is False):
+        shown, is_pooled = figures.shown, given_to[figures.outcome] > 1
+        if not is_pooled and (
+            shown.contradicted or (is_exact and _agrees(shown, _NOTICEABLE) is False)
+        ):
             name = rule_title(figures.name)
-            stated, observed = (show_observed(kind, v) for v in (figures.stated, figures.observed))
+            stated, observed = (show_observed(kind, v) for v in (shown.stated, shown.observed))
             if model.target.classes:
-                label = print_value(figures.outcome.value)
+                label = print_value(given(measured.event, figures.outcome.value))
                 claim = f"The shares of {name} no longer fit: it states {stated} {label}"
             else:
                 claim = f"The value of {name} no longer fits: it states {stated}"
@@ -94,14 +107,14 @@ def _is_their_table(model: Model, measured: RuleTable) -> bool:
     if model.target.kind not in (TargetKind.CLASS, TargetKind.NUMBER):
         return False  # rates are shrunk towards the overall rate, and never quite agree
     telling = [figures for figures in measured if not figures.thin and figures.stated not in (0, 1)]
-    agreeing = sum(bool(_agrees(figures, _ROUNDING)) for figures in telling)
+    agreeing = sum(bool(_agrees(figures.shown, _ROUNDING)) for figures in telling)
     return agreeing > 0 and 4 * agreeing >= len(telling)
 
 
-def _agrees(figures: RuleFigures, tolerance: float) -> bool | None:
-    if figures.stated is None or figures.observed is None:
+def _agrees(figures: Estimate, tolerance: float) -> bool | None:
+    if figures.stated is None or figures.as_fitted is None:
         return None
-    return math.isclose(figures.stated, figures.observed, rel_tol=tolerance)
+    return math.isclose(figures.stated, figures.as_fitted, rel_tol=tolerance)
 
 
 def _idle_in_members(model: Model, ensemble: Ensemble, source: RawTable) -> Iterator[Diagnostic]:

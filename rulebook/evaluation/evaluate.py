@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from rulebook.compile.outline import member_named
+from rulebook.arrays import Mask
+from rulebook.compile.outline import Counts, member_named
 from rulebook.display import Grid, counted, decimals, percent
+from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
 from rulebook.evaluation import classification as classes
-from rulebook.evaluation.classification import ClassScore
-from rulebook.evaluation.metrics import Metrics, metrics_grid
+from rulebook.evaluation.classification import ClassScore, Gain
+from rulebook.evaluation.metrics import Metrics, metrics_grid, ratio
+from rulebook.evaluation.options import UNSTATED, JudgingOptions
 from rulebook.evaluation.per_rule import RuleTable, counted_rules, rule_table
 from rulebook.evaluation.regression import number_metrics
 from rulebook.evaluation.totals import (
@@ -29,10 +32,10 @@ from rulebook.evaluation.totals import (
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble
 from rulebook.ir.schema import Label, TargetKind
-from rulebook.language.words import literal
+from rulebook.language.words import literal, quoted
 from rulebook.scoring.predict import Scores, StandInCount, predictor_of, stand_in_counts
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.schema.convert import conform
+from rulebook.tables.sample import read_weights
 from rulebook.tables.table import Table
 
 _LISTED_RULES = 50
@@ -57,6 +60,7 @@ class Evaluation:
     classes: Sequence[ClassScore] = ()
     confusion: list[list[int]] = field(default_factory=list)  # true class down, predicted across
     notes: tuple[str, ...] = ()  # on how the table was read
+    weights: str | None = None  # the column by which rows count
     stand_ins: dict[str, StandInCount] = field(default_factory=dict)  # where any was used
 
     def __getitem__(self, metric: str) -> float | None:
@@ -74,9 +78,28 @@ class Evaluation:
         return [score.label for score in self.classes]
 
     @property
+    def event_rate(self) -> float | None:
+        totals = self.totals
+        if not isinstance(totals, ClassTotals) or totals.event is None:
+            return None
+        return ratio(
+            totals.weight[totals.actual == totals.event].sum(),
+            totals.weight[totals.actual >= 0].sum(),
+        )
+
+    @property
+    def gains(self) -> list[Gain]:
+        """Bands of rows from the riskiest down, with the shares of rows and of events so far."""
+        return classes.gains(self.totals) if isinstance(self.totals, ClassTotals) else []
+
+    @property
     def caveats(self) -> list[str]:
         """Sentences on rows that some figures leave out or count in a special way."""
         caveats = []
+        if self.weights:
+            caveats.append(
+                f"Rates and scores are weighted by {literal(self.weights)}; counts are of rows."
+            )
         if not self.metrics and self.rules.model.target.kind is TargetKind.HAZARD:
             caveats.append(
                 "A relative hazard is measured on single rows, so these are only counts."
@@ -100,12 +123,15 @@ class Evaluation:
     def as_json(self) -> dict[str, Any]:
         about_classes = {
             "rows_without_shares": self.rows_without_shares,
+            "event": self.rules.event,
+            "gains": [band._asdict() for band in self.gains],
             "classes": [asdict(score) for score in self.classes],
             "confusion": {"labels": self.labels, "rows": self.confusion},
         }
         return {
             "target": self.rules.model.target.name,
             "rows": self.rows,
+            "sample_weight": self.weights,
             "rows_without_target": self.rows_without_target,
             "stand_ins": {name: count._asdict() for name, count in self.stand_ins.items()},
             "metrics": _finite(self.metrics),
@@ -120,6 +146,8 @@ class Evaluation:
         if self.stand_ins:
             uses = (f"{literal(n)} ({counted(sum(by), 'row')})" for n, by in self.stand_ins.items())
             head.append(f"Stand-ins were used for {', '.join(uses)}.")
+        if self.event_rate is not None:
+            head[0] += f", of which {percent(self.event_rate)} are {quoted(self.rules.event)}"
         parts: list[object] = ["\n".join(head)]
         if self.metrics:
             parts.append(metrics_grid({"Rules": self.metrics, "Trivial": self.baseline}))
@@ -128,21 +156,26 @@ class Evaluation:
         return "\n\n".join(map(str, [*parts, self.rules.text(_LISTED_RULES)])).rstrip()
 
 
-def evaluate_model(model: Model, data: Any, reading: ReadOptions | None = None) -> Evaluation:
+def evaluate_model(
+    model: Model, data: Any, reading: ReadOptions | None = None, judging: JudgingOptions = UNSTATED
+) -> Evaluation:
     """Score a table that holds the true answers, and measure the result."""
-    table = read_answered(model, data, reading)
+    model = with_event(model, judging.event)
+    table = read_answered(model, data, reading, sample_weight=judging.sample_weight)
     return evaluate_scores(model, table, predictor_of(model).score(table))
 
 
-def evaluate_scores(model: Model, table: Table, scores: Scores) -> Evaluation:
-    evaluation = evaluate_totals(model, row_totals(model, table, scores))
+def evaluate_scores(
+    model: Model, table: Table, scores: Scores, covered: Mask | None = None
+) -> Evaluation:
+    evaluation = evaluate_totals(model, row_totals(model, table, scores, covered))
     if not evaluation.known:
         raise RulebookError(
             f"No row has a value in `{model.target.name}`, so there is nothing to measure. "
             "Give a table with the true answers, or use `predict`."
         )
     used = {name: count for name, count in stand_in_counts(model, table).items() if any(count)}
-    return replace(evaluation, notes=table.notes, stand_ins=used)
+    return replace(evaluation, notes=table.notes, weights=table.weights, stand_ins=used)
 
 
 def evaluate_totals(model: Model, totals: Totals) -> Evaluation:
@@ -160,9 +193,11 @@ def evaluate_totals(model: Model, totals: Totals) -> Evaluation:
         rows - known,
         classes.class_metrics(totals, scores),
         classes.class_metrics(trivial, classes.class_scores(trivial)),
-        known - int(classes.with_shares(trivial).count.sum()),
+        known
+        - int(classes.with_shares(trivial).count.sum())
+        - int(totals.count[(totals.weight == 0) & (totals.actual >= 0)].sum()),
         scores,
-        classes.confusion_matrix(totals).tolist(),
+        classes.confusion_matrix(totals, totals.count).astype(np.int64).tolist(),
     )
 
 
@@ -176,18 +211,25 @@ def measure_rules(model: Model, data: Any, reading: ReadOptions | None = None) -
     return counted_rules(model, rows.tolist())
 
 
-def rule_rows(
+def rule_counts(
     model: Model, data: Any, reading: ReadOptions | None = None, member: str | None = None
-) -> list[int]:
-    """The rows that each rule decides; in an ensemble, each rule of a member (the first)."""
-    table, chosen = conform(data, model.used_inputs, reading), member_named(model, member)
+) -> Counts:
+    """For each rule, or each rule of a member (the first), its rows and any events among them."""
+    table, chosen = read_answered(model, data, reading, optional=True), member_named(model, member)
     if chosen is None:
         reached, size = predictor_of(model).score(table).rule, len(model.rule_names)
     else:
         alone = replace(model, body=Ensemble(Combine.SUM, (chosen,)), overrides=())
         reached, size = predictor_of(alone).member_rules(table)[:, 0], len(chosen.body.rules) + 1
-    rows: list[int] = np.bincount(reached, minlength=size).tolist()
-    return rows
+    rows = np.bincount(reached, minlength=size).tolist()
+    if model.event_class is None or not has_answer_columns(model, table):
+        return Counts(rows)
+    actual, weight = table.columns[model.target.name].values, read_weights(table, table.weights)
+    known, events = (
+        np.bincount(reached, weight * is_in, size).tolist()
+        for is_in in (actual >= 0, actual == model.event_class)
+    )
+    return Counts(rows, known, events)
 
 
 def confusion_grid(evaluation: Evaluation) -> Grid:

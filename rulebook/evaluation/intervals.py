@@ -13,10 +13,21 @@ def share_interval(hits: float, rows: float, level: float = LEVEL) -> Interval:
     """Wilson's score interval."""
     z = _normal_quantile(level)
     centre, whole = hits + z * z / 2, rows + z * z
-    reach = z * math.sqrt(hits * (rows - hits) / rows + z * z / 4)
+    reach = z * math.sqrt(max(hits * (rows - hits), 0) / rows + z * z / 4)
     low = (centre - reach) / whole if hits else 0.0
     high = (centre + reach) / whole if hits < rows else 1.0
     return low, high
+
+
+def effective_rows(hits: float, whole: float, hit_squares: float, squares: float) -> float:
+    """The unweighted rows that would tell a share as precisely as these weighted ones."""
+    share = hits / whole
+    variance = (1 - share) ** 2 * hit_squares + share**2 * (squares - hit_squares)
+    return (
+        share * (1 - share) * whole**2 / variance
+        if 0 < share < 1 and variance > 0
+        else whole**2 / squares
+    )
 
 
 def mean_interval(mean: float, scatter: float, rows: float, level: float = LEVEL) -> Interval:
@@ -33,6 +44,16 @@ def rate_interval(events: float, exposure: float, level: float = LEVEL) -> Inter
 
     z = _normal_quantile(level)
     return limit(events, -z) if events else 0.0, limit(events + 1, z)
+
+
+def differ(
+    first: float, first_interval: Interval, second: float, second_interval: Interval
+) -> bool:
+    """Whether 0 lies outside the interval of the difference, put together as Newcombe does."""
+    gap = first - second
+    return abs(gap) > math.hypot(
+        first - first_interval[gap < 0], second - second_interval[gap >= 0]
+    )
 
 
 def _normal_quantile(level: float) -> float:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
+from rulebook.arrays import Floats, Integers
 from rulebook.display import Grid, amount, decimals, percent
 
 Metrics = dict[str, float | None]
@@ -18,17 +21,21 @@ class Metric(NamedTuple):
 
 
 METRICS = {
-    "accuracy": Metric("Accuracy", percent, "share of rows decided rightly"),
-    "balanced_accuracy": Metric("Balanced accuracy", percent, "mean recall over the classes"),
-    "macro_f1": Metric("Macro F1", decimals, "mean F1 over the classes"),
-    "kappa": Metric("Kappa", decimals, "agreement beyond chance; 1 is perfect"),
+    "gini": Metric("Gini", decimals, "ranking of the event, 2 × AUC − 1; 0 is chance"),
     "auc": Metric("AUC", decimals, "ranking of a class against the rest; 0.5 is chance"),
     "ks": Metric("KS", decimals, "widest gap between true and false positive rates"),
+    "average_precision": Metric(
+        "Average precision", decimals, "event rate among the riskiest, averaged over the events"
+    ),
     "log_loss": Metric("Log loss", decimals, "error of the probabilities; lower is better"),
     "brier": Metric("Brier score", decimals, "their squared error; lower is better"),
     "calibration_error": Metric(
         "Calibration error", decimals, "mean gap between stated and observed shares"
     ),
+    "accuracy": Metric("Accuracy", percent, "share of rows decided rightly"),
+    "balanced_accuracy": Metric("Balanced accuracy", percent, "mean recall over the classes"),
+    "macro_f1": Metric("Macro F1", decimals, "mean F1 over the classes"),
+    "kappa": Metric("Kappa", decimals, "agreement beyond chance; 1 is perfect"),
     "rmse": Metric("RMSE", amount, "root of the mean squared error"),
     "mae": Metric("MAE", amount, "mean absolute error"),
     "r2": Metric("R²", decimals, "share of the variance explained"),
@@ -51,10 +58,22 @@ class Bin(NamedTuple):
     rows: int
     stated: float
     observed: float
+    weight: float
 
 
 def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
+
+
+def bands_of(levels: Floats, weight: Floats, most_apart: int = 2 * CALIBRATION_BINS) -> Integers:
+    """A band for each level if they are few, else tenths by weight. Equal levels share a band."""
+    distinct, rank = np.unique(levels, return_inverse=True)
+    if len(distinct) <= most_apart:
+        return rank
+    weights = np.bincount(rank, weight)
+    middle = (weights.cumsum() - weights / 2) / weights.sum()
+    tenth = np.minimum(middle * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.int64)
+    return np.unique(tenth, return_inverse=True)[1][rank]
 
 
 def metrics_grid(columns: dict[str, Metrics]) -> Grid:

@@ -8,22 +8,31 @@ from typing import Any
 
 import numpy as np
 
-from rulebook.display import NOTHING, Grid, amount, counted, percent
-from rulebook.evaluation.intervals import Interval, mean_interval, rate_interval, share_interval
+from rulebook.display import NOTHING, Grid, amount, counted, decimals, percent
+from rulebook.evaluation.intervals import (
+    LEVEL,
+    Interval,
+    effective_rows,
+    mean_interval,
+    rate_interval,
+    share_interval,
+)
 from rulebook.evaluation.metrics import ratio
 from rulebook.evaluation.totals import ClassTotals, NumberTotals, Totals, n_slots
 from rulebook.ir.conditions import Expression
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Outcome
-from rulebook.ir.schema import TargetKind
+from rulebook.ir.schema import Label, TargetKind
+from rulebook.language.identity import recorded_setting
 from rulebook.language.literals import print_value
 from rulebook.language.printer import print_expression
-from rulebook.language.words import literal
+from rulebook.language.words import literal, quoted
 from rulebook.sequences import SequenceOf
 
 THIN_ROWS = 30
 # Many rules are judged at once, so a 95% interval would accuse one in twenty by chance.
 _STRICT_LEVEL = 0.999
+_LEVELS = LEVEL, _STRICT_LEVEL
 OBSERVED_TITLES = {
     TargetKind.CLASS: "Precision",
     TargetKind.NUMBER: "Mean",
@@ -33,29 +42,16 @@ OBSERVED_TITLES = {
 
 
 @dataclass(frozen=True)
-class RuleFigures:
-    """One rule on the rows that it decided, counted as real, unweighted rows.
+class Estimate:
+    """A figure of a rule's rows beside the rule file's own. `lift` is over the whole table's."""
 
-    `observed` is the precision for a class, and otherwise the mean, the rate or the relative
-    hazard. `stated` is the rule file's own figure for the same thing, and `lift` is `observed`
-    over that figure for the whole table.
-    """
-
-    name: str
-    outcome: Outcome
-    rows: int
-    support: float
     stated: float | None
-    known: int = 0  # rows that have a target
     observed: float | None = None
     interval: Interval | None = None
-    strict_interval: Interval | None = None
     lift: float | None = None
-    class_counts: tuple[int, ...] = ()
-
-    @property
-    def thin(self) -> bool:
-        return self.rows < THIN_ROWS
+    # Both shrunk as the fit shrank the stated figure.
+    as_fitted: float | None = None
+    strict_interval: Interval | None = None
 
     @property
     def contradicted(self) -> bool:
@@ -66,11 +62,52 @@ class RuleFigures:
         rounding = 1e-3 * abs(self.stated)
         return not low - rounding <= self.stated <= high + rounding
 
+
+@dataclass(frozen=True, kw_only=True)
+class RuleFigures(Estimate):
+    """One rule on the rows that it decided. Counts are real rows, and rates follow any weights.
+
+    Its own estimate is the precision for a class, and otherwise the mean, the rate or the relative
+    hazard. Where there is an event, `event` has that one's rate.
+    """
+
+    name: str
+    outcome: Outcome
+    rows: int
+    support: float
+    known: int = 0  # rows that have a target
+    weight: float = 0.0  # of those
+    class_counts: tuple[int, ...] = ()
+    event: Estimate | None = None
+    events: int = 0
+    share_of_events: float | None = None
+
+    @property
+    def shown(self) -> Estimate:
+        return self.event or self
+
+    @property
+    def thin(self) -> bool:
+        return self.rows < THIN_ROWS
+
     def as_json(self) -> dict[str, Any]:
         fields = ("name", "rows", "support", "known", "observed", "interval", "stated", "lift")
-        counts = {"class_counts": self.class_counts} if self.class_counts else {}
         figures = {name: getattr(self, name) for name in fields}
-        return figures | {"prediction": self.outcome.value, "thin": self.thin} | counts
+        figures |= {"prediction": self.outcome.value, "thin": self.thin}
+        if self.class_counts:
+            figures["class_counts"] = self.class_counts
+        if event := self.event:
+            figures |= {
+                "events": self.events,
+                "event_rate": event.observed,
+                "event_interval": event.interval,
+            }
+            figures |= {
+                "stated_event_rate": event.stated,
+                "event_lift": event.lift,
+                "share_of_events": self.share_of_events,
+            }
+        return figures
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,6 +116,7 @@ class RuleTable(SequenceOf[RuleFigures]):
 
     model: Model
     figures: tuple[RuleFigures, ...]
+    event: Label | None = None
 
     @property
     def _items(self) -> Sequence[RuleFigures]:
@@ -87,15 +125,23 @@ class RuleTable(SequenceOf[RuleFigures]):
     def __repr__(self) -> str:
         return self.text()
 
+    @property
+    def title(self) -> str:
+        """Of each rule's `shown` estimate."""
+        kind = self.model.target.kind
+        return OBSERVED_TITLES[kind] if self.event is None else f"Rate of {quoted(self.event)}"
+
     def text(self, limit: int | None = None) -> str:
         """One line a rule. Past `limit` rules, only those with the most rows are listed."""
         kind, conditions = self.model.target.kind, rule_conditions(self.model)
         listed = len(self) - has_idle_else(self.model)
         shown = sorted(sorted(range(listed), key=lambda i: -self[i].rows)[:limit])
         title = "Confidence" if kind is TargetKind.CLASS else OBSERVED_TITLES[kind]
-        header = ("Rule", "Rows", "Support", title, "95% interval", "Then", "If")
+        of_event = ["Lift", "Of events"] * (self.event is not None)
+        title = self.title if of_event else title
+        header = ("Rule", "Rows", "Support", title, "95% interval", *of_event, "Then", "If")
         rows = [_cells(self[i], kind, conditions[i]) for i in shown]
-        lines = [str(Grid(header, rows, "lrrrrll"))] if rows else []
+        lines = [str(Grid(header, rows, f"lrrrr{'r' * len(of_event)}ll"))] if rows else []
         if len(shown) < listed:
             lines.append(f"... and {counted(listed - len(shown), 'rule')} with fewer rows.")
         return "\n".join(lines)
@@ -121,13 +167,17 @@ def counted_rules(model: Model, rows: Sequence[int]) -> RuleTable:
         return outcome.shares[classes.index(outcome.value)] if outcome.shares else None
 
     listed = zip(model.rule_names, model.outcomes, rows, strict=False)
-    figures = (RuleFigures(name, then, n, n / total, stated(then)) for name, then, n in listed)
+    figures = (
+        RuleFigures(stated(then), name=name, outcome=then, rows=n, support=n / total)
+        for name, then, n in listed
+    )
     return RuleTable(model, tuple(figures))
 
 
 def rule_table(model: Model, totals: Totals) -> RuleTable:
     if isinstance(totals, ClassTotals):
-        return RuleTable(model, tuple(_class_figures(model, totals)))
+        event = None if totals.event is None else totals.labels[totals.event]
+        return RuleTable(model, tuple(_class_figures(model, totals)), event)
     return RuleTable(model, tuple(_number_figures(model, totals)))
 
 
@@ -149,51 +199,93 @@ def _cells(rule: RuleFigures, kind: TargetKind, condition: Expression | None) ->
         literal(rule.name),
         f"{rule.rows:,}",
         percent(rule.support),
-        show_observed(kind, rule.observed),
-        show_interval(kind, rule.interval),
+        show_observed(kind, rule.shown.observed),
+        show_interval(kind, rule.shown.interval),
+        *([decimals(rule.event.lift, 2), percent(rule.share_of_events)] if rule.event else []),
         print_value(rule.outcome.value),
         "(no rule matches)" if condition is None else print_expression(condition),
     ]
 
 
 def _class_figures(model: Model, totals: ClassTotals) -> Iterator[RuleFigures]:
-    width = len(totals.labels) + 1
-    cells = np.bincount(
-        totals.rule * width + totals.actual + 1, totals.count, n_slots(model) * width
+    width, event = len(totals.labels) + 1, totals.event
+    cell = totals.rule * width + totals.actual + 1
+    counts, weights, squares = (
+        np.bincount(cell, by, n_slots(model) * width).reshape(-1, width)
+        for by in (totals.count, totals.weight, totals.squares)
     )
-    counts = cells.astype(np.int64).reshape(-1, width)
-    by_class = counts[:, 1:].sum(axis=0).tolist()
-    rules = counted_rules(model, counts.sum(axis=1).tolist())
-    for rule, class_counts in zip(rules, counts[:, 1:].tolist(), strict=False):
-        code, known = totals.labels.index(rule.outcome.value), sum(class_counts)
-        rule = replace(rule, known=known, class_counts=tuple(class_counts))
-        if known:
-            right = class_counts[code]
+    by_class = weights[:, 1:].sum(axis=0)
+    overall = (by_class / (by_class.sum() or 1)).tolist()
+    smoothing = recorded_setting(model, "smoothing", 0.0) * totals.row_weight
+    rules = counted_rules(model, counts.sum(axis=1).astype(np.int64).tolist())
+    sums = counts[:, 1:].astype(np.int64).tolist(), weights[:, 1:].tolist(), squares[:, 1:].tolist()
+    for rule, rows, weight, square in zip(rules, *sums, strict=False):
+        shares, whole = rule.outcome.shares, sum(weight)
+        estimates = []
+        for code in [totals.labels.index(rule.outcome.value), *([] if event is None else [event])]:
+            stated = shares[code] if shares else None
+            found = (
+                _share(weight[code], whole, square[code], sum(square), overall[code], smoothing)
+                if whole
+                else ()
+            )
+            estimates.append(Estimate(stated, *found))
+        rule = replace(
+            rule, **vars(estimates[0]), known=sum(rows), weight=whole, class_counts=tuple(rows)
+        )
+        if event is not None:
             rule = replace(
                 rule,
-                observed=right / known,
-                interval=share_interval(right, known),
-                strict_interval=share_interval(right, known, _STRICT_LEVEL),
-                lift=ratio(right * sum(by_class), known * by_class[code]),
+                event=estimates[1],
+                events=rows[event],
+                share_of_events=ratio(weight[event], by_class[event]),
             )
         yield rule
+
+
+def _share(
+    hits: float, whole: float, hit_squares: float, squares: float, overall: float, smoothing: float
+) -> tuple[Any, ...]:
+    """The fields of an `Estimate` after `stated`."""
+    share, rows = hits / whole, effective_rows(hits, whole, hit_squares, squares)
+
+    def shrunk(value: float) -> float:
+        return (value * whole + overall * smoothing) / (whole + smoothing)
+
+    low, high = share_interval(share * rows, rows, _STRICT_LEVEL)
+    strict = min(low, shrunk(low)), max(high, shrunk(high))
+    return share, share_interval(share * rows, rows), ratio(share, overall), shrunk(share), strict
 
 
 def _number_figures(model: Model, totals: NumberTotals) -> Iterator[RuleFigures]:
     overall = ratio(totals.actual.sum(), totals.exposure.sum()) or 0.0
     rules = counted_rules(model, totals.rows.astype(np.int64).tolist())
-    parts = (totals.known, totals.actual, totals.exposure, totals.scatter)
+    parts = (
+        totals.known,
+        totals.weight,
+        totals.squares,
+        totals.actual,
+        totals.exposure,
+        totals.scatter,
+    )
     sums = zip(rules, *(part.tolist() for part in parts), strict=False)
-    for rule, known, actual, exposure, scatter in sums:
-        rule = replace(rule, known=int(known))
-        if exposure:
-            observed = actual / exposure
-            rule = replace(rule, observed=observed, lift=ratio(observed, max(overall, 0)))
-        if exposure and model.target.kind is not TargetKind.NUMBER:
-            strict = rate_interval(actual, exposure, _STRICT_LEVEL)
-            rule = replace(rule, interval=rate_interval(actual, exposure), strict_interval=strict)
-        elif exposure and known > 1:
-            usual = mean_interval(observed, scatter, known)
-            strict = mean_interval(observed, scatter, known, _STRICT_LEVEL)
+    for rule, known, weight, squares, actual, exposure, scatter in sums:
+        rule = replace(rule, known=int(known), weight=weight)
+        if not exposure:
+            yield rule
+            continue
+        observed, to_rows = actual / exposure, weight / squares  # uneven weights tell less
+        rule = replace(
+            rule, observed=observed, as_fitted=observed, lift=ratio(observed, max(overall, 0))
+        )
+        if model.target.kind is not TargetKind.NUMBER:
+            usual, strict = (
+                rate_interval(actual * to_rows, exposure * to_rows, level) for level in _LEVELS
+            )
+            rule = replace(rule, interval=usual, strict_interval=strict)
+        elif (rows := round(weight * to_rows)) > 1:
+            usual, strict = (
+                mean_interval(observed, scatter * to_rows, rows, level) for level in _LEVELS
+            )
             rule = replace(rule, interval=usual, strict_interval=strict)
         yield rule

@@ -9,9 +9,9 @@ from rulebook.evaluation.metrics import ratio
 from rulebook.kernels import kernel
 
 
-def cumulative_hazard(time: Floats, event: Floats) -> Floats:
+def cumulative_hazard(time: Floats, event: Floats, weight: Floats | float = 1.0) -> Floats:
     """The Nelson-Aalen estimate at each row's time: the events that an average row would have."""
-    _, moment, hazard = _hazards(time, event)
+    _, moment, hazard = _hazards(time, event, weight)
     return np.cumsum(hazard)[moment]
 
 
@@ -32,11 +32,14 @@ def concordance(time: Floats, event: Floats, risk: Floats) -> float | None:
     return ratio(agreeing, comparable)
 
 
-def _hazards(time: Floats, event: Floats) -> tuple[Floats, Integers, Floats]:
+def _hazards(
+    time: Floats, event: Floats, weight: Floats | float = 1.0
+) -> tuple[Floats, Integers, Floats]:
     """The distinct times, each row's place among them, and the events per row at risk at each."""
-    moments, moment, leaving = np.unique(time, return_inverse=True, return_counts=True)
+    moments, moment = np.unique(time, return_inverse=True)
+    leaving = np.bincount(moment, np.ones(len(time)) * weight)
     at_risk = np.cumsum(leaving[::-1])[::-1]
-    return moments, moment, np.bincount(moment, event) / at_risk
+    return moments, moment, np.bincount(moment, event * weight) / at_risk
 
 
 @kernel

@@ -6,20 +6,26 @@ They are the same whether the rows were scored here or inside a database.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Mask
 from rulebook.evaluation.survival import cumulative_hazard
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind, Label, TargetKind
+from rulebook.language.identity import recorded_weights
+from rulebook.options import given
 from rulebook.scoring.predict import Scores
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.sample import read_sample
+from rulebook.tables.sample import read_sample, read_weights, row_weight
 from rulebook.tables.schema.convert import conform
-from rulebook.tables.table import Column, Table
+from rulebook.tables.spelling import shown
+from rulebook.tables.table import Table
+
+_BY_GROUP = ("rule", "decision", "actual", "count", "probabilities", "weight", "squares")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +38,16 @@ class ClassTotals:
     actual: Integers  # -1 for rows without a target
     count: Integers
     probabilities: Floats | None  # NaN in groups whose rule has no shares
+    weight: Floats  # the sum of the rows' weights
+    squares: Floats  # and of their squares, from which follows how many rows they are worth
+    event: int | None = None  # an index into `labels`
+    row_weight: float = 1.0  # see `Sample.row_weight`
+
+    def take(self, groups: NDArray[Any]) -> ClassTotals:
+        parts = {name: getattr(self, name) for name in _BY_GROUP}
+        return replace(
+            self, **{name: part[groups] for name, part in parts.items() if part is not None}
+        )
 
 
 class Pairs(NamedTuple):
@@ -40,6 +56,7 @@ class Pairs(NamedTuple):
     actual: Floats
     predicted: Floats
     exposure: Floats
+    weight: Floats
     time: Floats | None = None
 
 
@@ -49,6 +66,8 @@ class NumberTotals:
 
     rows: Floats
     known: Floats
+    weight: Floats  # from here on, each row counts by its weight
+    squares: Floats  # of the weights
     actual: Floats
     expected: Floats
     exposure: Floats
@@ -76,17 +95,28 @@ def read_answered(
     data: Any,
     reading: ReadOptions | None = None,
     optional: bool = False,
-    weights: str | None = None,
-    weights_optional: bool = False,
+    sample_weight: str | None = None,
 ) -> Table:
-    """The inputs that the rules use, then the target and its exposure, which may be `optional`."""
+    """The inputs that the rules use, then the target and its exposure, which may be `optional`.
+
+    The weights are `sample_weight`, or those of the fit if the table has them.
+    """
     wanted = {declared.name: declared for declared in model.used_inputs}
+    weights = given(sample_weight, recorded_weights(model))
     spare = {model.target.name, model.target.exposure} if optional else set()
-    spare = (spare | {weights if weights_optional else None}).difference(wanted)
+    spare = (spare | {None if sample_weight else weights}).difference(wanted)
     for name in filter(None, (model.target.exposure, weights)):
         wanted.setdefault(name, Input(name, Kind.NUMBER))
-    inputs = list(wanted.values())
-    return conform(data, inputs, reading, target=model.target, optional=filter(None, spare))
+    table = conform(
+        data, list(wanted.values()), reading, target=model.target, optional=filter(None, spare)
+    )
+    if weights and weights not in table.columns:
+        note = (
+            f"The fit weighted rows by {shown(weights)}, which this table lacks; here all count "
+            "the same."
+        )
+        return replace(table, notes=(*table.notes, note))
+    return replace(table, weights=weights or None)
 
 
 def has_answer_columns(model: Model, table: Table) -> bool:
@@ -95,38 +125,52 @@ def has_answer_columns(model: Model, table: Table) -> bool:
     return target.name in table.columns and (target.exposure or target.name) in table.columns
 
 
-def row_totals(model: Model, table: Table, scores: Scores) -> Totals:
-    """The totals of scored rows, from a table that `read_answered` gave."""
+def row_totals(model: Model, table: Table, scores: Scores, covered: Mask | None = None) -> Totals:
+    """The totals of scored rows, from a table that `read_answered` gave.
+
+    Probabilities count only on the rows that are `covered`, if that is given.
+    """
     if model.target.kind is TargetKind.CLASS:
-        return _class_rows(model, table.columns[model.target.name], scores)
+        return _class_rows(model, table, scores, covered)
     slots = rule_slots(model, scores)
     known, pairs = known_pairs(model, table, scores)
 
-    def by_rule(amounts: Floats | None) -> Floats:
-        return np.bincount(known_slots, amounts, n_slots(model)).astype(np.float64)
+    def by_rule(amounts: Floats | float) -> Floats:
+        return np.bincount(known_slots, pairs.weight * amounts, n_slots(model)).astype(np.float64)
 
     known_slots, expected = slots[known], pairs.predicted * pairs.exposure
-    counts, actual, error = by_rule(None), by_rule(pairs.actual), pairs.actual - expected
-    centred = pairs.actual - (actual / np.maximum(counts, 1))[known_slots]
-    rows = np.bincount(slots, minlength=n_slots(model)).astype(np.float64)
+    weight, actual, error = by_rule(1.0), by_rule(pairs.actual), pairs.actual - expected
+    centred = pairs.actual - (actual / np.where(weight > 0, weight, 1))[known_slots]
+    rows, counts = (
+        np.bincount(some, minlength=n_slots(model)).astype(np.float64)
+        for some in (slots, known_slots)
+    )
     with np.errstate(over="ignore"):
         amounts = (expected, pairs.exposure, error**2, np.abs(error), centred**2)
     expected, exposure, squared, absolute, scatter = map(by_rule, amounts)
-    return NumberTotals(rows, counts, actual, expected, exposure, squared, absolute, scatter, pairs)
+    sums = actual, expected, exposure, squared, absolute, scatter
+    return NumberTotals(rows, counts, weight, by_rule(pairs.weight), *sums, pairs)
 
 
-def class_totals(
-    model: Model, groups: Iterable[tuple[str | None, Label, Label | None, int]]
-) -> ClassTotals:
-    """From a database's (rule name, prediction, true class, rows)."""
+def class_totals(model: Model, groups: Iterable[Sequence[Any]]) -> ClassTotals:
+    """From a database's rule name, prediction, true class, rows, weight and squared weights."""
     codes = {label: code for code, label in enumerate(model.target.classes)}
     slots = _slots_by_name(model)
     found = [
-        (slots[name], codes[said], -1 if true is None else codes.setdefault(true, len(codes)), rows)
-        for name, said, true, rows in sorted(groups, key=lambda group: str(group[2]))
+        (
+            slots[name],
+            codes[said],
+            -1 if true is None else codes.setdefault(true, len(codes)),
+            *sums,
+        )
+        for name, said, true, *sums in sorted(groups, key=lambda group: str(group[2]))
     ]
-    rule, decision, actual, count = np.array(found, np.int64).reshape(-1, 4).T
-    return ClassTotals(tuple(codes), rule, decision, actual, count, _rule_shares(model, rule))
+    *whole, weight, squares = np.array(found, float).reshape(-1, 6).T
+    rule, decision, actual, count = np.array(whole, np.int64)
+    shares = _rule_shares(model, rule)
+    return _with_event(
+        model, ClassTotals(tuple(codes), rule, decision, actual, count, shares, weight, squares)
+    )
 
 
 def number_totals(model: Model, groups: Iterable[Sequence[Any]]) -> NumberTotals:
@@ -134,29 +178,52 @@ def number_totals(model: Model, groups: Iterable[Sequence[Any]]) -> NumberTotals
 
     In place of `scatter` a database gives the sum of the squared targets.
     """
-    slots, sums = _slots_by_name(model), np.zeros((8, n_slots(model)))
+    slots, sums = _slots_by_name(model), np.zeros((10, n_slots(model)))
     for name, *amounts in groups:
         sums[:, slots[name]] = [float(amount or 0) for amount in amounts]
-    rows, known, actual, expected, exposure, squared, absolute, squares = sums
-    scatter = np.maximum(squares - actual**2 / np.maximum(known, 1), 0)
-    return NumberTotals(rows, known, actual, expected, exposure, squared, absolute, scatter)
+    *others, targets_squared = sums
+    _, _, weight, _, actual, *_ = others
+    scatter = np.maximum(targets_squared - actual**2 / np.where(weight > 0, weight, 1), 0)
+    return NumberTotals(*others, scatter=scatter)  # type: ignore[misc, arg-type]
 
 
 def _slots_by_name(model: Model) -> dict[str | None, int]:
     return {None: n_slots(model) - 1} | {name: i for i, name in enumerate(model.rule_names)}
 
 
-def _class_rows(model: Model, target: Column, scores: Scores) -> ClassTotals:
-    labels = model.target.classes + target.unlisted
+def _class_rows(model: Model, table: Table, scores: Scores, covered: Mask | None) -> ClassTotals:
+    target, weight = table.columns[model.target.name], read_weights(table, table.weights)
+    labels, count = model.target.classes + target.unlisted, np.ones(table.n_rows, np.int64)
     rule, actual = rule_slots(model, scores), target.values.astype(np.int64)
-    if model.ensemble:
-        decision, ones = scores.decision.astype(np.int64), np.ones(len(rule), np.int64)
-        return ClassTotals(labels, rule, decision, actual, ones, scores.probabilities)
+    unit = row_weight(weight[weight > 0]) if table.weights and weight.any() else 1.0
+    if model.ensemble or covered is not None:
+        shares, decision = scores.probabilities, scores.decision.astype(np.int64)
+        if shares is not None and covered is not None:
+            shares = np.where(covered[:, None], shares, np.nan)
+        by_row = ClassTotals(
+            labels, rule, decision, actual, count, shares, weight, weight**2, None, unit
+        )
+        return _with_event(model, by_row)
     width = len(labels) + 1
-    cells, count = np.unique(rule * width + actual + 1, return_counts=True)
+    cell = rule * width + actual + 1
+    cells = np.flatnonzero(count := np.bincount(cell))
+    weight, squares = (np.bincount(cell, by)[cells].astype(float) for by in (weight, weight**2))
     rule, actual = cells // width, cells % width - 1
     decisions = np.array([labels.index(outcome.value) for outcome in model.outcomes], np.int64)
-    return ClassTotals(labels, rule, decisions[rule], actual, count, _rule_shares(model, rule))
+    shares = _rule_shares(model, rule)
+    grouped = ClassTotals(
+        labels, rule, decisions[rule], actual, count[cells], shares, weight, squares, None, unit
+    )
+    return _with_event(model, grouped)
+
+
+def _with_event(model: Model, totals: ClassTotals) -> ClassTotals:
+    """The file's own event or, of two classes, the one that is rarer here."""
+    event = model.event_class
+    if event is None and len(model.target.classes) == 2:
+        first, second = (totals.weight[totals.actual == code].sum() for code in range(2))
+        event = int(second <= first)
+    return replace(totals, event=event)
 
 
 def _rule_shares(model: Model, rule: Integers) -> Floats | None:
@@ -167,10 +234,17 @@ def _rule_shares(model: Model, rule: Integers) -> Floats | None:
 
 
 def known_pairs(model: Model, table: Table, scores: Scores) -> tuple[Mask, Pairs]:
-    is_hazard, sample = model.target.kind is TargetKind.HAZARD, read_sample(table, model.target)
+    is_hazard, sample = (
+        model.target.kind is TargetKind.HAZARD,
+        read_sample(table, model.target, table.weights),
+    )
     extent = sample.exposure if len(sample.exposure) else np.ones(table.n_rows)
-    known = ~np.isnan(sample.y) & (extent >= 0 if is_hazard else extent > 0)
-    actual, predicted, extent = sample.y[known], scores.decision[known], extent[known]
+    known = ~np.isnan(sample.y) & (extent >= 0 if is_hazard else extent > 0) & (sample.weight > 0)
+    actual, predicted, extent, weight = (
+        part[known] for part in (sample.y, scores.decision, extent, sample.weight)
+    )
     if is_hazard:
-        return known, Pairs(actual, predicted, cumulative_hazard(extent, actual), extent)
-    return known, Pairs(actual, predicted, extent)
+        return known, Pairs(
+            actual, predicted, cumulative_hazard(extent, actual, weight), weight, extent
+        )
+    return known, Pairs(actual, predicted, extent, weight)

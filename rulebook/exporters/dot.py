@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 
 import graphviz
 
-from rulebook.compile.outline import Node, member_named, outline
+from rulebook.compile.outline import Counts, Node, Support, member_named, outline
 from rulebook.display import counted
-from rulebook.exporters.colours import BLUE, GREY, INK, PALE, class_colour, tint
+from rulebook.exporters.colours import BLUE, GREY, INK, ORANGE, PALE, class_colour, tint
 from rulebook.ir.conditions import Expression, Name
 from rulebook.ir.guards import Variable
 from rulebook.ir.model import Model
@@ -36,22 +36,22 @@ def to_dot(
     model: Model,
     max_depth: int | None = None,
     member: str | None = None,
-    counts: Sequence[int] | None = None,
+    counts: Counts | None = None,
 ) -> str:
-    """`counts` are the rows that each rule decides. Of an ensemble, one member is drawn."""
+    """`counts` say what each rule decides. Of an ensemble, one member is drawn."""
     source: str = _Drawing(model, member_named(model, member), max_depth, counts).draw().source
     return source
 
 
 class _Drawing:
     def __init__(
-        self, model: Model, member: Member | None, depth: int | None, counts: Sequence[int] | None
+        self, model: Model, member: Member | None, depth: int | None, counts: Counts | None
     ) -> None:
         self._model, self._member, self._max_depth = model, member, depth
         self._outline = outline(model, member)
         self._counts = counts
         self._lets = {let.name: let.expression for let in model.lets}
-        self._rows = {} if counts is None else self._outline.rows(counts)
+        self._rows = {} if counts is None else self._outline.support(counts)
         self._graph = graphviz.Digraph("rules")
         numbers = [o.value for o in self._outline.outcomes if not isinstance(o.value, str)]
         self._range = min(numbers, default=0), max(numbers, default=0)
@@ -122,7 +122,7 @@ class _Drawing:
 
     def _leaf(self, node: Node, rule: int) -> None:
         outcome = self._outline.outcomes[rule]
-        share = stated_share(outcome, self._model.target)
+        share = stated_share(outcome, self._model.target, self._model.event_label)
         title = _wrapped(literal(outcome.value), _EDGE_WIDTH)
         details = [" · ".join(filter(None, [rule_label(self._outline.names[rule]), share]))]
         label = _label(title, [*details, *self._support(self._rows.get(node))], bold=True)
@@ -131,16 +131,27 @@ class _Drawing:
 
     def _folded(self, name: str, node: Node) -> None:
         hidden = node.hidden_rules(self._max_depth)
-        rows = None if self._counts is None else sum(self._counts[rule] for rule in hidden)
+        rows = (
+            None
+            if self._counts is None
+            else Support.of_all([self._counts.of(rule) for rule in hidden])
+        )
         label = _label([counted(len(hidden), "more rule")], self._support(rows))
         self._graph.node(name, label, style="rounded,dashed")
 
-    def _support(self, rows: int | None) -> list[str]:
-        return [] if rows is None else [counted(rows, "row")]
+    def _support(self, support: Support | None) -> list[str]:
+        return (
+            support.lines(self._rows[self._outline.root], self._model.event_label)
+            if support
+            else []
+        )
 
     def _colour(self, outcome: Outcome) -> tuple[str, float]:
-        """A class's own colour, or for a number a blue that deepens with it."""
+        """A colour that deepens with the event's rate or with the number, or a class's own."""
         classes = self._model.target.classes
+        if (event := self._model.event_class) is not None and outcome.shares:
+            most = max(one.shares[event] for one in self._outline.outcomes if one.shares)
+            return ORANGE, 0.04 + 0.56 * outcome.shares[event] / (most or 1)
         if classes and (self._member is None or self._member.for_class is None):
             return class_colour(classes.index(outcome.value)), 0.3
         low, high = (end / 2 for end in self._range)  # halves keep the difference finite

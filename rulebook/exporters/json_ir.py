@@ -28,6 +28,7 @@ def to_json(model: Model) -> str:
             "classes": target.classes,
             "exposure": target.exposure,
         },
+        "outcome": model.event and {"column": model.event.column, "value": model.event.value},
         "inputs": [_input(declared) for declared in model.inputs],
         "lets": [{"name": let.name, "value": _expression(let.expression)} for let in model.lets],
         "overrides": list(map(_rule, model.rule_names, model.overrides)),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from rulebook.compile.outline import Node, Outline, member_named, outline
+from rulebook.compile.outline import Counts, Node, Outline, member_named, outline
 from rulebook.display import counted
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Member
@@ -23,7 +23,7 @@ def to_text(
     model: Model,
     max_depth: int | None = None,
     member: str | None = None,
-    counts: Sequence[int] | None = None,
+    counts: Counts | None = None,
     node: str | int | None = None,
 ) -> str:
     """The whole tree, or with `node` (a number or a rule's name) only the path to that node.
@@ -40,11 +40,11 @@ def to_text(
 
 
 class _Text:
-    def __init__(self, model: Model, member: Member | None, counts: Sequence[int] | None) -> None:
-        self._target = model.target
+    def __init__(self, model: Model, member: Member | None, counts: Counts | None) -> None:
+        self._target, self._event = model.target, model.event_label
         self._title = member_heading(member) if member else literal(model.target.name)
         self._outline: Outline = outline(model, member)
-        self._rows = None if counts is None else self._outline.rows(counts)
+        self._rows = None if counts is None else self._outline.support(counts)
 
     def tree(self, max_depth: int | None) -> str:
         return "\n".join(self._lines(max_depth))
@@ -73,10 +73,17 @@ class _Text:
         text = f"[{node.number}] {self._test(node)}"
         if node.rule is not None and ends:
             outcome = self._outline.outcomes[node.rule]
-            share = stated_share(outcome, self._target)
-            text += f" -> {quoted(outcome.value)}{f' {share}' if share else ''}"
+            share = stated_share(outcome, self._target, self._event)
+            text += f" -> {quoted(outcome.value)}"
+            if share:
+                text += f" {share}" if self._event is None else f" ({share})"
             text += f" by {rule_label(self._outline.names[node.rule])}"
-        return text + (f" ({counted(self._rows[node], 'row')})" if self._rows and ends else "")
+        if not (self._rows and ends):
+            return text
+        return (
+            f"{text} "
+            f"({'; '.join(self._rows[node].lines(self._rows[self._outline.root], self._event))})"
+        )
 
     def _test(self, node: Node) -> str:
         if node.parent is None:

@@ -11,7 +11,7 @@ from rulebook.ir.conditions import Expression, count_conditions, names_in
 from rulebook.ir.flat import TreeRules
 from rulebook.ir.guards import Variable, atoms_in, with_sources
 from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
-from rulebook.ir.schema import Input, Label, Target, Value
+from rulebook.ir.schema import Event, Input, Label, Target, Value
 from rulebook.ir.semantics import SymbolTable
 from rulebook.ir.source import NO_COMMENTS, Comments, Span
 
@@ -83,6 +83,7 @@ class Model:
     fitted: Fitted | None = None
     comments: Comments = NO_COMMENTS  # of the first line
     closing_comments: tuple[str, ...] = ()
+    event: Event | None = None
 
     @cached_property
     def symbols(self) -> SymbolTable:
@@ -111,6 +112,18 @@ class Model:
     def named_rules(self) -> list[Rule]:
         """The rules that the `rule` output can name: overrides, then those of a single list."""
         return [*self.overrides, *(self.rule_list.rules if self.rule_list else ())]
+
+    @property
+    def event_class(self) -> int | None:
+        """The index of the event among the classes, if it is one of them."""
+        event, classes = self.event, self.target.classes
+        if event is None or event.column != self.target.name or event.value not in classes:
+            return None
+        return classes.index(event.value)
+
+    @property
+    def event_label(self) -> Label | None:
+        return None if self.event_class is None else self.target.classes[self.event_class]
 
     @cached_property
     def rule_names(self) -> list[str]:

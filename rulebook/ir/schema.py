@@ -147,3 +147,13 @@ class Target:
         """The declaration by which the true answers are read from a table."""
         kind = Kind.LABELS if self.kind is TargetKind.CLASS else Kind.NUMBER
         return Input(self.name, kind, self.classes)
+
+
+@dataclass(frozen=True)
+class Event:
+    """The line `outcome COL = VALUE`: what is seen later, and whose rate every figure shows."""
+
+    column: str
+    value: Label
+    comments: Comments = NO_COMMENTS
+    span: Span | None = field(default=None, compare=False, repr=False)

@@ -21,6 +21,7 @@ from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, error
 from rulebook.language.reading import (
     StatementError,
     read_combine,
+    read_event,
     read_fitted,
     read_input,
     read_member,
@@ -34,7 +35,7 @@ from rulebook.language.validation import UNREAD, Validator, repeats
 from rulebook.language.values import PLAIN_NUMBER
 
 Part = TypeVar("Part")
-_ONCE = ("RULEBOOK", "PREDICT", "FITTED", "RULES", "COMBINE")
+_ONCE = ("RULEBOOK", "PREDICT", "FITTED", "RULES", "COMBINE", "OUTCOME")
 _IN_BODY = ("MEMBER", "RULE", "IF", "ELSE")
 _MENDED = ("slip", "syntax")  # errors that leave a statement standing only once mended
 _NO_TARGET = Target("", TargetKind.NUMBER)
@@ -72,6 +73,7 @@ class Assembly:
             self._read("OVERRIDE", lambda s: self._rule(s, answers)),
             tests if self._is_whole and body else tuple(replace(test, by=None) for test in tests),
             next((read_fitted(s) for s in self._by_keyword["FITTED"] if s.tree), None),
+            event=next(iter(self._read("OUTCOME", lambda s: read_event(s.tree, answers))), None),
         )
         declaring = self._by_keyword["INPUT"] + self._by_keyword["LET"]
         unread = {s.subject for s in declaring} - {s.subject for s in declaring if s.tree}

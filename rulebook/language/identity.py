@@ -70,7 +70,16 @@ def _setting(value: Any) -> Setting:
     return str(value)
 
 
+def recorded_setting(model: Model, name: str, default: Any) -> Any:
+    """An option of the fit, if the record has it and in the type of the default."""
+    value = dict(model.fitted.options).get(name) if model.fitted else None
+    return (
+        value
+        if isinstance(value, int | float if isinstance(default, float) else type(default))
+        else default
+    )
+
+
 def recorded_weights(model: Model) -> str | None:
     """The column of weights that the rules were fitted with."""
-    name = dict(model.fitted.options).get("sample_weight") if model.fitted else None
-    return name if isinstance(name, str) else None
+    return recorded_setting(model, "sample_weight", "") or None

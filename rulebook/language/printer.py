@@ -49,6 +49,10 @@ def _sections(model: Model) -> list[list[_Statement]]:
         ],
         list(_print_rules(model.overrides, "override", target, "")),
     ]
+    if event := model.event:
+        sections[0].append(
+            (f"outcome {print_name(event.column)} = {print_value(event.value)}", event.comments)
+        )
     if isinstance(body, RuleList):
         return [*sections, _print_list(body, target, "")]
     sections.append([(_print_combine(body, target), body.comments)])

@@ -10,7 +10,7 @@ from lark import Token
 from rulebook.ir.conditions import Constant, Name
 from rulebook.ir.model import Example, Fitted, Setting
 from rulebook.ir.rules import Combine, Ensemble, Link, Member, Outcome, RuleList
-from rulebook.ir.schema import Input, Kind, Label, Target, TargetKind
+from rulebook.ir.schema import Event, Input, Kind, Label, Target, TargetKind
 from rulebook.ir.semantics import can_hold
 from rulebook.language.diagnostics import Diagnostic, error
 from rulebook.language.literals import print_value
@@ -33,6 +33,13 @@ def read_target(tree: Any) -> Target:
         return Target(name.name, kind, _read_labels(form.children[0]))
     exposure = form.children[0] if form.children else None
     return Target(name.name, kind, exposure=exposure and exposure.name)
+
+
+def read_event(tree: Any, answers: Input | None) -> Event:
+    name, value = tree.children
+    return Event(
+        name.name, as_declared(answers if answers and answers.name == name.name else None, value)
+    )
 
 
 def read_input(tree: Any, errors: list[Diagnostic]) -> Input:

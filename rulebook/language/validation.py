@@ -11,7 +11,7 @@ from rulebook.ir.conditions import Name
 from rulebook.ir.flat import TreeRules
 from rulebook.ir.model import ELSE, Let, Model
 from rulebook.ir.rules import Combine, Ensemble, Link, Member, Outcome, Rule, RuleList
-from rulebook.ir.schema import Input, Kind, Label, Value, kind_of
+from rulebook.ir.schema import Event, Input, Kind, Label, Value, kind_of
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, RuleFileError, error
 from rulebook.language.literals import print_name, print_value
@@ -56,6 +56,7 @@ class Validator:
                 self.errors += self.scope.define(let.name, let.expression)
         answers = replace(model.target.as_input(), span=model.target.span)
         self._answers = answers if has_target and self._has_sound_labels(answers) else None
+        self._event(model.event)
         self._rules(model.overrides, self._answers)
         if isinstance(model.body, RuleList):
             self._list(model.body, self._answers)
@@ -126,6 +127,22 @@ class Validator:
                 message = f"{print_value(found)} is a listed label, so it cannot stand for another."
                 self._report("stand-in", message, "Take it out of the list of labels.", span, found)
         return declared if len(self.errors) == n_errors else plain
+
+    def _event(self, event: Event | None) -> None:
+        answers = self._answers
+        if event is None or answers is None:
+            return
+        if event.column != answers.name or not answers.labels:
+            message = "The outcome must be one of the classes that the file predicts."
+            self._report(
+                "wrong-kind",
+                message,
+                "Name that column and one of its classes.",
+                event.span,
+                event.column,
+            )
+        else:
+            self._holds(answers, event.value, event.span)
 
     def _list(self, listed: RuleList, gives: Input | None) -> None:
         if not isinstance(listed.rules, TreeRules):  # those come from arrays, and only on demand

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rulebook.ir import conditions as written
 from rulebook.ir.conditions import Expression
 from rulebook.ir.rules import Member, Outcome
-from rulebook.ir.schema import Target, Value
+from rulebook.ir.schema import Label, Target, Value
 from rulebook.language.literals import print_value
 from rulebook.language.printer import print_expression
 
@@ -51,10 +51,14 @@ def exact_percent(share: float) -> str:
     return f"{(Decimal(repr(share)) * 100).normalize():f}%"
 
 
-def stated_share(outcome: Outcome, target: Target) -> str | None:
-    """The share of the decided class, if the outcome has shares."""
-    shares = outcome.shares
-    return None if shares is None else exact_percent(shares[target.classes.index(outcome.value)])
+def stated_share(outcome: Outcome, target: Target, event: Label | None = None) -> str | None:
+    """The share of the event or, without one, of the decided class; None if there are no shares."""
+    if outcome.shares is None:
+        return None
+    share = exact_percent(
+        outcome.shares[target.classes.index(outcome.value if event is None else event)]
+    )
+    return share if event is None else f"{share} {quoted(event)}"
 
 
 def member_heading(member: Member) -> str:

@@ -14,8 +14,8 @@ from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import Evaluation, confusion_grid, evaluate_totals
 from rulebook.evaluation.metrics import METRICS, Metrics, metrics_grid
 from rulebook.evaluation.totals import ClassTotals, row_totals
-from rulebook.ir.model import Model
-from rulebook.ir.rules import Else, Outcome, RuleList
+from rulebook.ir.rewrite import numbered_list
+from rulebook.ir.rules import Outcome
 from rulebook.learners.registry import learner_for
 from rulebook.progress import progress
 from rulebook.scoring.predict import Scores, predictor_of
@@ -127,12 +127,10 @@ def _score(dataset: Dataset, held: Integers, decision: Floats) -> float:
 def _pooled(dataset: Dataset, decision: Floats, probabilities: Floats) -> Evaluation:
     """The answers come from many fits, so they are measured as those of a list without rules."""
     target, n_rows = dataset.target, dataset.n_rows
-    model = Model(
-        target, (), RuleList((), Else(Outcome(target.classes[0] if target.classes else 0.0)))
-    )
-    if not target.classes:
-        scores = Scores(decision, np.zeros(n_rows, np.int32), None, predictor_of(model))
-        return evaluate_totals(model, row_totals(model, dataset.table, scores))
-    rule, count, actual = np.zeros(n_rows, int), np.ones(n_rows, int), dataset.sample.y.astype(int)
-    totals = ClassTotals(target.classes, rule, decision.astype(int), actual, count, probabilities)
+    model = replace(dataset.model(numbered_list([], Outcome((*target.classes, 0.0)[0]))), inputs=())
+    decided = decision.astype(np.int32) if target.classes else decision
+    scores = Scores(decided, np.zeros(n_rows, np.int32), None, predictor_of(model))
+    totals = row_totals(model, dataset.weighted_table, scores, np.ones(n_rows, bool))
+    if isinstance(totals, ClassTotals):  # with `covered`, each row is a group of its own
+        totals = replace(totals, probabilities=probabilities)
     return evaluate_totals(model, totals)

@@ -10,16 +10,15 @@ from rulebook.display import listing
 from rulebook.distillation.options import DistillOptions
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
+from rulebook.learners.options import ALGORITHMS
 from rulebook.options import option_name
 from rulebook.tables.options import ReadOptions
 from rulebook.training.dataset import Dataset, prepare
-from rulebook.training.options import DatasetOptions
+from rulebook.training.options import TREES, DatasetOptions
 from rulebook.training.record import with_record
 from rulebook.training.result import Training
 from rulebook.trees.fit import fit_tree, prepare_fit
-from rulebook.trees.options import ENSEMBLES, TREES, FitOptions
-
-ALGORITHMS = (*TREES, *ENSEMBLES, DistillOptions.algorithm)
+from rulebook.trees.options import ENSEMBLES, FitOptions
 
 
 class Prepare(Protocol):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import Any
 
-from rulebook.display import counted
+from rulebook.display import counted, decimals, percent
+from rulebook.evaluation.per_rule import RuleFigures, RuleTable
 from rulebook.exporters.colours import class_colour
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome
@@ -14,21 +16,24 @@ from rulebook.reports.markup import Templates
 _MOST_ROWS = 50
 
 
-def html_table(model: Model) -> str:
+def html_table(model: Model, measured: RuleTable | None = None) -> str:
+    """`measured` are the rules on their training rows, if those are still at hand."""
+    figures = {rule.name: rule for rule in measured or () if rule.event and rule.known}
     body, classes = model.body, model.target.classes
     rules = [
         *model.overrides,
         *([] if isinstance(body, Ensemble) else islice(body.rules, _MOST_ROWS)),
     ]
 
-    def row(name: str, condition: str, outcome: Outcome) -> dict[str, str | None]:
+    def row(name: str, condition: str, outcome: Outcome) -> dict[str, Any]:
         return {
             "name": literal(name),
             "condition": condition,
             "value": literal(outcome.value),
             "colour": class_colour(classes.index(outcome.value)) if classes else None,
-            "share": stated_share(outcome, model.target),
+            "share": stated_share(outcome, model.target, model.event_label),
             "reason": None if outcome.reason is None else literal(outcome.reason),
+            "figures": _figures(figures[name]) if name in figures else [""] * 4 * bool(figures),
         }
 
     named = zip(model.rule_names, rules, strict=False)
@@ -39,5 +44,14 @@ def html_table(model: Model) -> str:
         hidden = model.n_rules - len(rules)
         rest = f"... and {counted(hidden, 'more rule')}" if hidden else ""
         last = [row(model.rule_names[-1], "no rule matches", body.otherwise.outcome)]
-    content = {"model": model, "rows": rows, "rest": rest, "last": last}
+    content = {"model": model, "rows": rows, "rest": rest, "last": last, "measured": bool(figures)}
     return Templates().html("notebook.html.jinja", content)
+
+
+def _figures(rule: RuleFigures) -> list[str]:
+    return [
+        f"{rule.rows:,}",
+        percent(rule.shown.observed),
+        decimals(rule.shown.lift, 2),
+        percent(rule.share_of_events),
+    ]

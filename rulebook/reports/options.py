@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rulebook.options import OptionGroup, option
+from rulebook.evaluation.options import JudgingOptions
+from rulebook.options import option
 
 MOST_RESAMPLES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportOptions(OptionGroup):
+class ReportOptions(JudgingOptions):
     by: Sequence[str] = option(
         "Also show results for each value of this column.", (), metavar="COL", many=True
     )

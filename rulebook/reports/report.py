@@ -5,15 +5,17 @@ from __future__ import annotations
 import html
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
-from rulebook.evaluation.evaluate import classes_grid, confusion_grid, rule_rows
+from rulebook.evaluation.classification import Gain
+from rulebook.evaluation.evaluate import classes_grid, confusion_grid, rule_counts
 from rulebook.evaluation.intervals import share_interval
 from rulebook.evaluation.per_rule import THIN_ROWS
 from rulebook.files import PathLike, write_text
@@ -108,13 +110,20 @@ def build_report(
             "Delete those rows from the file that has them."
         )
     templates = Templates(options.templates)
-    samples = [read_scored(model, "Training", train, reading)]
-    samples += [] if test is None else [read_scored(model, "Test", test, reading)]
+    asked, weights = with_event(model, options.event), options.sample_weight
+    samples = [
+        read_scored(asked, "Training", train, reading, weights, options.by if test is None else ())
+    ]
+    # Without an `outcome` line, the training rows say which class is the rarer.
+    judged = with_event(asked, None if asked.event else samples[0].evaluation.rules.event)
+    samples += (
+        [] if test is None else [read_scored(judged, "Test", test, reading, weights, options.by)]
+    )
     study = study_model(model, samples, baseline, options)
     pictures, no_tree = _charts(study), None
     depth = options.max_depth
     try:
-        pictures["tree"], depth = page_svg(model, rule_rows(model, samples[0].table), depth)
+        pictures["tree"], depth = page_svg(judged, rule_counts(judged, samples[0].table), depth)
     except NoGraphvizError as error:
         no_tree = str(error)
     arguments = [*_file_arguments(study, *book_paths), *_flags(options, ReportOptions())]
@@ -138,7 +147,8 @@ def _content(study: Study) -> dict[str, Any]:
     known, accuracy = judged.known, judged.metrics.get("accuracy")
     settings, verified = model.fitted.options if model.fitted else (), study.verification
     tables = {
-        "headline": grids.scores_grid(study, grids.HEADLINE_METRICS),
+        "headline": grids.scores_grid(study, grids.headline_metrics(study)),
+        "gains": grids.gains_grid(study),
         "scores": grids.scores_grid(study),
         "inputs": inputs_grid(model, samples),
         "overrides": rules_grid(model, samples, overrides),
@@ -163,6 +173,8 @@ def _content(study: Study) -> dict[str, Any]:
         "version": version("rulebook"),
         "concerns": concerns(study),
         "accuracy_interval": None if accuracy is None else share_interval(accuracy * known, known),
+        "event": judged.rules.event,
+        "riskiest": _riskiest(judged.gains),
         "n_reviewed": len(rules),
         "settings": ", ".join(f"{name} = {_setting(value)}" for name, value in settings),
         "thin_rows": THIN_ROWS,
@@ -178,10 +190,17 @@ def _setting(value: Setting) -> str:
     return f"({', '.join(map(_setting, value))})" if isinstance(value, tuple) else literal(value)
 
 
+def _riskiest(bands: Sequence[Gain]) -> Gain | None:
+    """The band that ends nearest to a fifth of the rows."""
+    return min(bands[:-1], key=lambda band: abs(band.share_of_rows - 0.2), default=None)
+
+
 def _charts(study: Study) -> dict[str, str]:
     target, samples, pictures = study.model.target, study.samples, {}
     if not target.classes or "auc" in study.judged.evaluation.metrics:
         pictures["performance"] = charts.performance_chart(target, samples)
+    if len(study.judged.evaluation.gains) > 1:
+        pictures["gains"] = charts.gains_chart(samples)
     if len(study.reviews) > 1 and any(review.figures[0].known for review in study.reviews):
         pictures["rules"] = charts.rules_chart(target, samples)
     if len(study.refit.cp_table) > 1:

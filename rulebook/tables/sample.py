@@ -34,6 +34,10 @@ class Sample:
     def of_rows(self, values: NDArray[Any]) -> NDArray[Any]:
         return values if len(self.rows) == len(values) else values[self.rows]
 
+    @property
+    def row_weight(self) -> float:
+        return row_weight(self.of_rows(self.weight))
+
     def take(self, rows: Integers) -> Sample:
         """The sample of a table that has only these rows."""
         exposure = self.exposure[rows] if len(self.exposure) else self.exposure
@@ -61,7 +65,13 @@ def read_sample(table: Table, target: Target, sample_weight: Any = None) -> Samp
     if target.exposure is not None:
         role = "the time" if target.kind is TargetKind.HAZARD else "the exposure"
         exposure = np.array(amounts_of(table.columns[target.exposure], role))
-    return Sample(all_rows(table.n_rows), y, _weights(table, sample_weight), exposure)
+    return Sample(all_rows(table.n_rows), y, read_weights(table, sample_weight), exposure)
+
+
+def row_weight(weight: Floats) -> float:
+    """What one row weighs: 1 if the weights are counts of rows, and otherwise their mean."""
+    is_counts = weight.min() == 1 and (weight.max() == 1 or (weight == np.floor(weight)).all())
+    return 1.0 if is_counts else float(weight.mean())
 
 
 def unusable_rows(sample: Sample, target: Target) -> dict[str, Mask]:
@@ -89,7 +99,7 @@ def one_per_row(values: Any, option: str, n_rows: int) -> NDArray[Any]:
     return given
 
 
-def _weights(table: Table, given: Any) -> Floats:
+def read_weights(table: Table, given: Any) -> Floats:
     if given is None:
         return np.ones(table.n_rows)
     if isinstance(given, str):

@@ -50,6 +50,7 @@ class Table:
     n_rows: int
     left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    weights: str | None = None  # the column by which rows count, when rules are measured
 
     def rows(self) -> list[Row]:
         columns = {name: column.to_list() for name, column in self.columns.items()}

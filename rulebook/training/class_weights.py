@@ -1,4 +1,4 @@
-"""Class weights and costs, from the forms in which users and rule files give them."""
+"""The event, class weights and costs, from the forms in which users and rule files give them."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from rulebook.arrays import Floats
+from rulebook.edit.event import class_code
 from rulebook.errors import RulebookError
 from rulebook.ir.schema import Label
 from rulebook.options import option_name
 from rulebook.tables.sample import Sample
-from rulebook.tables.spelling import listing, shown
 from rulebook.training.options import DatasetOptions
 from rulebook.training.tasks import Classes
 
@@ -37,6 +37,15 @@ def class_task(classes: Sequence[Label], sample: Sample, options: DatasetOptions
     return task
 
 
+def event_class(classes: Sequence[Label], sample: Sample, given: Any) -> int | None:
+    """The class that was named or, of two, the one with less weight; the second if they tie."""
+    if given is not None:
+        return class_code(given, classes, "event")
+    if len(classes) != 2:
+        return None
+    return int(2 * np.einsum("i,i", sample.y, sample.weight) <= sample.weight.sum())
+
+
 def _class_weights(classes: Sequence[Label], sample: Sample, given: Any) -> Floats:
     weights = np.ones(len(classes))
     if isinstance(given, str) and given == "balanced":
@@ -45,7 +54,7 @@ def _class_weights(classes: Sequence[Label], sample: Sample, given: Any) -> Floa
         weights[seen] = totals.sum() / (seen.sum() * totals[seen])
     elif given is not None:
         for label, weight in _pairs(given, "class_weight"):
-            weights[_code(label, classes, "class_weight")] = _amount(weight, "class_weight")
+            weights[class_code(label, classes, "class_weight")] = _amount(weight, "class_weight")
     return weights
 
 
@@ -57,7 +66,7 @@ def _costs(classes: Sequence[Label], given: Any) -> Floats | None:
         mistake = key.split(":") if isinstance(key, str) else key
         if not isinstance(mistake, Sequence) or len(mistake) != 2:
             raise _malformed("costs")
-        actual, predicted = (_code(label, classes, "costs") for label in mistake)
+        actual, predicted = (class_code(label, classes, "costs") for label in mistake)
         costs[actual, predicted] = _amount(cost, "costs")
     if costs.diagonal().any():
         raise RulebookError(
@@ -87,18 +96,6 @@ def _pairs(given: Any, option: str) -> list[tuple[Any, Any]]:
         ]
     except (TypeError, ValueError):
         raise _malformed(option) from None
-
-
-def _code(label: Any, classes: Sequence[Label], option: str) -> int:
-    """A class by its value or, as on the command line, by its text."""
-    if label in classes:
-        return classes.index(label)
-    texts = [str(one).casefold() for one in classes]
-    if texts.count(text := str(label).strip().casefold()) == 1:
-        return texts.index(text)
-    raise RulebookError(
-        f"{option_name(option)} names {shown(label)}, but the classes are {listing(classes)}."
-    )
 
 
 def _amount(given: Any, option: str) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,18 +11,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.arrays import Integers
-from rulebook.display import counted
+from rulebook.display import counted, percent
 from rulebook.errors import RulebookError
-from rulebook.ir.schema import Input, Kind, Target, TargetKind
+from rulebook.ir.model import Let, Model
+from rulebook.ir.rewrite import free_name
+from rulebook.ir.rules import Ensemble, RuleList
+from rulebook.ir.schema import Event, Input, Kind, Target, TargetKind
 from rulebook.options import given_fields, option_name, require_applicable
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.sample import Sample, one_per_row, read_sample, unusable_rows
 from rulebook.tables.schema.convert import as_labels, typed_table
+from rulebook.tables.schema.ranks import looks_ranked
 from rulebook.tables.spelling import MISSING_MARKERS, listing, shown
 from rulebook.tables.table import Column, Table
 from rulebook.threads import thread_count
-from rulebook.training.class_weights import class_task
+from rulebook.training.class_weights import class_task, event_class
 from rulebook.training.columns import Features
+from rulebook.training.constraints import Limits, read_limits
 from rulebook.training.options import DatasetOptions
 from rulebook.training.stand_ins import declare_inputs, imputed
 from rulebook.training.targets import infer_task
@@ -34,6 +39,7 @@ _TARGET_KINDS = {
     "poisson": TargetKind.RATE,
     "survival": TargetKind.HAZARD,
 }
+_OF_COLUMNS = ("_as_read", "inputs", "features")
 _NO_ANSWER = MISSING_MARKERS - {"none", "nil"}  # those two are often real classes
 _KIND_NAMES = {
     Kind.NUMBER: "Numbers",
@@ -57,10 +63,22 @@ class Dataset:
     missing: str
     threads: int
     notes: tuple[str, ...] = ()
+    event: int | None = None  # an index into the classes
+    limits: Limits = field(default_factory=Limits)
 
     @property
     def n_rows(self) -> int:
         return self.table.n_rows
+
+    @property
+    def weighted_table(self) -> Table:
+        """The table with the sample's weights, for measuring rules on it."""
+        weight = self.sample.weight
+        if weight.min() == 1 == weight.max():
+            return self.table
+        name = free_name("weight", self.table.columns)
+        columns = self.table.columns | {name: Column(Input(name, Kind.NUMBER), weight)}
+        return replace(self.table, columns=columns, weights=name)
 
     @cached_property
     def _as_read(self) -> Features:
@@ -88,6 +106,41 @@ class Dataset:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         kept = rows if self.kept is None else self.kept[rows]
         return replace(self, kept=kept, table=self.table.take(rows), sample=self.sample.take(rows))
+
+    def changed(self, **parts: Any) -> Dataset:
+        """As `replace`, for parts other than the table. What is known of its columns is kept."""
+        changed = replace(self, **parts)
+        changed.__dict__.update(
+            {name: self.__dict__[name] for name in _OF_COLUMNS if name in self.__dict__}
+        )
+        return changed
+
+    def model(self, body: RuleList | Ensemble, lets: tuple[Let, ...] = ()) -> Model:
+        """The rule file that says this of the data set's target and inputs."""
+        event = (
+            None if self.event is None else Event(self.target.name, self.target.classes[self.event])
+        )
+        return Model(self.target, self.inputs, body, lets, event=event)
+
+    @property
+    def directions(self) -> Integers:
+        """For each input, +1 or -1 if the last class's share, or the number, is monotone in it."""
+        sign = -1 if self.event == 0 else 1
+        return sign * np.array([self.limits.monotone.get(n, 0) for n in self.input_names], np.int64)
+
+    @cached_property
+    def least_event_weight(self) -> float:
+        """A weight of events, as growth counts it, that no fewer than `min_events` can make up."""
+        if not self.limits.min_events:
+            return 0.0
+        y, weight = self.sample.y, self.task.growth_weight(self.sample)
+        events = y if self.event is None else y == self.event
+        if events.sum() < self.limits.min_events:
+            raise RulebookError(
+                f"{option_name('min_events_leaf', self.limits.min_events)} cannot hold: the whole "
+                f"table has only {counted(int(events.sum()), 'event')}. Lower it."
+            )
+        return (self.limits.min_events - 1e-6) * float(weight[events > 0].max())
 
     def per_row(self, values: Any, option: str) -> NDArray[Any]:
         """Of values given for each row as read, those for the rows that are here."""
@@ -121,10 +174,15 @@ def prepare(
     )
     dataset, dropped = _without_unusable_rows(dataset)
     if task == "class":
-        dataset = replace(dataset, task=class_task(declared.classes, dataset.sample, options))
+        event = event_class(declared.classes, dataset.sample, options.event)
+        dataset = replace(
+            dataset, task=class_task(declared.classes, dataset.sample, options), event=event
+        )
     else:
         number_task, sample = task_for(declared, dataset.sample)
         dataset = replace(dataset, task=number_task, sample=sample)
+    inputs = [table.columns[name].declared for name in input_names]
+    dataset = replace(dataset, limits=read_limits(options, inputs, declared, reading))
     return replace(dataset, notes=(*_description(dataset, options), *dropped))
 
 
@@ -200,6 +258,12 @@ def _description(dataset: Dataset, options: DatasetOptions) -> list[str]:
         f"Task: {dataset.task.name}. Predicting {shown(target.name)}, {what}, "
         f"from {counted(dataset.n_rows, 'row')}."
     ]
+    if dataset.event is not None:
+        rate = np.average(dataset.sample.y == dataset.event, weights=dataset.sample.weight)
+        lines.append(
+            f"The event is {shown(target.classes[dataset.event])}, at a rate of "
+            f"{percent(float(rate))}."
+        )
     if options.task is None and len(target.classes) > 2 and not isinstance(target.classes[0], str):
         lines.append(f"If these numbers are quantities, pass {option_name('task', 'regression')}.")
     if len(target.classes) == 1:
@@ -211,6 +275,11 @@ def _description(dataset: Dataset, options: DatasetOptions) -> list[str]:
     for kind, title in _KIND_NAMES.items():
         if names := [n for n in dataset.input_names if table.columns[n].declared.kind is kind]:
             lines.append(f"{title}: {listing(names)}.")
+    if ranked := [n for n in dataset.input_names if looks_ranked(table.columns[n].declared)]:
+        lines.append(
+            f"The labels of {listing(ranked)} look ranked. If they are, name them in "
+            f"{option_name('ordered')}, for rules that read as ranges."
+        )
     lines += (f"Left out {shown(name)}: {reason}." for name, reason in table.left_out.items())
     if isinstance(options.sample_weight, str):
         advice = "To learn from it too, copy the column"

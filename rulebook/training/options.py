@@ -8,6 +8,7 @@ from typing import Any
 
 from rulebook.options import OptionGroup, choice, option
 
+TREES = ("cart", "c45", "id3")
 TASKS = ("class", "regression", "poisson", "survival")
 
 
@@ -37,6 +38,38 @@ class DatasetOptions(OptionGroup):
     )
     costs: str | Mapping[Any, Any] | Sequence[Any] | None = option(
         "Costs of mistakes as actual:predicted=cost, as in bad:good=5. Others cost 1.",
+        tasks=("class",),
+    )
+    event: str | int | float | bool | None = option(
+        "The class whose rate is shown. Of two classes, the rarer by default.",
+        metavar="CLASS",
+        parse=str,
+        tasks=("class",),
+    )
+    monotone: Sequence[str] | Mapping[str, Any] = option(
+        "As in income=-: the event's rate, or the number, never rises (-) or never falls (+) as "
+        "this column rises.",
+        (),
+        metavar="COL=+|-",
+        repeats=True,
+        algorithms=("cart", "boosting", "distill"),
+    )
+    first_split: str | None = option(
+        "The column to split on first, perhaps with its cut or labels, as in age=30.",
+        metavar="COL[=CUT]",
+        text=True,
+        algorithms=("cart", "distill"),
+    )
+    min_events_leaf: int | None = option(
+        "The fewest events under each rule.",
+        whole=1,
+        algorithms=("cart", "distill"),
+        tasks=("class", "poisson", "survival"),
+    )
+    smoothing: float | None = option(
+        "Shrink each rule's shares by adding this many rows at the overall shares.",
+        least=0,
+        algorithms=(*TREES, "distill"),
         tasks=("class",),
     )
     random_state: int | None = option("The seed of folds and samples.", 0, whole=0)

@@ -9,12 +9,18 @@ from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.language.identity import with_fit_record
 from rulebook.options import given_options
+from rulebook.tables.directions import monotone_texts
 from rulebook.tables.hashing import table_hash
 from rulebook.training.dataset import Dataset
 from rulebook.training.options import DatasetOptions
 from rulebook.training.result import Training
 
 Trained = TypeVar("Trained", bound=Training)
+# What a record means if it does not name these, as those of release 0.1 do not.
+_UNNAMED_DEFAULTS: dict[str, dict[str, Any]] = {
+    "cart": {"prune": "1se"},
+    "distill": {"objective": "mistakes", "smoothing": 0},
+}
 _PER_ROW = "(one for each row)"  # recorded in place of weights or folds that were given as arrays
 
 
@@ -27,6 +33,10 @@ def fit_record(options: Any, dataset: Dataset) -> dict[str, Any]:
             record[name] = _PER_ROW
     if options.costs is not None:
         record["costs"] = dataset.task.costs  # type: ignore[attr-defined]
+    if options.monotone:
+        record["monotone"] = monotone_texts(dataset.limits.monotone)
+    if options.event is not None:
+        record["event"] = dataset.target.classes[dataset.event or 0]
     if hasattr(options.ordered, "items"):
         record["ordered"] = [
             f"{name}={'<'.join(map(str, order))}" for name, order in options.ordered.items()
@@ -48,6 +58,7 @@ def recorded_options(model: Model) -> dict[str, Any]:
         raise RulebookError("These rules do not come from `fit`, so they cannot be fitted again.")
     if record.pop("teacher", "ensemble") != "ensemble":
         raise RulebookError("These rules imitate another model, which the file does not hold.")
+    record = _UNNAMED_DEFAULTS.get(record["algorithm"], {}) | record
     if per_row := [name for name, value in record.items() if value == _PER_ROW]:
         raise RulebookError(f"{per_row[0]} was given as an array, which a rule file does not keep.")
     return record

@@ -17,14 +17,16 @@ from rulebook.evaluation.totals import read_answered
 from rulebook.ir.model import Model
 from rulebook.ir.rewrite import with_model_outcomes
 from rulebook.ir.rules import Outcome
-from rulebook.language.identity import recorded_weights
+from rulebook.language.identity import recorded_setting
 from rulebook.language.literals import print_name, print_value
 from rulebook.logic.simplify.run import Simplification
 from rulebook.options import option_name
 from rulebook.scoring.predict import predictor_of
+from rulebook.tables.directions import recorded_directions
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.sample import read_sample, unusable_rows
-from rulebook.training.tasks import rule_outcomes, task_for
+from rulebook.training.measure import measured_outcomes
+from rulebook.training.tasks import task_for, with_smoothing
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,13 +50,8 @@ def refit(
             "An ensemble's members depend on each other and on their samples, so they cannot be "
             f"measured again one by one. Use `fit` with {option_name('keep')} to learn them afresh."
         )
-    weights = sample_weight or recorded_weights(model)
-    table = read_answered(model, data, reading, weights=weights, weights_optional=not sample_weight)
-    notes = list(table.notes)
-    if weights is not None and weights not in table.columns:
-        notes.append(f"The fit weighted rows by {print_name(weights)}; here all count the same.")
-        weights = None
-    sample = read_sample(table, model.target, weights)
+    table = read_answered(model, data, reading, sample_weight=sample_weight)
+    sample = read_sample(table, model.target, table.weights)
     unlisted = table.columns[model.target.name].is_unlisted()
     used = ~np.any([unlisted, *unusable_rows(sample, model.target).values()], axis=0)
     if not used.any():
@@ -64,7 +61,10 @@ def refit(
         )
     deciding = predictor_of(model).score(table).rule[used]
     task, sample = task_for(model.target, sample.take(np.flatnonzero(used)))
-    *measured, overall = rule_outcomes(task, model.target, deciding, len(model.outcomes), sample)
+    task = with_smoothing(task, recorded_setting(model, "smoothing", 0.0), sample)
+    *measured, overall = measured_outcomes(
+        model, task, deciding, sample, recorded_directions(model)
+    )
     if has_idle_else(model):  # no row gets there, so it speaks for them all
         measured[-1] = measured[-1] or overall
     outcomes = [
@@ -72,7 +72,7 @@ def refit(
         for number, (old, new) in enumerate(zip(model.outcomes, measured, strict=True))
     ]
     after = with_model_outcomes(model, outcomes)
-    return Refit(after, (*notes, *_summary(model, after, measured, used)))
+    return Refit(after, (*table.notes, *_summary(model, after, measured, used)))
 
 
 def _measured_again(old: Outcome, new: Outcome | None, is_override: bool) -> Outcome:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rulebook.errors import RulebookError
@@ -22,6 +22,7 @@ class Training:
     task: Task
     notes: tuple[str, ...]
     dataset: Dataset | None
+    defaults: dict[str, Any] = field(default_factory=dict, kw_only=True)  # what it chose itself
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__} | {"dataset": None}
@@ -29,11 +30,11 @@ class Training:
     @property
     def recorded(self) -> dict[str, Any]:
         """What the record of the fit says beyond the options that were given."""
-        return {}
+        return self.defaults
 
     def rules(self) -> RuleTable:
         """The rules with their support and confidence on the training rows."""
-        table = self._need_rows().table
+        table = self._need_rows().weighted_table
         return rule_table(self.model, row_totals(self.model, table, self._scores()))
 
     def _scores(self) -> Scores:

@@ -9,18 +9,19 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Rows
-from rulebook.ir.rules import Outcome
 from rulebook.ir.schema import Target, TargetKind
 from rulebook.tables.sample import Sample
 from rulebook.training.hierarchy import Hierarchy
 from rulebook.training.rounding import printed_shares, printed_values
 from rulebook.training.targets import expected_events
+
+_TINY, _LEAST_SHARE = 1e-300, 1e-9
+_SMOOTHING_ROWS, _ROWS_PER_SMOOTHING_ROW = 5, 50
+MOST_SMOOTHED_CLASSES = 20  # with more, a share for every class would swamp each rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,10 @@ class Task(ABC):
         """The weights by which splits are chosen."""
         return sample.weight
 
+    def node_loss(self, summary: Summary, nodes: Integers, sample: Sample, rows: Rows) -> Floats:
+        """The weighted loss of each row, were it to stop at its node."""
+        return self.loss(summary.value[nodes], sample, rows)
+
     def summarise(self, groups: Hierarchy, node_of_row: Integers, sample: Sample) -> Summary:
         sums = self.sums(sample.of_rows(node_of_row), groups.n_nodes, sample)
         return self.summary_of(groups, sums)
@@ -69,6 +74,7 @@ class Task(ABC):
 class Classes(Task):
     class_weight: Floats
     costs: Floats | None = None  # actual x predicted
+    smoothing: float = 0.0  # the weight, at the overall shares, that is added to each group
     name = "class"
 
     @property
@@ -91,6 +97,10 @@ class Classes(Task):
         )
         return np.asarray(expected_cost.argmin(axis=1))
 
+    def smoothed(self, counts: Floats) -> Floats:
+        """Nodes' weights by class, the root's first, each shrunk towards the root's shares."""
+        return counts + self.smoothing * counts[0] / counts[0].sum() if self.smoothing else counts
+
     def sums(self, leaves: Integers, n_nodes: int, sample: Sample) -> Floats:
         """The weight of each class."""
         n_classes = len(self.class_weight)
@@ -104,7 +114,7 @@ class Classes(Task):
 
     def from_counts(self, groups: Hierarchy, counts: Floats) -> Summary:
         """From every node's weight by class. One without rows predicts as its parent does."""
-        weight, decided = counts.sum(axis=1), self.decide(counts)
+        weight, decided = counts.sum(axis=1), self.decide(self.smoothed(counts))
         decided = np.where(weight > 0, decided, decided[groups.parent])
         actual = np.arange(len(self.class_weight))
         risk = (counts * self._cost(actual, decided[:, None])).sum(axis=1)
@@ -113,7 +123,7 @@ class Classes(Task):
     def printed(self, groups: Hierarchy, summary: Summary) -> tuple[Floats, Floats | None]:
         assert summary.counts is not None
         own_or_parent = np.where(summary.weight > 0, np.arange(groups.n_nodes), groups.parent)
-        return summary.value, printed_shares(summary.counts[own_or_parent])
+        return summary.value, printed_shares(self.smoothed(summary.counts)[own_or_parent])
 
     def loss(self, value: Floats, sample: Sample, rows: Rows) -> Floats:
         return sample.weight[rows] * self._cost(sample.y[rows].astype(int), value.astype(int))
@@ -121,6 +131,26 @@ class Classes(Task):
     def _cost(self, actual: Integers, predicted: Integers) -> Floats:
         cost = actual != predicted if self.costs is None else self.costs[actual, predicted]
         return np.asarray(self.class_weight[actual] * cost)
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities(Classes):
+    """Classes whose risk is the log loss of their shares, and not the cost of mistakes."""
+
+    def from_counts(self, groups: Hierarchy, counts: Floats) -> Summary:
+        risk = (counts * self._surprise(counts)).sum(axis=1)
+        return replace(super().from_counts(groups, counts), risk=risk)
+
+    def node_loss(self, summary: Summary, nodes: Integers, sample: Sample, rows: Rows) -> Floats:
+        assert summary.counts is not None
+        surprise = self._surprise(summary.counts)[nodes, sample.y[rows].astype(int)]
+        return np.asarray(sample.weight[rows] * surprise)
+
+    def _surprise(self, counts: Floats) -> Floats:
+        """Nodes x classes: the loss of a row of weight 1. Classes weigh as they do in growth."""
+        weighted = self.smoothed(counts) * self.growth_scale
+        shares = weighted / np.maximum(weighted.sum(axis=1, keepdims=True), _TINY)
+        return np.asarray(-np.log(np.maximum(shares, _LEAST_SHARE)) * self.growth_scale)
 
 
 class Numbers(Task):
@@ -198,22 +228,12 @@ def task_for(target: Target, sample: Sample) -> tuple[Task, Sample]:
     return Numbers() if target.kind is TargetKind.NUMBER else Rates(name), sample
 
 
-def rule_outcomes(
-    task: Task, target: Target, deciding: NDArray[Any], n_rules: int, sample: Sample
-) -> list[Outcome | None]:
-    """Each rule's outcome, given the rule that decides each row; last, that of all rows together.
+def default_smoothing(n_rows: int) -> float:
+    """Five rows, or fewer in a table so small that they would outweigh a class."""
+    return float(min(_SMOOTHING_ROWS, max(n_rows // _ROWS_PER_SMOOTHING_ROW, 1)))
 
-    A rule without rows has None.
-    """
-    groups = Hierarchy.flat(n_rules)
-    summary = task.summarise(groups, deciding + np.int64(1), sample)
-    values, shares = task.printed(groups, summary)
-    outcomes = [
-        Outcome(value)
-        if shares is None
-        else Outcome(target.classes[int(value)], (*shares[node].tolist(),))
-        for node, value in enumerate(values.tolist())
-    ]
-    return [
-        outcomes[node] if summary.weight[node] else None for node in (*range(1, n_rules + 1), 0)
-    ]
+
+def with_smoothing(task: Task, rows: float | None, sample: Sample) -> Task:
+    if not (rows and isinstance(task, Classes)):
+        return task
+    return replace(task, smoothing=rows * sample.row_weight)

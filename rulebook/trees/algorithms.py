@@ -34,7 +34,7 @@ ALGORITHMS = {
             "poisson": ("deviance",),
             "survival": ("deviance",),
         },
-        prune="1se",
+        prune="paired",
     ),
     "c45": Algorithm(
         {"class": ("gain_ratio", "entropy")},
@@ -46,6 +46,7 @@ ALGORITHMS = {
     "id3": Algorithm({"class": ("entropy", "gain_ratio")}, prune="none", multiway=True),
 }
 
+CROSS_VALIDATED = ("paired", "1se", "min")
 _CRITERIA = {
     "gini": structs.SQUARES,
     "squared_error": structs.SQUARES,
@@ -54,6 +55,12 @@ _CRITERIA = {
     "twoing": structs.TWOING,
     "deviance": structs.DEVIANCE,
 }
+# By pruning and criterion: how many labels a set may be chosen from without a penalty.
+_FREE_LABELS = {
+    (pruning, criterion): 32
+    for pruning in CROSS_VALIDATED
+    for criterion in ("gini", "squared_error")
+} | {("paired", "entropy"): 4}
 _J48_TOLERANCE = 1e-6
 _LOGARITHM_TOLERANCE = 1e-12  # these gains are small differences of large terms
 
@@ -80,7 +87,7 @@ class Growth:
     n_classes: int = 0
     surrogates: bool = False
     one_label: bool = False
-    cardinality_penalty: bool = False
+    free_labels: int = UNLIMITED
     max_depth: int = UNLIMITED
     max_leaves: int = UNLIMITED
     max_columns: int = UNLIMITED
@@ -91,11 +98,15 @@ class Growth:
     min_impurity_decrease: float = 0.0
     l2: float = 0.0
     edges_only: bool = False
+    directions: tuple[int, ...] = ()
+    min_events: float = 0.0
+    event: int = 1
 
     def params(self, n_rows: int, weight: float) -> GrowthParams:
         """The kernels' rules for a tree on this many rows of this total weight."""
         criterion, method = _CRITERIA[self.criterion], self.method
-        one_amount = self.n_classes == 0 or (self.n_classes <= 2 and criterion == structs.SQUARES)
+        is_binary = criterion != structs.TWOING and not method.multiway
+        one_amount = self.n_classes == 0 or (self.n_classes <= 2 and is_binary)
         missing = structs.SURROGATES if self.surrogates else structs.LEARN
         split, leaf = self.min_samples_split, self.min_samples_leaf
         least_weight = max(self.min_leaf_weight, self.min_weight_fraction_leaf * weight)
@@ -106,7 +117,7 @@ class Growth:
             missing=missing,
             multiway=method.multiway,
             one_label=self.one_label,
-            cardinality_penalty=self.cardinality_penalty and criterion == structs.SQUARES,
+            free_labels=self.free_labels,
             by_ratio=self.criterion == "gain_ratio",
             n_rows=n_rows,
             max_depth=min(self.max_depth, UNLIMITED),
@@ -119,6 +130,9 @@ class Growth:
             l2=float(self.l2),
             tolerance=0.0 if criterion == structs.SQUARES else _LOGARITHM_TOLERANCE,
             edges_only=self.edges_only,
+            monotone=any(self.directions),
+            min_events=float(self.min_events),
+            event=self.event,
         )
         if not method.c45:
             return params
@@ -135,13 +149,16 @@ class Growth:
 
 def growth_for(dataset: Dataset, options: FitOptions) -> Growth:
     method = algorithm_of(options)
+    criterion = options.criterion or method.criteria[dataset.task.name][0]
     return Growth(
         method,
-        options.criterion or method.criteria[dataset.task.name][0],
+        criterion,
         n_classes=len(dataset.target.classes),
         surrogates=options.missing == "surrogate",
         one_label=options.label_splits == "one",
-        cardinality_penalty=options.label_splits is None and pruning_of(options) in ("1se", "min"),
+        free_labels=UNLIMITED
+        if options.label_splits
+        else _FREE_LABELS.get((pruning_of(options), criterion), UNLIMITED),
         max_depth=int(given(options.max_depth, UNLIMITED)),
         max_leaves=int(given(options.max_leaf_nodes, UNLIMITED)),
         max_columns=_columns_drawn(options.max_features, len(dataset.features)),
@@ -151,6 +168,9 @@ def growth_for(dataset: Dataset, options: FitOptions) -> Growth:
         ),
         min_weight_fraction_leaf=given(options.min_weight_fraction_leaf, 0.0),
         min_impurity_decrease=given(options.min_impurity_decrease, 0.0),
+        directions=tuple(dataset.directions.tolist()),
+        min_events=dataset.least_event_weight,
+        event=given(dataset.event, 1),
     )
 
 

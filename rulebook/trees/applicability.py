@@ -28,6 +28,19 @@ def check_algorithm(options: FitOptions) -> None:
         require_applicable(
             option_name("missing", "surrogate"), "the algorithm", algorithm, ("cart",)
         )
+    if options.missing == "surrogate" and (options.monotone or options.first_split):
+        limit = option_name("monotone" if options.monotone else "first_split")
+        raise RulebookError(
+            f"{limit} cannot hold with {option_name('missing', 'surrogate')}, which lets other "
+            "columns stand in for a split's own. Leave one out."
+        )
+    if pruning == "pessimistic" and (
+        options.monotone or options.first_split or options.min_events_leaf
+    ):
+        raise RulebookError(
+            f"{option_name('prune', pruning)} moves subtrees, which would break the limits on "
+            "them. Choose another."
+        )
     if options.label_splits and options.member:
         require_applicable(option_name("label_splits"), "the member", options.member, ("cart",))
     if pruning != "none" and (algorithm == "boosting" or pruning != "pessimistic"):

@@ -6,14 +6,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from rulebook.ir.model import Let, Model
+from rulebook.ir.model import Let
 from rulebook.tables.options import ReadOptions
 from rulebook.training.dataset import Dataset, check_row_order, prepare
 from rulebook.training.folds import fold_column
+from rulebook.training.measure import measured_again
+from rulebook.training.tasks import Rates
 from rulebook.trees.applicability import check_algorithm, check_algorithm_for
+from rulebook.trees.defaults import with_defaults
 from rulebook.trees.learner import TreeLearner
 from rulebook.trees.options import FitOptions
 from rulebook.trees.result import TreeTraining, ranked_importance
+from rulebook.trees.stumps import no_first_split
 from rulebook.trees.surrogate_lets import with_named_splits
 from rulebook.trees.to_rules import learned_flat_tree
 
@@ -41,21 +45,18 @@ def prepare_fit(
 
 
 def fit_tree(dataset: Dataset, options: FitOptions) -> TreeTraining:
+    dataset, options, defaults = with_defaults(dataset, options)
     learner = TreeLearner(dataset, options)
     learned = learner.learn(dataset.sample, options.random_state or 0, dataset.threads)
     tree, flat = learned.tree, learned_flat_tree(learned, dataset)
+    if dataset.limits.first_split and tree.n_nodes == 1:
+        raise no_first_split(options.first_split)
     lets: tuple[Let, ...] = ()
     if options.missing == "surrogate":
         flat, lets = with_named_splits(flat, tree, dataset)
-    model = Model(dataset.target, dataset.inputs, flat.as_partition(), lets)
+    model = dataset.model(flat.as_partition(), lets)
+    if dataset.limits.monotone and (options.smoothing or isinstance(dataset.task, Rates)):
+        model = measured_again(model, dataset)  # shrinking may have turned two rules round
     importance = ranked_importance(tree.importance(len(dataset.inputs)), dataset)
-    return TreeTraining(
-        model,
-        dataset.task,
-        dataset.notes,
-        dataset,
-        options,
-        tree.n_leaves,
-        importance,
-        learned.cp_table,
-    )
+    figures = options, tree.n_leaves, importance, learned.cp_table
+    return TreeTraining(model, dataset.task, dataset.notes, dataset, *figures, defaults=defaults)

@@ -12,9 +12,8 @@ from typing import Any
 
 from rulebook.errors import RulebookError
 from rulebook.options import choice, option
-from rulebook.training.options import DatasetOptions
+from rulebook.training.options import TREES, DatasetOptions
 
-TREES = ("cart", "c45", "id3")
 BAGS = ("bagging", "forest")
 ENSEMBLES = (*BAGS, "adaboost", "boosting")
 
@@ -25,7 +24,7 @@ class FitOptions(DatasetOptions):
 
     algorithm: str = choice("The learner.", "cart", choices=TREES + ENSEMBLES, required=True)
     criterion: str | None = choice(
-        "How splits are scored; by default as the algorithm was published.",
+        "How splits are scored. The default depends on the algorithm and the pruning.",
         choices=("gini", "entropy", "gain_ratio", "twoing", "squared_error"),
     )
     label_splits: str | None = choice(
@@ -60,8 +59,8 @@ class FitOptions(DatasetOptions):
     )
 
     prune: str | None = choice(
-        "How to prune. CART's default is `1se`, C4.5's `pessimistic`, ID3's `none`.",
-        choices=("1se", "min", "pessimistic", "entropy", "none"),
+        "How to prune. CART's default is `paired`, C4.5's `pessimistic`, ID3's `none`.",
+        choices=("paired", "1se", "min", "pessimistic", "entropy", "none"),
     )
     cp: float | None = option(
         "Undo splits that save no more than this share of the root's error.",

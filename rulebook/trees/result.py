@@ -24,6 +24,7 @@ from rulebook.trees.options import FitOptions
 from rulebook.trees.prune.cost_complexity import CpTable
 from rulebook.trees.split_report import Candidates, candidates_at
 
+_NEAR_THE_LIMIT = 0.9  # pruning takes a few leaves off even a tree that was stopped too soon
 _CP_COLUMNS = ("cp", "nsplit", "rel_error", "xerror", "xstd")
 
 
@@ -47,19 +48,26 @@ class TreeTraining(Training):
         pruning = pruning_of(self.options)
         how = "not pruned" if pruning == "none" else f"pruned by `{pruning}`"
         size = f"{self.options.algorithm}: {counted(self.n_leaves, 'leaf', 'leaves')}, {how}."
-        return "\n".join([*self.notes, size, *self._why_no_rules()])
+        return "\n".join([*self.notes, size, *self._about_size()])
 
-    def _why_no_rules(self) -> list[str]:
+    def _about_size(self) -> list[str]:
+        most = self.defaults.get("max_leaf_nodes")
+        if most and self.n_leaves >= _NEAR_THE_LIMIT * most:
+            return [
+                f"The default limit of {most} leaves binds: a larger tree may do better. Raise it "
+                f"with {option_name('max_leaf_nodes')}."
+            ]
         if self.n_leaves > 1:
             return []
         if pruning_of(self.options) == "none" and not self.options.cp:
             return ["No rule was found: no split is possible within the limits, or none is needed."]
         less = f"{option_name('cp', 0)} and " * bool(self.options.cp) + option_name("prune", "none")
+        counts_mistakes = self.task.name == "class" and pruning_of(self.options) != "paired"
         return [
-            "No rule is left: no split did better than the `else` alone. "
-            f"To keep splits all the same, pass {less} with {option_name('max_depth')}."
-            + f" If a class is rare, pass {option_name('class_weight', 'balanced')}."
-            * (self.task.name == "class")
+            "No rule is left: no split did clearly better than the `else` alone. To keep splits "
+            f"all the same, pass {less} with {option_name('max_depth')}."
+            + f" If a class is rare, use {option_name('prune', 'paired')}."
+            * counts_mistakes
         ]
 
     def cp_lines(self) -> list[dict[str, float]]:

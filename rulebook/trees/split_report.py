@@ -13,12 +13,12 @@ from rulebook.language.literals import print_name
 from rulebook.language.printer import print_expression
 from rulebook.sequences import SequenceOf
 from rulebook.tables.sample import Sample
-from rulebook.training.columns import Features
+from rulebook.training.constraints import FirstSplit
 from rulebook.training.dataset import Dataset
-from rulebook.trees.algorithms import growth_for
-from rulebook.trees.grow.builder import TreeBuilder
+from rulebook.trees.algorithms import Growth, growth_for
 from rulebook.trees.options import FitOptions
-from rulebook.trees.structs import CUT, EACH_LABEL, UNLIMITED
+from rulebook.trees.structs import CUT, EACH_LABEL
+from rulebook.trees.stumps import stump
 from rulebook.trees.to_rules import flat_tree
 
 
@@ -80,17 +80,11 @@ def candidates_at(
     growth, weight = growth_for(dataset, options), dataset.task.growth_weight(dataset.sample)
     growth = replace(
         growth,
-        max_depth=1,
-        max_leaves=UNLIMITED,
-        min_impurity_decrease=0.0,
         min_weight_fraction_leaf=0.0,
         min_leaf_weight=growth.min_weight_fraction_leaf * float(weight.sum()),
     )
     sample = replace(dataset.sample, rows=rows).reweighted(weight)
-    found = [
-        _stump(dataset, TreeBuilder(Features([column], dataset.n_rows, 1), growth), index, sample)
-        for index, column in enumerate(dataset.features.columns)
-    ]
+    found = [_candidate(dataset, growth, column, sample) for column in range(len(dataset.inputs))]
     found.sort(key=lambda one: 1 if one.score is None else -one.score)
     impurity = _impurity(growth.criterion, sample, dataset)
     return Candidates(
@@ -112,11 +106,10 @@ def _impurity(criterion: str, sample: Sample, dataset: Dataset) -> float:
     return float((shares * surprise).sum()) + 0.0
 
 
-def _stump(dataset: Dataset, builder: TreeBuilder, column: int, sample: Sample) -> Candidate:
+def _candidate(dataset: Dataset, growth: Growth, column: int, sample: Sample) -> Candidate:
     name = dataset.input_names[column]
-    if not len(sample.rows) or (tree := builder.grow(sample)[0]).n_nodes == 1:
+    if (tree := stump(dataset, growth, sample, FirstSplit(column))) is None:
         return Candidate(name)
-    tree.splits["column"] = column
     split, flat = tree.splits[0], flat_tree(tree, dataset, np.zeros(tree.n_nodes))
     first = print_expression(next(flat.leaf_conditions()))
     gain = float(split["gain"] / sample.of_rows(sample.weight).sum())
@@ -125,7 +118,5 @@ def _stump(dataset: Dataset, builder: TreeBuilder, column: int, sample: Sample) 
         "a branch for each label" if split["form"] == EACH_LABEL else first,
         float(flat.branches.cut[0]) if split["form"] == CUT else None,
         gain,
-        float(split["gain"] / split["split_info"])
-        if builder.growth.criterion == "gain_ratio"
-        else gain,
+        float(split["gain"] / split["split_info"]) if growth.criterion == "gain_ratio" else gain,
     )

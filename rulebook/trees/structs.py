@@ -32,6 +32,7 @@ SPLIT = record_type(
         ("below", "f8"),  # the training values on each side of the cut
         ("above", "f8"),
         ("gain", "f8"),  # the fall in weight x impurity
+        ("middle", "f8"),  # halfway between the two sides' means, if the tree is constrained
         ("split_info", "f8"),  # weight x split information, by which C4.5 divides the gain
     ],
     align=True,
@@ -48,6 +49,8 @@ NODE = record_type(
         ("start", "i8"),  # its rows are a slice of the searcher's lists
         ("end", "i8"),
         ("priority", "f8"),
+        ("lowest", "f8"),  # the bounds on its mean that monotone splits above it have set
+        ("highest", "f8"),
         ("histogram", "i8"),  # a slot, or 0
         ("owed", "i8"),  # a sibling whose rows are still counted in that histogram, or 0
         ("marker", "i8"),  # a leaf marks its rows with the first of them
@@ -59,6 +62,7 @@ NODE = record_type(
 SQUARES, ENTROPY, TWOING, DEVIANCE = range(4)
 # Rows without the split's value: tried on each side, sent by surrogates, or shared out.
 LEARN, SURROGATES, FRACTIONS = range(3)
+LOWEST, HIGHEST, CENTER, DIRECTION = range(4)
 UNLIMITED = 2**31 - 1
 
 
@@ -66,12 +70,12 @@ class GrowthParams(NamedTuple):
     """How to grow, in the numbers that kernels read."""
 
     criterion: int = SQUARES
-    amounts: int = 1  # two classes under Gini need only one: the second class's weight
+    amounts: int = 1  # two classes in a binary tree need only one: the second class's weight
     classes: bool = False
     missing: int = LEARN
     multiway: bool = False
     one_label: bool = False
-    cardinality_penalty: bool = False  # charge a set of many labels its gain by chance
+    free_labels: int = 2**31 - 1  # a set out of more labels is charged its gain by chance
     c45: bool = False  # as C4.5: a least weight beside a cut, a penalty for many cuts, gain above 0
     by_ratio: bool = False
     n_rows: int = 0  # of the whole tree
@@ -85,6 +89,9 @@ class GrowthParams(NamedTuple):
     min_gain: float = 0.0
     l2: float = 0.0
     tolerance: float = 0.0  # gains closer than this, per unit of weight, tie
+    monotone: bool = False  # whether any column has a direction
+    min_events: float = 0.0  # the least weight of events on each side
+    event: int = 1  # of two classes
     edges_only: bool = False  # cut large nodes only between bins: faster, and not exact
 
 
@@ -117,3 +124,5 @@ class Search(NamedTuple):
     n_labels: Integers  # of each column; 0 where it is cut
     random: NDArray[np.unsignedinteger]  # the state of the column draws
     xlogx: Floats
+    directions: Integers  # of each column: +1 or -1 if the mean is monotone in it
+    bounds: Floats  # the open node's LOWEST and HIGHEST mean, its CENTER, the column's DIRECTION

@@ -14,7 +14,7 @@ def test_the_command_writes_what_the_function_does_and_says_so():
     done = run(*LOANS, "--max-depth", 3, "--exclude", "Age", "--class-weight", "balanced")
     options = {"max_depth": 3, "exclude": ["Age"], "class_weight": "balanced"}
     assert done.stdout == str(rulebook.fit(load("credit_data"), "Status", **options))
-    for words in ("Task: class", "Labels: `Home`", "Support", "Confidence"):
+    for words in ("Task: class", "Labels: `Home`", "The event is `bad`", "Lift"):
         assert words in done.stderr
 
 
@@ -26,7 +26,7 @@ def test_weights_and_shares_of_rows_are_read_from_the_command_line():
 
 def test_tables_are_printed_on_request(tmp_path):
     done = run(*LOANS, "--cp-table", "--importance", "--why", 2, "-o", tmp_path / "b.rules")
-    for words in ("xerror", "Importance", 'Node 2 (Records = "yes"): 773 rows'):
+    for words in ("xerror", "Importance", "Node 2 (Seniority <= 2): 1,499 rows"):
         assert words in done.stdout
 
 
@@ -35,7 +35,7 @@ def test_json_holds_the_same_findings(tmp_path):
     found = json.loads(run(*LOANS, "--json", "--cp-table", "--why", 1, "-o", path).stdout)
     assert found["n_leaves"] == rulebook.load(path).n_rules
     assert sum(rule["rows"] for rule in found["rules"]) == 4454
-    assert (found["why"][0]["chosen"], found["cp_table"][0]["nsplit"]) == ("Records", 0)
+    assert (found["why"][0]["chosen"], found["cp_table"][0]["nsplit"]) == ("Seniority", 0)
 
 
 @pytest.mark.parametrize(

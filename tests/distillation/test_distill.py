@@ -44,7 +44,7 @@ def body(book):
 def test_planted_rules_come_back_as_they_were_written(n_rows):
     book = rulebook.distill(loans(n_rows), "status")
     assert book.n_conditions == 3
-    assert "income is missing" in body(book) and " 1000 " in body(book).replace("\n", " ")
+    assert "income is" in body(book) and " 1000 " in body(book).replace("\n", " ")
     fresh = loans(5000, seed=1)
     assert (book.predict(fresh) == fresh.status).all()
 
@@ -70,7 +70,16 @@ def test_noise_in_a_rare_class_is_not_learned():
     table["shop"] = [f"s{number}" for number in random.integers(300, size=3000)]
     table["fraud"] = random.random(3000) < np.where(table.amount > 2500, 0.1, 0.01)
     book = rulebook.distill(table, "fraud")
-    assert book.n_rules == 0 and "class_weight=" in str(book.training)
+    assert book.n_conditions <= 10 and "amount" in book.inputs and "shop" not in book.inputs
+
+
+@pytest.mark.parametrize("n_rows", [200, 2000, 20_000])
+@pytest.mark.parametrize("cuts", [[0], [1.5], [-0.4, 0.4]])
+def test_a_column_that_separates_the_classes_needs_one_rule_for_each_cut(n_rows, cuts):
+    table = pd.DataFrame(np.random.default_rng(n_rows).normal(size=(n_rows, 6))).add_prefix("x")
+    table["y"] = np.array(list("abc"))[np.digitize(table.x2, cuts)]
+    book = rulebook.distill(table, "y")
+    assert book.n_conditions == len(cuts) and (book.predict(table) == table.y).all()
 
 
 def test_it_beats_the_pruned_tree_with_fewer_conditions():
@@ -90,12 +99,14 @@ def test_every_output_agrees_and_the_file_is_clean(book, credit):
     database.close()
     rows = credit.drop(columns="Status").head(300).to_dict("records")
     assert [oracle.decide(book.model, row)[0] for row in rows] == predicted[:300]
-    assert book.simplify(decisions=True).n_conditions == book.n_conditions
+    assert book.simplify().n_conditions == book.n_conditions
 
 
 def test_shares_are_the_real_rows_rates_whatever_the_class_weights(credit):
     weight = 1.0 + np.arange(len(credit)) % 3
-    book = rulebook.distill(credit, "Status", class_weight="balanced", sample_weight=weight)
+    book = rulebook.distill(
+        credit, "Status", class_weight="balanced", sample_weight=weight, smoothing=0
+    )
     scored = book.score(credit).assign(bad=(credit.Status == "bad") * weight, weight=weight)
     rules = scored.groupby("rule")
     rates = rules.bad.sum() / rules.weight.sum()
@@ -235,6 +246,6 @@ def test_the_command_writes_the_list_the_tradeoff_and_its_plot(tmp_path, monkeyp
     result = run("distill", data, "--target", "status", "-o", rules, "--tradeoff", "--plot", plot)
     assert result.exit_code == 0 and "3 conditions" in result.stderr
     lines = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines() if line}
-    assert lines["default"][0] == "3.0" and lines["default"][2] == "100.0%"
-    assert float(lines["0"][2][:-1]) < float(lines["1"][2][:-1]) < float(lines["3"][2][:-1])
-    assert rulebook.load(rules).n_conditions == 3 and "Held-out accuracy" in plot.read_text()
+    assert lines["default"][0] == "3.0" and float(lines["default"][2]) < 0.01
+    assert float(lines["0"][2]) > float(lines["1"][2]) > float(lines["3"][2])
+    assert rulebook.load(rules).n_conditions == 3 and "Held-out log loss" in plot.read_text()

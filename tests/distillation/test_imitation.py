@@ -29,7 +29,7 @@ class Policy:
 
 def test_decisions_follow_the_teacher_and_shares_the_real_rows(credit):
     teacher = Policy()
-    book = rulebook.distill(credit, "Status", teacher=teacher)
+    book = rulebook.distill(credit, "Status", teacher=teacher, smoothing=0)
     scored = book.score(credit)
     assert book.n_conditions == 2 and book.training.fidelity == 1
     assert all(frame.dtypes.equals(credit.dtypes.drop("Status")) for frame in teacher.seen)

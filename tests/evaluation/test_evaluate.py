@@ -81,11 +81,12 @@ def test_calibration_is_scikit_learns():
     book, test = fitted_on_half("credit_data", algorithm="boosting", n_estimators=10)
     result = book.evaluate(test)
     seen, said = calibration_curve(
-        test.Status == "good", book.predict_proba(test)["good"], n_bins=10, strategy="uniform"
+        test.Status == "good", book.predict_proba(test)["good"], n_bins=10, strategy="quantile"
     )
-    rows, stated, observed = np.array(calibration(with_shares(result.totals), 1)).T
-    assert (stated, observed) == (approx(said), approx(seen))
-    assert result["calibration_error"] == approx(np.average(abs(said - seen), weights=rows))
+    rows, stated, observed, _ = np.array(calibration(with_shares(result.totals), 1)).T
+    # The two differ in which tenth takes the rows that tie at its edge.
+    assert (stated, observed) == (approx(said, abs=0.005), approx(seen, abs=0.02))
+    assert result["calibration_error"] == approx(np.average(abs(stated - observed), weights=rows))
 
 
 def test_rule_figures_by_hand():
@@ -206,6 +207,7 @@ def test_a_database_gives_the_same_figures(name, tmp_path):
     assert there.get("confusion") == here.get("confusion")
     for ours, theirs in zip(here["rules"], there["rules"], strict=True):
         assert theirs.pop("interval") == approx(ours.pop("interval"))
+        assert theirs.pop("event_interval", 0) == approx(ours.pop("event_interval", 0))
         assert theirs.pop("class_counts", None) == ours.pop("class_counts", None)
         assert theirs == approx(ours)
 

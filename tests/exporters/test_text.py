@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import rulebook
-from rulebook.compile.outline import outline
+from rulebook.compile.outline import Counts, outline
 from rulebook.exporters.text import to_text
 from rulebook.ir.evaluation import encode_row, matches
 from tests.datasets import load, task_options
@@ -18,15 +18,15 @@ def weather():
 
 
 def test_the_tree_of_the_weather_data():
-    assert to_text(weather().model, counts=[4, 3, 2, 2, 3, 0]) == (
+    assert to_text(weather().model, counts=Counts([4, 3, 2, 2, 3, 0])) == (
         "[1] play (14 rows)\n"
-        '|-- [2] outlook = "overcast" -> "yes" 100% by r1 (4 rows)\n'
+        '|-- [2] outlook = "overcast" -> "yes" (0% "no") by r1 (4 rows)\n'
         '|-- [3] outlook = "rainy" (5 rows)\n'
-        '|   |-- [4] windy = "no" -> "yes" 100% by r2 (3 rows)\n'
-        '|   `-- [5] windy = "yes" -> "no" 100% by r3 (2 rows)\n'
+        '|   |-- [4] windy = "no" -> "yes" (0% "no") by r2 (3 rows)\n'
+        '|   `-- [5] windy = "yes" -> "no" (100% "no") by r3 (2 rows)\n'
         '`-- [6] outlook = "sunny" (5 rows)\n'
-        '    |-- [7] humidity = "high" -> "no" 100% by r4 (2 rows)\n'
-        '    `-- [8] humidity = "normal" -> "yes" 100% by r5 (3 rows)\n'
+        '    |-- [7] humidity = "high" -> "no" (100% "no") by r4 (2 rows)\n'
+        '    `-- [8] humidity = "normal" -> "yes" (0% "no") by r5 (3 rows)\n'
     )
 
 

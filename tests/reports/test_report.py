@@ -51,12 +51,12 @@ def test_figures_on_the_page_are_those_of_the_rows(book):
     page = Page(book.report(TRAIN, TEST, by="Records").to_html())
     right = [book.predict(rows).astype(object) == rows.Status for rows in (TRAIN, TEST)]
     assert page.row("Accuracy")[1:3] == [f"{one.mean():.1%}" for one in right]
-    first = right[1][book.score(TEST).rule == "r1"]
+    first = (TEST.Status == "bad")[book.score(TEST).rule == "r1"]
     assert [cell.split("\n")[0] for cell in page.row("r1")[5:7]] == [
         f"{len(first)}",
         f"{first.mean():.1%}",
     ]
-    group = right[1][TEST.Records == "yes"]
+    group = (TEST.Status == "bad")[TEST.Records == "yes"]
     assert {str(len(group)), f"{group.mean():.1%}"} <= set(page.row("yes"))
     assert (
         page.row("Income")[3]
@@ -74,14 +74,14 @@ def test_small_rules_that_fail_together_come_to_the_top():
     overgrown = rulebook.fit(TRAIN, target="Status", max_leaf_nodes=60, prune="none")
     rules = [overgrown.score(rows).rule.astype(str) for rows in (TRAIN, TEST)]
     thin = rules[0].value_counts().loc[lambda rows: rows < 30].index
-    right = (overgrown.predict(TEST).astype(object) == TEST.Status)[rules[1].isin(thin)]
+    is_bad = (TEST.Status == "bad")[rules[1].isin(thin)]
     top = summary(overgrown.report(TRAIN, TEST))
     assert f"{len(thin)} rules rest on fewer than 30 training rows" in top
-    assert f"{right.mean():.1%} of {len(right)} test rows" in top
+    assert f"{is_bad.mean():.1%} of {len(is_bad)} test rows" in top
 
 
-@pytest.mark.parametrize(("right", "flags"), [(85, ()), (70, (Flag.FALLS,)), (100, ())])
-def test_a_rule_is_flagged_only_for_a_fall_beyond_chance(right, flags):
+@pytest.mark.parametrize(("right", "flags"), [(85, ()), (70, (Flag.FALLS,)), (100, (Flag.FALLS,))])
+def test_a_rule_is_flagged_only_for_a_change_beyond_chance(right, flags):
     def rows(hits):
         return pd.DataFrame({"x": 1, "y": ["yes"] * hits + ["no"] * (100 - hits)})
 

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -187,7 +188,8 @@ def test_the_recorded_options_fit_the_same_file_again():
     again, _ = fit_model(
         LOANS, "Status", options_for(recorded_options(rulebook.parse(str(book)).model))
     )
-    assert again == book.model
+    assert dict(again.fitted.options) == dict(book.model.fitted.options)
+    assert replace(again, fitted=book.model.fitted) == book.model
 
 
 def test_why_names_the_split_of_every_node():

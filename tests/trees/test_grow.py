@@ -61,7 +61,7 @@ def test_each_split_is_as_good_as_brute_force(criterion, n_classes, seed):
     frame = small_table(random, criterion, n_classes)
     y, weight = frame["y"].to_numpy(float), random.exponential(size=len(frame))
     how = {"task": "poisson"} if criterion == "deviance" else {"criterion": criterion}
-    _, tree, rows_of = grown(frame, sample_weight=weight, max_depth=3, **how)
+    _, tree, rows_of = grown(frame, sample_weight=weight, max_depth=3, prune="none", **how)
     assert tree.n_leaves > 2
     for node in np.flatnonzero(~tree.is_leaf):
         rows = rows_of(node)

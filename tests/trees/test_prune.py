@@ -82,13 +82,14 @@ def test_copies_of_rows_do_not_defeat_pruning():
     assert rulebook.fit(tripled, "Status").n_rules == weighted.n_rules < 50
 
 
-def test_a_column_of_many_meaningless_labels_does_not_crowd_out_the_others():
-    zips = np.random.default_rng(0).integers(600, size=len(LOANS))
+@pytest.mark.parametrize("n_labels", [200, 600, 2000])
+def test_a_column_of_many_meaningless_labels_does_not_crowd_out_the_others(n_labels):
+    zips = np.random.default_rng(0).integers(n_labels, size=len(LOANS))
     frame = LOANS.assign(Zip=pd.Categorical(zips))
     book = rulebook.fit(frame, "Status")
-    assert book.training.why().chosen == "Records"
-    assert book.n_rules > 5 and "Zip" not in book.inputs
-    assert rulebook.fit(frame, "Status", label_splits="set").n_rules < 5
+    assert book.training.why().chosen == "Seniority"
+    assert book.n_rules > 20 and "Zip" not in book.inputs
+    assert rulebook.fit(frame, "Status", label_splits="set").n_rules < 10
 
 
 @pytest.mark.parametrize("scale", [2.0**-20, 2.0**20])

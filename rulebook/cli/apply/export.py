@@ -162,9 +162,9 @@ def _tree(
     model: Model, to: str, data: Path | None, reading: ReadOptions, node: str | None, **part: Any
 ) -> str:
     if data is not None:
-        from rulebook.evaluation.evaluate import rule_rows
+        from rulebook.evaluation.evaluate import rule_counts
 
-        part["counts"] = rule_rows(model, data, reading, part["member"])
+        part["counts"] = rule_counts(model, data, reading, part["member"])
     if to == "text":
         from rulebook.exporters.text import to_text
 

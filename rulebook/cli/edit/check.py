@@ -18,6 +18,10 @@ from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 
 _DATA = typer.Option("--data", metavar="DATA", help="Also check the rules against these rows.")
+_MONOTONE = typer.Option(
+    metavar="COL=+|-", help="Prove that the answer keeps to this direction in an input. May repeat."
+)
+_EVENT = typer.Option(metavar="CLASS", help="Whose rate that is, if the file has no `outcome`.")
 _STRICT = typer.Option("--strict", help="Exit 1 on warnings too.")
 
 
@@ -25,6 +29,8 @@ _STRICT = typer.Option("--strict", help="Exit 1 on warnings too.")
 def command(
     book: BookPath,
     data: Annotated[Path | None, _DATA] = None,
+    monotone: Annotated[list[str] | None, _MONOTONE] = None,
+    event: Annotated[str | None, _EVENT] = None,
     strict: Annotated[bool, _STRICT] = False,
     as_json: JsonFlag = False,
     *,
@@ -41,7 +47,7 @@ def command(
     """
     from rulebook.logic.check.run import check_text
 
-    findings, model = check_text(read_rule_text(book), book)
+    findings, model = check_text(read_rule_text(book), book, monotone or (), event)
     if data is not None and model is not None:
         from rulebook.evaluation.data_checks import data_findings
 

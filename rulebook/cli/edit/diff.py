@@ -10,6 +10,7 @@ import typer
 from rulebook.cli.common import FINDING, JsonFlag, emit, emit_json, note, read_rule_text
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
+from rulebook.evaluation.options import JudgingOptions
 from rulebook.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _DECISIONS = typer.Option("--decisions", help="Ignore probabilities and reasons.
 _MAX_REGIONS = typer.Option(min=0, help="The most regions to list.")
 
 
-@with_options(reading=ReadOptions)
+@with_options(judging=JudgingOptions, reading=ReadOptions)
 def command(
     old: Annotated[Path, _OLD],
     new: Annotated[Path, _NEW],
@@ -35,6 +36,7 @@ def command(
     max_regions: Annotated[int, _MAX_REGIONS] = 20,
     as_json: JsonFlag = False,
     *,
+    judging: JudgingOptions,
     reading: ReadOptions,
 ) -> None:
     """Prove two rule files equivalent, or show where they differ.
@@ -57,7 +59,7 @@ def command(
         from rulebook.evaluation.compare import compare_on_data
         from rulebook.tables.io.write import write_tables
 
-        flips = compare_on_data(*books, data, reading)
+        flips = compare_on_data(*books, data, reading, judging)
         difference = difference.with_flips(flips)
         if output is not None:
             write_tables([flips.rows()], output)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from rulebook.cli.common import JsonFlag, OutputPath, TargetName, emit_result
 from rulebook.cli.options import with_options
+from rulebook.learners.options import LearnerOptions
+from rulebook.options import given_options
 from rulebook.tables.options import ReadOptions
-from rulebook.trees.options import FitOptions
 
 
-@with_options(options=FitOptions, reading=ReadOptions)
+@with_options(options=LearnerOptions, reading=ReadOptions)
 def command(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")],
     target: TargetName,
@@ -23,10 +24,10 @@ def command(
     output: OutputPath = None,
     as_json: JsonFlag = False,
     *,
-    options: FitOptions,
+    options: Any,
     reading: ReadOptions,
 ) -> None:
-    """Score fit options by k-fold or leave-one-out cross-validation.
+    """Score any learner's options by k-fold or leave-one-out cross-validation.
 
     Each fold is predicted by rules that were learned, and pruned, without it.
 
@@ -34,8 +35,13 @@ def command(
         rulebook crossval loans.csv --target Status --algorithm c45 --folds 5
     """
     from rulebook.learners.cross_validation import cross_validate
+    from rulebook.learners.registry import options_for
 
     result = cross_validate(
-        data, target, options, int(folds) if folds.isdecimal() else folds, reading
+        data,
+        target,
+        options_for(given_options(options)),
+        int(folds) if folds.isdecimal() else folds,
+        reading,
     )
     emit_result(result, as_json, output, result.notes)

@@ -15,13 +15,16 @@ from rulebook.cli.common import (
     load_model,
 )
 from rulebook.cli.options import with_options
+from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
+from rulebook.evaluation.options import JudgingOptions
 from rulebook.tables.options import ReadOptions
 
 
-@with_options(reading=ReadOptions)
+@with_options(judging=JudgingOptions, reading=ReadOptions)
 def command(
     book: BookPath,
+    judging: JudgingOptions,
     reading: ReadOptions,
     data: Annotated[
         Path | None, typer.Argument(metavar="[DATA]", help="A table with the true answers.")
@@ -35,8 +38,8 @@ def command(
 ) -> None:
     """Measure the rules against a table's true answers.
 
-    Shows the scores beside a trivial baseline, the confusion matrix, and each rule's support and
-    confidence. With --db only totals leave the database.
+    Shows the scores beside a trivial baseline, the confusion matrix, and each rule's rows and
+    event rate. With --db only totals leave the database.
 
     Example:
       rulebook evaluate credit.rules examples/credit_data.csv
@@ -45,11 +48,14 @@ def command(
 
     model = load_model(book)
     if data is not None and db is None and table is None:
-        evaluation = evaluate_model(model, data, reading)
+        evaluation = evaluate_model(model, data, reading, judging)
     elif data is None and db is not None and table is not None:
         from rulebook.databases.totals import engine_totals
 
-        evaluation = evaluate_totals(model, engine_totals(model, db, table))
+        model = with_event(model, judging.event)
+        evaluation = evaluate_totals(
+            model, engine_totals(model, db, table, None, judging.sample_weight)
+        )
     else:
         raise RulebookError("Give either DATA, or both --db URL and --table T.")
     emit_result(evaluation, as_json, output, evaluation.notes)

@@ -40,7 +40,7 @@ class Found(NamedTuple):
     """A list as the search leaves it. `outcomes` ends with the else's."""
 
     rules: Sequence[Sequence[BinTest]] = ()
-    outcomes: Sequence[float] = ()
+    outcomes: Sequence[Sequence[float]] = ()
     score: float = -math.inf
 
     @property
@@ -93,9 +93,9 @@ def _anneal(
     best, current, draft = drafts
     for condition in range(entered):  # entered in order, each keeps its id
         new_condition(rows, pool, pool.column[condition], pool.holds[condition])
-    tally(rows, pool.bits, draft, best, scratch.sets, constraints.min_support)
+    tally(rows, pool.bits, draft, best, scratch.sets, constraints)
     copy_rules(best, current)
-    earned = tally(rows, pool.bits, best, current, scratch.sets, constraints.min_support)
+    earned = tally(rows, pool.bits, best, current, scratch.sets, constraints)
     size, cost = claim(pool, current)
     record = earned - constraints.penalty * cost
     for move in range(moves):
@@ -119,7 +119,7 @@ def _anneal(
         )
         if not propose(rows, pool, current, draft, scratch, random, constraints, penalty, is_full):
             continue
-        new_earned = tally(rows, pool.bits, current, draft, scratch.sets, constraints.min_support)
+        new_earned = tally(rows, pool.bits, current, draft, scratch.sets, constraints)
         new_size, new_cost = claim(pool, draft)
         if draft.n_rules[0] > constraints.max_rules or new_size > constraints.max_size:
             continue

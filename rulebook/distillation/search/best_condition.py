@@ -48,21 +48,21 @@ def gather_gains(
     count, own = 0, draft.outcome[rule]
     for later in range(rule + 1, draft.n_rules[0] + 1):
         take_matches(bits, draft.rules, later, sets)
-        other = draft.outcome[later]
-        if other == own:
-            continue
-        if rows.numeric:
-            plus, minus, up, down = 1, 0, 2 * (own - other), own * own - other * other
-        else:
-            plus, minus, up, down = int(own), int(other), 1.0, 1.0
-        up, down = up * stride, down * stride
-        for word in range(0, sets.shape[1], stride):
+        other, first, last, n_differing = draft.outcome[later], 0, 0, 0
+        for k in range(len(own)):
+            if own[k] != other[k]:
+                first, last, n_differing = first if n_differing else k, k, n_differing + 1
+        up = (own[first] - other[first]) * stride
+        down = (own[last] - other[last]) * stride * (last != first)
+        for word in range(0, sets.shape[1] if n_differing else 0, stride):
             members = sets[MATCHED, word]
             while members:
                 row = np.uint64(word * 64) + trailing_zeros(members)
                 members &= members - ONE
-                found[count] = row
-                gains[count] = up * utility[row, plus] - down * utility[row, minus]
+                gain = up * utility[row, first] + down * utility[row, last]
+                for k in range(first + 1, last if n_differing > 2 else 0):
+                    gain += (own[k] - other[k]) * stride * utility[row, k]
+                found[count], gains[count] = row, gain
                 count += 1
     return count
 

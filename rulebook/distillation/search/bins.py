@@ -55,11 +55,12 @@ class LabelBins:
 Bins = RankedBins | LabelBins
 
 
-def label_bins(declared: Input, encoded_values: Floats) -> LabelBins:
+def label_bins(declared: Input, encoded_values: Floats, least_rows: int) -> LabelBins:
     counts = np.bincount(
         encoded_values[~np.isnan(encoded_values)].astype(int), minlength=declared.n_codes
     )
-    kept = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), POOLED_BIN - 1)]
+    n_kept = min(np.count_nonzero(counts >= least_rows), POOLED_BIN - 1)
+    kept = np.argsort(-counts, kind="stable")[:n_kept]
     of_code = np.full(declared.n_codes, POOLED_BIN, np.uint8)
     of_code[kept] = np.arange(1, len(kept) + 1)
     return LabelBins(of_code, len(kept) + 1)

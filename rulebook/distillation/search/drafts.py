@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.arrays import Floats
 from rulebook.distillation.search.structs import (
     FIRST,
     LENGTH,
+    LOG_LOSS,
     NEW,
     ORIGIN,
     REAL,
+    SQUARED,
     SYNTHETIC,
+    Constraints,
     Draft,
     Pool,
     SearchRows,
 )
 from rulebook.intrinsics import trailing_zeros
-from rulebook.kernels import noinline
+from rulebook.kernels import inline, noinline
 
 Bitsets = NDArray[np.uint64]
 UNDECIDED, MATCHED = 0, 1  # the rows of `Scratch.sets`
@@ -35,7 +41,8 @@ def copy_rules(source: Draft, draft: Draft) -> None:
         for field in range(LENGTH, FIRST + rules[rule, LENGTH]):
             draft.rules[rule, field] = rules[rule, field]
         draft.rules[rule, ORIGIN] = rule
-        draft.outcome[rule] = outcome[rule]
+        for k in range(outcome.shape[1]):
+            draft.outcome[rule, k] = outcome[rule, k]
 
 
 @noinline
@@ -47,15 +54,16 @@ def move_rule(draft: Draft, at: int, to: int) -> None:
         there = here + step
         for field in range(rules.shape[1]):
             rules[here, field], rules[there, field] = rules[there, field], rules[here, field]
-        outcome[here], outcome[there] = outcome[there], outcome[here]
+        for k in range(outcome.shape[1]):
+            outcome[here, k], outcome[there, k] = outcome[there, k], outcome[here, k]
 
 
 @noinline
-def insert_rule(draft: Draft, at: int, outcome: float) -> None:
-    """Insert a rule with no conditions yet."""
+def insert_rule(draft: Draft, at: int) -> None:
+    """Insert a rule with no conditions yet, and no outcome."""
     draft.n_rules[0] += 1
     last = draft.n_rules[0]
-    draft.rules[last, ORIGIN], draft.rules[last, LENGTH], draft.outcome[last] = NEW, 0, outcome
+    draft.rules[last, ORIGIN], draft.rules[last, LENGTH] = NEW, 0
     move_rule(draft, last, at)
 
 
@@ -115,7 +123,12 @@ def take_matches(bits: Bitsets, rules: NDArray[np.int64], rule: int, sets: Bitse
 
 @noinline
 def tally(
-    rows: SearchRows, bits: Bitsets, current: Draft, draft: Draft, sets: Bitsets, min_support: int
+    rows: SearchRows,
+    bits: Bitsets,
+    current: Draft,
+    draft: Draft,
+    sets: Bitsets,
+    constraints: Constraints,
 ) -> float:
     """Settle a draft's outcomes, drop its rules of too little support, and return its utility."""
     copy_set(rows.everyone, sets[UNDECIDED])
@@ -126,7 +139,9 @@ def tally(
         take_matches(bits, draft.rules, rule, sets)
         copy_set(sets[MATCHED], draft.decided[rule])
         _update_sums(rows, current, draft, rule)
-        if draft.support[rule] >= min_support or draft.n_rules[0] == 0:
+        support = draft.support[rule]
+        is_enough = support[0] >= constraints.min_support and support[1] >= constraints.min_events
+        if is_enough or draft.n_rules[0] == 0:
             rule += 1
             continue
         remove_rule(draft, rule)
@@ -134,14 +149,15 @@ def tally(
         for word in range(sets.shape[1]):
             sets[UNDECIDED, word] |= draft.decided[rule, word] | draft.decided[resume, word]
         rule = resume
-    return _settle_outcomes(draft, rows.numeric)
+    return _settle_outcomes(draft, rows)
 
 
 @noinline
 def _update_sums(rows: SearchRows, current: Draft, draft: Draft, rule: int) -> None:
     """Reads only the rows that the rule gains or loses against its origin in `current`."""
     origin, sums, utility = draft.rules[rule, ORIGIN], draft.sums[rule], rows.utility
-    support = 0 if origin == NEW else current.support[origin]
+    support = 0 if origin == NEW else current.support[origin, 0]
+    events = 0 if origin == NEW else current.support[origin, 1]
     for kind in range(2):
         for k in range(utility.shape[1]):
             sums[kind, k] = 0.0 if origin == NEW else current.sums[origin, kind, k]
@@ -155,28 +171,55 @@ def _update_sums(rows: SearchRows, current: Draft, draft: Draft, rule: int) -> N
             sign = np.int64((now >> bit) & ONE) * 2 - 1
             is_real = np.int64(row) < rows.n_real
             support += sign * is_real
+            events += sign * rows.is_event[row]
             for k in range(utility.shape[1]):
                 sums[REAL if is_real else SYNTHETIC, k] += sign * utility[row, k]
-    draft.support[rule] = support
+    draft.support[rule, 0], draft.support[rule, 1] = support, events
 
 
 @noinline
-def _settle_outcomes(draft: Draft, numeric: bool) -> float:
+def _settle_outcomes(draft: Draft, rows: SearchRows) -> float:
     """Give each rule the outcome that its real rows call for; return what that earns on all."""
-    sums, earned = draft.sums, 0.0
+    earned = 0.0
     for rule in range(draft.n_rules[0] + 1):
-        if numeric:
-            mean = sums[rule, REAL, 1] / sums[rule, REAL, 0]
-            weight = sums[rule, REAL, 0] + sums[rule, SYNTHETIC, 0]
-            earned += mean * (2 * (sums[rule, REAL, 1] + sums[rule, SYNTHETIC, 1]) - mean * weight)
-            draft.outcome[rule] = mean
-            continue
+        real, outcome = draft.sums[rule, REAL], draft.outcome[rule]
         best, total, squares = 0, 0.0, 0.0
-        for k in range(sums.shape[2]):
-            real = sums[rule, REAL, k]
-            best = k if real > sums[rule, REAL, best] else best
-            total, squares = total + real, squares + real * real
-        earned += sums[rule, REAL, best] + sums[rule, SYNTHETIC, best]
-        earned += _PURITY * squares / total if total > 0 else 0.0
-        draft.outcome[rule] = best
+        for k in range(len(real)):
+            best = k if real[k] > real[best] else best
+            total, squares = total + real[k] + rows.prior[k], squares + real[k] * real[k]
+        if rows.objective == SQUARED:
+            decide_number(outcome, real[1] / real[0])
+        elif rows.objective == LOG_LOSS:
+            best = _best_decision(real, rows.bonus)
+            for k in range(len(real)):
+                outcome[k] = (
+                    math.log((max(real[k], 0.0) + rows.prior[k]) / total) + rows.bonus[k, best]
+                )
+        else:
+            decide_class(outcome, best)
+            earned += _PURITY * squares / total if total > 0 else 0.0
+        for k in range(len(real)):
+            earned += outcome[k] * (real[k] + draft.sums[rule, SYNTHETIC, k])
     return earned
+
+
+@inline
+def _best_decision(sums: Floats, bonus: Floats) -> int:
+    best, most = 0, -math.inf
+    for decided in range(len(sums)):
+        earned = 0.0
+        for k in range(len(sums)):
+            earned += sums[k] * bonus[k, decided]
+        best, most = (decided, earned) if earned > most else (best, most)
+    return best
+
+
+@inline
+def decide_number(outcome: Floats, number: float) -> None:
+    outcome[0], outcome[1] = -number * number, 2 * number
+
+
+@inline
+def decide_class(outcome: Floats, decided: int) -> None:
+    for k in range(len(outcome)):
+        outcome[k] = k == decided

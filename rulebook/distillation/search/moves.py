@@ -6,11 +6,14 @@ rest of the list.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
+from rulebook.arrays import Floats
 from rulebook.distillation.search.best_condition import (
     gather_gains,
     lean_gains,
@@ -20,6 +23,8 @@ from rulebook.distillation.search.best_condition import (
 from rulebook.distillation.search.drafts import (
     ONE,
     add_condition,
+    decide_class,
+    decide_number,
     drop_condition,
     insert_rule,
     move_rule,
@@ -29,14 +34,17 @@ from rulebook.distillation.search.structs import (
     BINS,
     FIRST,
     LENGTH,
+    LOG_LOSS,
     MISSING_BIN,
+    MISTAKES,
+    SQUARED,
     Constraints,
     Draft,
     Pool,
     Scratch,
     SearchRows,
 )
-from rulebook.kernels import noinline
+from rulebook.kernels import inline, noinline
 
 _SKETCH_WORDS = 48  # a new rule is sketched on as few as this many words of rows
 _NONE = -1
@@ -138,9 +146,10 @@ def _start_rule(
     rows: SearchRows, current: Draft, draft: Draft, random: Generator, longest: int
 ) -> int:
     """Insert a rule above a row that is decided badly, at times with part of another's tests."""
-    owner, outcome = _pick_wrong_row(rows, current, random)
+    owner, row = _pick_wrong_row(rows, current, random)
     rule = owner if random.random() < 0.6 else _draw(random, owner + 1)
-    insert_rule(draft, rule, outcome)
+    insert_rule(draft, rule)
+    _move_towards(draft.outcome[rule], current.outcome[owner], rows, row, random)
     if random.random() < 0.4:
         model = owner if random.random() < 0.5 else _draw(random, current.n_rules[0] + 1)
         for place in range(min(current.rules[model, LENGTH], longest - 1)):
@@ -150,28 +159,56 @@ def _start_rule(
 
 
 @noinline
-def _pick_wrong_row(rows: SearchRows, draft: Draft, random: Generator) -> tuple[int, float]:
-    """The rule that decides some row badly, and an outcome that would serve the row better."""
-    utility = rows.utility
-    owner, outcome, regret = 0, 0.0, -1.0
+def _pick_wrong_row(rows: SearchRows, draft: Draft, random: Generator) -> tuple[int, int]:
+    """A row that is decided badly, after the rule that decides it."""
+    owner, worst, regret = 0, 0, -1.0
     for attempt in range(300):
-        row, rule = _draw(random, len(utility)), 0
+        row, rule = _draw(random, len(rows.utility)), 0
         while not (draft.decided[rule, row // 64] >> np.uint64(row % 64)) & ONE:
             rule += 1
-        given = draft.outcome[rule]
-        if rows.numeric:
-            error = utility[row, 1] / utility[row, 0] - given
-            wanted, loss = given + error * (0.3 + 0.7 * random.random()), error * error
-        else:
-            best = 0
-            for k in range(utility.shape[1]):
-                best = k if utility[row, k] > utility[row, best] else best
-            wanted, loss = float(best), utility[row, best] - utility[row, int(given)]
+        utility, given = rows.utility[row], draft.outcome[rule]
+        loss = (utility[1] / utility[0] - given[1] / 2) ** 2 if rows.objective == SQUARED else 0.0
+        if rows.objective != SQUARED:
+            loss = utility[_most_neglected(utility, given, rows.objective)] * (
+                rows.objective == MISTAKES
+            )
+            for k in range(len(given)):
+                loss -= utility[k] * given[k]
         if loss > regret:
-            owner, outcome, regret = rule, wanted, loss
-        if regret > 0 and attempt >= 2:
+            owner, worst, regret = rule, row, loss
+        if regret > 0 and (attempt >= 2 or rows.objective == LOG_LOSS):
             break
-    return owner, outcome
+    return owner, worst
+
+
+@inline
+def _most_neglected(utility: NDArray[np.float32], given: Floats, objective: int) -> int:
+    """The class that a row wants most, or most beyond the share that it is given."""
+    wanted, most = 0, -1.0
+    for k in range(len(utility)):
+        want = utility[k] * (math.exp(-given[k]) if objective == LOG_LOSS else 1.0)
+        wanted, most = (k, want) if want > most else (wanted, most)
+    return wanted
+
+
+@noinline
+def _move_towards(
+    outcome: Floats, given: Floats, rows: SearchRows, row: int, random: Generator
+) -> None:
+    """Make `outcome` one that would serve the row better than the given one does."""
+    utility = rows.utility[row]
+    if rows.objective == SQUARED:
+        error = utility[1] / utility[0] - given[1] / 2
+        decide_number(outcome, given[1] / 2 + error * (0.3 + 0.7 * random.random()))
+        return
+    wanted = _most_neglected(utility, given, rows.objective)
+    if rows.objective == MISTAKES:
+        decide_class(outcome, wanted)
+        return
+    step = 0.4 + 3 * random.random() ** 2  # in log odds
+    total = math.log1p(math.exp(given[wanted]) * math.expm1(step))
+    for k in range(len(outcome)):
+        outcome[k] = given[k] + step * (k == wanted) - total
 
 
 @noinline
@@ -211,5 +248,7 @@ def _factor_out(
     for slot in range(BINS):
         holds[slot] = not pool.holds[shared, slot]
     holds[MISSING_BIN] &= rows.has_missing[column]
-    insert_rule(draft, at, 0.0)
+    insert_rule(draft, at)
+    for k in range(draft.outcome.shape[1]):
+        draft.outcome[at, k] = draft.outcome[draft.n_rules[0], k]
     add_condition(draft.rules, at, new_condition(rows, pool, column, holds))

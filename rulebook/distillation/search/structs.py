@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.arrays import Floats
+
 BINS = 256
 MISSING_BIN = 0
 POOLED_BIN = BINS - 1  # the rarest labels of a column with too many; no rule lists them
@@ -21,13 +23,16 @@ NEW = -1  # the origin of a rule that the current list does not have
 
 # The two kinds of row, as the middle index of `Draft.sums`.
 REAL, SYNTHETIC = 0, 1
+SQUARED, MISTAKES, LOG_LOSS = range(3)
 
 
 class SearchRows(NamedTuple):
     """The rows that a list is scored on: the real ones, then those made for the teacher to label.
 
-    For classes, `utility[row, k]` is what deciding class k earns on the row. For numbers, it holds
-    the weight w and w * y, so that deciding c earns w * (2cy - c²): squared error, less a constant.
+    A rule earns on a row the dot product of its `Draft.outcome` and the row's `utility`. For
+    MISTAKES, that is what deciding each class earns, and the outcome picks one. For LOG_LOSS it is
+    the row's weight in each class, and the outcome holds log shares. For SQUARED it is w and w * y,
+    and deciding c is (-c², 2c): squared error, less a constant.
     """
 
     bins: NDArray[np.uint8]  # columns x rows, padded to whole words
@@ -37,7 +42,10 @@ class SearchRows(NamedTuple):
     utility: NDArray[np.float32]
     everyone: NDArray[np.uint64]
     n_real: int
-    numeric: bool
+    is_event: NDArray[np.uint8]  # of each row; never a synthetic one
+    objective: int
+    prior: Floats  # for LOG_LOSS, the utility that is added to each rule's real rows
+    bonus: Floats  # and what deciding a class (across) earns beside, on each class's utility (down)
 
 
 class Constraints(NamedTuple):
@@ -48,6 +56,7 @@ class Constraints(NamedTuple):
     max_length: int  # conditions in one rule
     max_size: int  # conditions in all
     min_support: int  # real rows that each rule decides
+    min_events: int = 0  # and events among them
 
 
 class Pool(NamedTuple):
@@ -65,10 +74,10 @@ class Draft(NamedTuple):
 
     n_rules: NDArray[np.int64]  # one element
     rules: NDArray[np.int64]
-    outcome: NDArray[np.float64]  # a class index or a number
+    outcome: NDArray[np.float64]  # rules x the columns of utility
     decided: NDArray[np.uint64]  # the rows that each rule decides
     sums: NDArray[np.float64]  # rules x (REAL, MADE) x the columns of utility
-    support: NDArray[np.int64]
+    support: NDArray[np.int64]  # rules x (real rows, events)
 
 
 class Scratch(NamedTuple):
@@ -99,10 +108,10 @@ def empty_draft(rows: SearchRows, constraints: Constraints) -> Draft:
     return Draft(
         np.zeros(1, np.int64),
         rules,
-        np.zeros(capacity),
+        np.zeros((capacity, rows.utility.shape[1])),
         np.zeros((capacity, len(rows.everyone)), np.uint64),
         np.zeros((capacity, 2, rows.utility.shape[1])),
-        np.zeros(capacity, np.int64),
+        np.zeros((capacity, 2), np.int64),
     )
 
 

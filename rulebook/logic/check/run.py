@@ -9,8 +9,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from rulebook.compile.row import Decision, RowScorer
+from rulebook.edit.event import with_event
 from rulebook.edit.naming import rule_title
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
@@ -20,9 +22,11 @@ from rulebook.language.literals import print_name, print_value
 from rulebook.language.parser import read_rules
 from rulebook.logic.check.findings import Findings
 from rulebook.logic.check.missing import missing_findings
+from rulebook.logic.check.monotone import monotone_findings
 from rulebook.logic.check.partition import partition_findings
 from rulebook.logic.check.unreachable import unreachable_findings
 from rulebook.memory import bulk_allocation
+from rulebook.tables.directions import monotone_directions, recorded_directions
 
 
 def read_model(text: str, path: PathLike | None = None) -> Model:
@@ -46,20 +50,32 @@ def refusals(model: Model) -> list[Diagnostic]:
         return Findings(model.view(partition_findings)).errors
 
 
-def check_text(text: str, path: PathLike | None = None) -> tuple[Findings, Model | None]:
+def check_text(
+    text: str, path: PathLike | None = None, monotone: Any = (), event: Label | None = None
+) -> tuple[Findings, Model | None]:
     """Every finding in one run, and the model if the text has a meaning."""
     model, diagnostics, draft = read_rules(text)
     findings = Findings(tuple(diagnostics), text, path)
     if checked := model or draft:
-        findings = findings.including(check_model(checked))
+        findings = findings.including(
+            check_model(with_event(model, event), monotone) if model else check_model(checked, None)
+        )
     return findings, model
 
 
-def check_model(model: Model) -> Findings:
+def check_model(model: Model, monotone: Any = ()) -> Findings:
+    """The directions that the fit kept to are checked too, unless `monotone` is None."""
+    directions = (
+        {}
+        if monotone is None
+        else recorded_directions(model) | monotone_directions(monotone, model.inputs, "The file")
+    )
     with bulk_allocation():
         checks = (unreachable_findings, missing_findings, failing_tests)
         found = (diagnostic for check in checks for diagnostic in check(model))
-        return Findings(model.view(partition_findings)).including(found)
+        return Findings(model.view(partition_findings)).including(
+            [*found, *monotone_findings(model, directions)]
+        )
 
 
 def failing_tests(model: Model) -> Iterator[Diagnostic]:

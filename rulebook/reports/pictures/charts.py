@@ -13,7 +13,6 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rulebook.display import amount, decimals
 from rulebook.evaluation.classification import Roc, calibration, roc_curve, with_shares
 from rulebook.evaluation.metrics import Bin
-from rulebook.evaluation.per_rule import OBSERVED_TITLES
 from rulebook.evaluation.regression import number_calibration, prediction_bands
 from rulebook.evaluation.survival import kaplan_meier
 from rulebook.evaluation.totals import ClassTotals, NumberTotals, Pairs
@@ -52,6 +51,40 @@ def performance_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
         return _svg(figure)
 
 
+def gains_chart(samples: Sequence[ScoredTable]) -> str:
+    """The events found among the riskiest rows, beside the rate of each band."""
+    with styled():
+        figure = Figure((_WIDTH, 3.6))
+        figure.subplots_adjust(0.08, 0.14, 0.98, 0.91, wspace=0.28)
+        left, right = figure.subplots(1, 2)
+        for sample, bands, look in _each(samples, [one.evaluation.gains for one in samples]):
+            rows = [0, *(band.share_of_rows for band in bands)]
+            events = [0, *(band.share_of_events or 0 for band in bands)]
+            left.plot(rows, events, markersize=3, label=sample.title, **look)
+            right.stairs(
+                [band.event_rate for band in bands],
+                rows,
+                baseline=None,
+                color=look["color"],
+                linewidth=1.4,
+                label=sample.title,
+            )
+        left.plot([0, 1], [0, 1], label="Trivial", **_GUIDE)
+        right.axhline(samples[-1].evaluation.event_rate or 0, label="All rows", **_GUIDE)
+        left.set(title="Gains", xlabel="Rows, the riskiest first", ylabel="Events found")
+        right.set(
+            title=_short(samples[0].evaluation.rules.title, 40),
+            xlabel="Rows, the riskiest first",
+            ylim=(0, None),
+        )
+        _as_shares(left)
+        for axis in (right.xaxis, right.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        left.legend(loc="lower right")
+        right.legend(loc="upper right")
+        return _svg(figure)
+
+
 def rules_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
     """Each rule's observed figure with its interval, for the rules with the most rows."""
     rules = samples[0].evaluation.rules
@@ -63,17 +96,20 @@ def rules_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
         for number, (sample, look) in enumerate(zip(samples, _LOOKS, strict=False)):
             figures = [sample.evaluation.rules[i] for i in shown]
             places = np.arange(len(shown)) + 0.24 * (number - (len(samples) - 1) / 2)
-            ends = np.array([rule.interval or (np.nan, np.nan) for rule in figures]).reshape(-1, 2)
-            observed = np.array([rule.observed for rule in figures], float)
+            ends = np.array([rule.shown.interval or (np.nan, np.nan) for rule in figures]).reshape(
+                -1, 2
+            )
+            observed = np.array([rule.shown.observed for rule in figures], float)
             axes.vlines(places, *ends.T, color=look["color"], linewidth=1.2)
             axes.plot(places, observed, linestyle="", markersize=4, label=sample.title, **look)
         names = [_short(literal(rules[i].name), 14) for i in shown]
         crowded = len(names) * max(map(len, names), default=0) > 100
         axes.set_xticks(range(len(names)), names, rotation=90 * crowded)
-        axes.set(title=f"{OBSERVED_TITLES[target.kind]} by rule, with 95% intervals")
+        axes.set(title=f"{_short(rules.title, 40)} by rule, with 95% intervals")
         axes.set_xlim(-0.6, len(names) - 0.4)
         if target.classes:
-            axes.set_ylim(-0.03, 1.03)
+            top = 1.03 if rules.event is None else min(axes.get_ylim()[1], 1.03)
+            axes.set_ylim(-0.03 * top, top)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="y")
         axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=2)
@@ -115,16 +151,15 @@ def pruning_chart(cp_table: Sequence[dict[str, float]], n_leaves: int) -> str:
 def _class_panels(left: Axes, right: Axes, samples: Sequence[ScoredTable]) -> None:
     scored = [with_shares(_classes(sample)) for sample in samples]
     classes = samples[0].evaluation.rules.model.target.classes
-    if len(classes) == 2:
-        rarer = min(range(2), key=lambda code: samples[0].evaluation.classes[code].rows)
-        name = _short(quoted(classes[rarer]), 24)
+    if (event := scored[0].event) is not None:
+        name = _short(quoted(classes[event]), 24)
         curves = [
-            (s.title, look["color"], roc_curve(one, rarer))
+            (s.title, look["color"], roc_curve(one, event))
             for s, one, look in _each(samples, scored)
         ]
         left.set_title(f"ROC curve for {name}")
         right.set(title=f"Calibration for {name}", xlabel="Stated probability")
-        bins = [calibration(one, rarer) for one in scored]
+        bins = [calibration(one, event) for one in scored]
     else:
         named = enumerate(_short(literal(label), 24) for label in classes)
         curves = [(name, class_colour(code), roc_curve(scored[-1], code)) for code, name in named]
@@ -136,6 +171,13 @@ def _class_panels(left: Axes, right: Axes, samples: Sequence[ScoredTable]) -> No
     right.set_ylabel("Observed share")
     for axes in (left, right):
         _as_shares(axes)
+    if event is not None:  # a rare event's rates would all crowd into one corner
+        top = min(
+            1.15 * max((max(band[1:3]) for bands in bins for band in bands), default=1) or 1, 1.02
+        )
+        right.set(xlim=(-0.02 * top, top), ylim=(-0.02 * top, top))
+        for axis in (right.xaxis, right.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
 
 
 def _roc(axes: Axes, curves: list[tuple[str, str, Roc]]) -> None:
@@ -162,10 +204,10 @@ def _roc(axes: Axes, curves: list[tuple[str, str, Roc]]) -> None:
 def _calibration(axes: Axes, samples: Sequence[ScoredTable], bins: Sequence[list[Bin]]) -> None:
     """A marker's area follows its rows."""
     for sample, steps, look in _each(samples, bins):
-        rows, stated, observed = np.array(steps, float).reshape(-1, 3).T
+        rows, stated, observed, _ = np.array(steps, float).reshape(-1, 4).T
         sizes = 8 + 90 * rows / rows.max(initial=1)
         axes.scatter(stated, observed, sizes, alpha=0.75, linewidths=0, label=sample.title, **look)
-    seen = [value for steps in bins for step in steps for value in step[1:]] or [0.0]
+    seen = [value for steps in bins for step in steps for value in step[1:3]] or [0.0]
     axes.axline((min(seen), min(seen)), slope=1, label="Perfect", **_GUIDE)
     axes.legend(loc="upper left")
 
@@ -196,7 +238,7 @@ def _gains(axes: Axes, samples: Sequence[ScoredTable], pairs: Sequence[Pairs]) -
 
 
 def _survival(axes: Axes, samples: Sequence[ScoredTable], pairs: Sequence[Pairs]) -> None:
-    event, risk, _, time = pairs[-1]
+    event, risk, *_, time = pairs[-1]
     assert time is not None
     bands = prediction_bands(risk, 4)
     for number, band in enumerate(np.unique(bands)):

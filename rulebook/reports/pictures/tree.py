@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import graphviz
 
-from rulebook.compile.outline import Node, member_named, outline
+from rulebook.compile.outline import Counts, Node, member_named, outline
 from rulebook.errors import RulebookError
 from rulebook.exporters.dot import to_dot
 from rulebook.ir.model import Model
@@ -29,13 +28,13 @@ def tree_svg(
     max_depth: int | None = None,
     member: str | None = None,
     reading: ReadOptions | None = None,
-    counts: Sequence[int] | None = None,
+    counts: Counts | None = None,
 ) -> str:
     """With `data`, or the `counts` of its rows per rule, each node shows the rows that reach it."""
     if data is not None:
-        from rulebook.evaluation.evaluate import rule_rows
+        from rulebook.evaluation.evaluate import rule_counts
 
-        counts = rule_rows(model, data, reading, member)
+        counts = rule_counts(model, data, reading, member)
     source = graphviz.Source(to_dot(model, max_depth, member, counts))
     try:
         picture: str = source.pipe(format="svg", encoding="utf-8", quiet=True)
@@ -53,7 +52,7 @@ def tree_svg(
     return picture[picture.index("<svg") :]  # the prologue names a DTD on the web
 
 
-def page_svg(model: Model, counts: Sequence[int], max_depth: int | None) -> tuple[str, int | None]:
+def page_svg(model: Model, counts: Counts, max_depth: int | None) -> tuple[str, int | None]:
     """The picture and its depth, None if it is whole. By default, as deep as fits a page."""
     drawn = outline(model, member_named(model, None))
     whole = max(node.depth for node in drawn.nodes)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rulebook.display import counted, decimals, listing, percent
 from rulebook.evaluation.intervals import share_interval
 from rulebook.evaluation.metrics import METRICS
@@ -13,7 +15,7 @@ from rulebook.ir.schema import TargetKind
 from rulebook.language.diagnostics import Severity
 from rulebook.language.words import literal, quoted, rule_label
 from rulebook.reports.sections.inputs import gaps_in
-from rulebook.reports.sections.rule_review import Flag, Review
+from rulebook.reports.sections.rule_review import LEAST_RATE_GAP, Flag, Review
 from rulebook.reports.sections.study import Study
 
 # For each kind of target: a score from about 0 to 1, and the fall in it that is worth a mention.
@@ -23,6 +25,7 @@ _SKILL = {
     TargetKind.RATE: ("deviance_explained", 0.1),
     TargetKind.HAZARD: ("concordance", 0.05),
 }
+_RANKING_SKILL = "gini", 0.1
 _LOW_RECALL = 0.5
 _MANY_STAND_INS = 0.01
 _GROUP_GAP = 0.05
@@ -32,11 +35,13 @@ _NAMED = 4
 class Concern(NamedTuple):
     headline: str
     detail: str = ""
+    is_first: bool = False
 
 
 def concerns(study: Study) -> list[Concern]:
     checks = (_faults, _skill, _rules, _classes, _groups, _provenance, _drift, _unknown_values)
-    return [concern for check in checks for concern in check(study)]
+    found = [concern for check in checks for concern in check(study)]
+    return sorted(found, key=lambda concern: not concern.is_first)
 
 
 def _faults(study: Study) -> Iterator[Concern]:
@@ -51,7 +56,8 @@ def _faults(study: Study) -> Iterator[Concern]:
 
 
 def _skill(study: Study) -> Iterator[Concern]:
-    key, margin = _SKILL[study.model.target.kind]
+    ranks = "gini" in study.judged.evaluation.metrics
+    key, margin = _RANKING_SKILL if ranks else _SKILL[study.model.target.kind]
     metric, judged = METRICS[key], study.judged.evaluation
     trained, score = study.train.evaluation.metrics[key], judged.metrics[key]
     trivial = judged.baseline[key]
@@ -85,23 +91,46 @@ def _rules(study: Study) -> Iterator[Concern]:
             names = listing([rule_label(review.name) for review in reviews], _NAMED)
             pooled = _pooled(study, reviews) if flag in (Flag.FALLS, Flag.THIN) else ""
             advice = " The refit command measures rules again." if flag is Flag.STALE else ""
-            yield Concern(headline, f"{names}.{pooled}{advice}")
+            yield Concern(headline, f"{names}.{pooled}{advice}", flag is Flag.FALLS)
 
 
 def _pooled(study: Study, reviews: Sequence[Review]) -> str:
     """Small rules prove nothing one by one, but together they do."""
-    results = []
+    results, event = [], study.train.evaluation.rules.event
     for number, sample in enumerate(study.samples if study.model.target.classes else ()):
         figures = [review.figures[number] for review in reviews]
-        if known := sum(one.known for one in figures):
-            right = sum((one.observed or 0) * one.known for one in figures)
-            rows = counted(known, f"{sample.title.lower()} row")
-            results.append(f"{percent(right / known)} of {rows}")
-    subject = "Together they are" if len(reviews) > 1 else "It is"
-    return f" {subject} right on {' and '.join(results)}." if results else ""
+        if weight := sum(one.weight for one in figures):
+            hits = sum((one.shown.observed or 0) * one.weight for one in figures)
+            rows = counted(sum(one.known for one in figures), f"{sample.title.lower()} row")
+            results.append(f"{percent(hits / weight)} of {rows}")
+    if event is not None:
+        subject = f"{'Together, their' if len(reviews) > 1 else 'Its'} rate of {quoted(event)} is"
+    else:
+        subject = "Together they are right on" if len(reviews) > 1 else "It is right on"
+    return f" {subject} {' and '.join(results)}." if results else ""
+
+
+def _misstated_groups(study: Study) -> Iterator[Concern]:
+    for column, groups in study.groups.items():
+        wrong = []
+        for name, result in groups:
+            bands = result.gains
+            shares = np.diff([0, *(band.share_of_rows for band in bands)])
+            stated, rows = float((shares * [band.stated for band in bands]).sum()), result.known
+            if bands and (rate := result.event_rate) is not None:
+                low, high = share_interval(rate * rows, rows, 0.99)
+                if not low <= stated <= high and abs(rate - stated) > LEAST_RATE_GAP * stated:
+                    wrong.append(f"{percent(rate)} for {name} (stated: {percent(stated)})")
+        if wrong:
+            yield Concern(
+                f"The stated rates do not hold by {literal(column)}.",
+                f"The rate is {listing(wrong, _NAMED)}.",
+            )
 
 
 def _classes(study: Study) -> Iterator[Concern]:
+    if "gini" in study.judged.evaluation.metrics:
+        return  # a rare event is ranked, and is seldom any rule's likelier class
     scores = [score for score in study.judged.evaluation.classes if score.recall is not None]
     if missed := [score for score in scores if (score.recall or 0) < _LOW_RECALL]:
         found = [f"{percent(score.recall)} of {quoted(score.label)}" for score in missed]
@@ -112,6 +141,9 @@ def _classes(study: Study) -> Iterator[Concern]:
 
 
 def _groups(study: Study) -> Iterator[Concern]:
+    if "gini" in study.judged.evaluation.metrics:
+        yield from _misstated_groups(study)
+        return
     overall = study.judged.evaluation.metrics.get("accuracy")
     for column, groups in study.groups.items():
         weak = []
@@ -134,6 +166,8 @@ def _provenance(study: Study) -> Iterator[Concern]:
 
 
 def _drift(study: Study) -> Iterator[Concern]:
+    for moved in (one for one in study.drifts if one.rates):
+        yield Concern(f"From the training to the test data, {moved.verdict}.")
     if shifted := sorted((one for one in study.drifts if one.shifted), key=lambda one: -one.psi):
         named = [f"{decimals(one.psi, 2)} for {literal(one.name)}" for one in shifted]
         yield Concern(

@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.display import percent
+from rulebook.evaluation.intervals import differ, share_interval
 from rulebook.ir.model import Model
 from rulebook.reports.scored_table import ScoredTable
+from rulebook.reports.sections.rule_review import LEAST_RATE_GAP
 from rulebook.tables.table import Column
 
 MODERATE, LARGE = 0.1, 0.25
@@ -21,9 +24,12 @@ class Drift(NamedTuple):
     name: str
     psi: float
     by_chance: float  # tables of these sizes from one population rarely exceed this
+    rates: tuple[float, float] | None = None  # of the event, if it has moved
 
     @property
     def verdict(self) -> str:
+        if self.rates:
+            return "the event's rate goes from {} to {}".format(*map(percent, self.rates))
         if self.psi < MODERATE:
             return "stable"
         if self.psi <= self.by_chance:
@@ -47,7 +53,24 @@ def drifts(model: Model, train: ScoredTable, test: ScoredTable) -> list[Drift]:
     else:
         outputs = psi("(predictions)", *_number_counts(train.scores.decision, test.scores.decision))
     inputs = [of(declared.name, declared.name) for declared in model.used_inputs]
-    return [outputs, of(model.target.name, "(the target)"), *sorted(inputs, key=lambda d: -d.psi)]
+    target = of(model.target.name, "(the target)")._replace(rates=_moved_rates(train, test))
+    return [outputs, target, *sorted(inputs, key=lambda d: -d.psi)]
+
+
+def _moved_rates(*samples: ScoredTable) -> tuple[float, float] | None:
+    """A rare event can double while its index stays near 0, so its rate is judged by itself."""
+    before, after = (sample.evaluation.event_rate for sample in samples)
+    if (
+        before is None
+        or after is None
+        or abs(after - before) <= LEAST_RATE_GAP * min(before, 1 - before)
+    ):
+        return None
+    old, new = (
+        share_interval(rate * one.evaluation.known, one.evaluation.known)
+        for rate, one in zip((before, after), samples, strict=True)
+    )
+    return (before, after) if differ(before, old, after, new) else None
 
 
 def psi(name: str, before: NDArray[Any], after: NDArray[Any]) -> Drift:

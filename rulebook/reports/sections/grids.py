@@ -8,6 +8,7 @@ import numpy as np
 
 from rulebook.compile.row import RowScorer
 from rulebook.display import NOTHING, Grid, amount, decimals, listing, percent
+from rulebook.evaluation.classification import confusion_matrix, with_shares
 from rulebook.evaluation.evaluate import Evaluation
 from rulebook.evaluation.metrics import METRICS, metrics_grid, ratio
 from rulebook.evaluation.totals import ClassTotals
@@ -21,6 +22,7 @@ from rulebook.reports.sections.study import Study
 
 HEADLINE_METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse", "mae", "r2", "concordance",
                     "deviance_explained", "actual_to_expected")  # fmt: skip
+EVENT_METRICS = ("gini", "ks", "average_precision", "log_loss", "calibration_error")
 _BAR_WIDTH = 16
 _CP_LINES = 15
 
@@ -35,14 +37,45 @@ def scores_grid(study: Study, keys: Sequence[str] = tuple(METRICS)) -> Grid:
     )
 
 
+def headline_metrics(study: Study) -> Sequence[str]:
+    """Where there is an event: how well it is ranked, and how true its stated rates are."""
+    return EVENT_METRICS if "gini" in study.judged.evaluation.metrics else HEADLINE_METRICS
+
+
+def gains_grid(study: Study) -> Grid:
+    evaluation = study.judged.evaluation
+    rows = [
+        [
+            str(number),
+            f"{band.rows:,}",
+            percent(band.stated),
+            percent(band.event_rate),
+            decimals(band.lift, 2),
+            percent(band.share_of_rows),
+            percent(band.share_of_events),
+        ]
+        for number, band in enumerate(evaluation.gains, 1)
+    ]
+    header = [
+        "Band",
+        "Rows",
+        "Stated rate",
+        evaluation.rules.title,
+        "Lift",
+        "Rows so far",
+        "Events so far",
+    ]
+    return Grid(header, rows, "lrrrrrr")
+
+
 def importance_grid(study: Study) -> Grid:
     is_class, fitted = bool(study.model.target.classes), study.refit.importance
     most = max(study.reliance.values(), default=0) or 1
-    header = ["Input", "Decisions changed" if is_class else "Mean change", ""]
+    header = ["Input", "Mean change" + " in probability" * is_class, ""]
     rows = [
         [
             literal(name),
-            (percent if is_class else amount)(effect),
+            f"{100 * effect:.2f} points" if is_class else amount(effect),
             "█" * round(_BAR_WIDTH * effect / most),
         ]
         for name, effect in study.reliance.items()
@@ -66,7 +99,7 @@ def drift_grid(study: Study) -> Grid:
 
 def groups_grid(study: Study, column: str, groups: Sequence[Group]) -> Grid:
     overall = study.judged.evaluation
-    keys = [key for key in HEADLINE_METRICS if key in overall.metrics]
+    keys = [key for key in headline_metrics(study) if key in overall.metrics]
     header = [
         literal(column),
         "Rows",
@@ -183,14 +216,24 @@ def _outcome_rates(result: Evaluation, overall: Evaluation) -> dict[str, str]:
         return {
             title: amount(ratio(one.sum(), totals.exposure.sum())) for title, one in sums.items()
         }
-    if len(overall.classes) != 2:
+    if (event := totals.event) is None:
         return {}
-    rarer, other = sorted(range(2), key=lambda code: overall.classes[code].rows)
-    score, label = result.classes[rarer], quoted(result.labels[rarer])
-    known, alarms = result.known, result.confusion[other][rarer]
-    return {
-        f"Actual\n{label}": percent(ratio(score.rows, known)),
-        f"Predicted\n{label}": percent(ratio(score.predicted, known)),
-        f"Recall of\n{label}": percent(score.recall),
-        "False\nalarms": percent(ratio(alarms, known - score.rows)),
-    }
+    label, scored, weights = (
+        quoted(totals.labels[event]),
+        with_shares(totals),
+        confusion_matrix(totals, totals.weight),
+    )
+    rates = {f"Actual\n{label}": percent(result.event_rate)}
+    if "gini" in overall.metrics:
+        assert scored.probabilities is not None
+        stated = (scored.weight * scored.probabilities[:, event]).sum()
+        rates[f"Stated\n{label}"] = percent(ratio(stated, scored.weight.sum()))
+    if overall.classes[event].predicted:
+        alarms, others = (
+            weights[:, event].sum() - weights[event, event],
+            weights.sum() - weights[event].sum(),
+        )
+        rates[f"Predicted\n{label}"] = percent(ratio(weights[:, event].sum(), weights.sum()))
+        rates[f"Recall of\n{label}"] = percent(result.classes[event].recall)
+        rates["False\nalarms"] = percent(ratio(alarms, others))
+    return rates

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import Evaluation, evaluate_totals
 from rulebook.evaluation.totals import row_totals
@@ -17,8 +18,6 @@ from rulebook.language.words import literal
 from rulebook.options import option_name
 from rulebook.reports.scored_table import ScoredTable
 from rulebook.scoring.predict import predictor_of
-from rulebook.tables.schema.convert import typed_table
-from rulebook.tables.spelling import find_names
 from rulebook.tables.table import Column
 
 MOST_GROUPS = 100
@@ -31,16 +30,13 @@ class Group(NamedTuple):
 
 
 def groups_by(model: Model, sample: ScoredTable, name: str) -> list[Group]:
-    source = sample.source
-    found = find_names([name], source.names, source.origin.title)[name]
-    others = [other for other in source.names if other != found]
-    column = typed_table(source, keep=[name], exclude=others).columns[name]
+    column = sample.grouped_by.columns[name]
     if len(column.declared.labels) > MOST_GROUPS:
         raise RulebookError(
             f"{option_name('by')} `{name}` has {len(column.declared.labels):,} labels, and the "
             f"limit is {MOST_GROUPS}. Group them in a column of their own."
         )
-    groups = []
+    model, groups = with_event(model, sample.evaluation.rules.event), []
     for title, rows in _members(column):
         if rows.any():
             table = sample.table.take(rows)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulebook.arrays import Floats
 from rulebook.display import NOTHING, Grid, counted, percent
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind
 from rulebook.language.words import literal, quoted
+from rulebook.options import given
 from rulebook.reports.scored_table import ScoredTable
-from rulebook.scoring.predict import predictor_of
+from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.table import Column
 
 RELIANCE_ROWS = 5000
@@ -47,19 +49,30 @@ def inputs_grid(model: Model, samples: list[ScoredTable]) -> Grid:
 def reliance(model: Model, sample: ScoredTable) -> dict[str, float]:
     """What shuffling each input among the rows does, the largest effect first.
 
-    For classes it is the share of decisions that change; for numbers, the mean absolute change.
+    It is the mean absolute change of the number or of a probability: the event's, or without an
+    event the total that moves between classes. A rule without shares counts as certain.
     """
     table, predictor = sample.table.take(sample.spaced_rows(RELIANCE_ROWS)), predictor_of(model)
-    before = predictor.score(table).decision
+    before = _levels(predictor.score(table), sample)
     order = np.random.default_rng(0).permutation(table.n_rows)
     effects = {}
     for declared in model.used_inputs:
         column = table.columns[declared.name]
         shuffled = {declared.name: replace(column, values=column.values[order])}
-        after = predictor.score(replace(table, columns=table.columns | shuffled)).decision
-        moved = before != after if model.target.classes else np.abs(before - after)
+        after = _levels(predictor.score(replace(table, columns=table.columns | shuffled)), sample)
+        moved = np.abs(before - after).sum(axis=1)
         effects[declared.name] = float(moved.mean())
     return dict(sorted(effects.items(), key=lambda pair: -pair[1]))
+
+
+def _levels(scores: Scores, sample: ScoredTable) -> Floats:
+    classes, event = scores.predictor.model.target.classes, sample.evaluation.rules.event
+    if not classes:
+        return scores.decision[:, None]
+    certain = scores.decision[:, None] == np.arange(len(classes))
+    stated = given(scores.probabilities, certain.astype(float))
+    shares = np.where(np.isnan(stated), certain, stated)
+    return shares / 2 if event is None else shares[:, [classes.index(event)]]
 
 
 def _kind(declared: Input) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rulebook.errors import RulebookError
 from rulebook.evaluation.compare import decisions_in_terms_of
 from rulebook.ir.model import Model
-from rulebook.language.identity import fingerprint
+from rulebook.language.identity import edited_since_fit, fingerprint
 from rulebook.learners.registry import learner_for, options_for
 from rulebook.options import option_name
 from rulebook.progress import progress
@@ -87,12 +87,22 @@ def _repeated(
         )
     training: Any = learner_for(options.algorithm).learn(dataset, options)
     assert model.fitted is not None
-    if fingerprint(training.model) != model.fitted.fingerprint:
+    if model.fitted.fingerprint != fingerprint(training.model) and not _is_unedited_twin(
+        model, training
+    ):
         return RepeatedFit(
             True, "Repeating the recorded fit did not give the rules that it records."
         )
     cp_table = training.cp_lines() if training.ensemble is None else []
     return RepeatedFit(True, None, cp_table, training.n_leaves, training.importance)
+
+
+def _is_unedited_twin(model: Model, training: Any) -> bool:
+    """Whether the file is as fitted, and differs from the repeat in its wording alone."""
+    if edited_since_fit(model):
+        return False
+    ours, again = (score_data(one, training.dataset.table) for one in (model, training.model))
+    return np.array_equal(ours.rule, again.rule) and np.array_equal(ours.decision, again.decision)
 
 
 def _stability(

@@ -54,13 +54,15 @@ def study_model(
 ) -> Study:
     judged, changes, flips = samples[-1], None, None
     if baseline is not None:
-        flips = compare_on_data(baseline, model, judged.source)
+        flips = compare_on_data(baseline, model, judged.source, None, options)
         changes = diff_models(baseline, model).with_flips(flips)
     return Study(
         model=model,
         samples=samples,
         edited=edited_since_fit(model),
-        groups={name: groups_by(model, judged, name) for name in options.by},
+        groups={
+            name: groups_by(judged.evaluation.rules.model, judged, name) for name in options.by
+        },
         reviews=review_rules(model, samples),
         reliance=reliance(model, judged),
         refit=repeat_fit(model, samples[0], options),

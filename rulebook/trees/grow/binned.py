@@ -14,9 +14,9 @@ from rulebook.trees.split.categorical import search_subsets
 from rulebook.trees.split.criteria import add_prior, clear, combine, load, prior_cost
 from rulebook.trees.split.histogram import best_edge, label_groups
 from rulebook.trees.split.numeric import search_cuts
-from rulebook.trees.split.selection import draw_column, open_candidate
+from rulebook.trees.split.selection import draw_column, open_bounds, open_candidate
 from rulebook.trees.split.sorting import sort_rows
-from rulebook.trees.structs import COUNT, LEAF, NO_GAIN, GrowthParams, Search
+from rulebook.trees.structs import COUNT, DIRECTION, LEAF, NO_GAIN, GrowthParams, Search
 
 
 @inline_ir
@@ -30,6 +30,7 @@ def search_binned(
 ) -> int:
     """The column whose entry in `search.found` is the best split of the open node, or -1."""
     center = binned.slots[slot].center
+    open_bounds(node, center, search)
     add_prior(search.total, 2.0, center, params)
     combine(search.scored, search.total, search.total, 0.0)
     best, floor, quota = -1, NO_GAIN, min(params.max_columns, len(search.columns))
@@ -136,7 +137,7 @@ def _refine_column(
     first, end = _open_column(column, slot, binned, search, params)
     histogram, place = binned.histograms[slot, first:end], place_of(binned.bins.places, column)
     split, center = search.found[column], binned.slots[slot].center
-    split.gain = floor
+    split.gain, search.bounds[DIRECTION] = floor, search.directions[column]
     for code in range(len(histogram)):
         end, size = binned.cursor[first + code], int(histogram[code, COUNT])
         if end >= 0 and binned.upper_bound[first + code] > split.gain:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,9 +44,12 @@ class TreeBuilder:
         params = growth.params(features.n_rows, features.n_rows)
         self._bins = bin_features(features) if _suits_bins(features, params) else None
         self._xlogx = log_table(params)
+        self._directions = np.array(growth.directions or [0] * len(features), np.int64)
         self._apart = _apart(features) if params.c45 else np.zeros(len(features))
 
-    def grow(self, sample: Sample, seed: int = 0, threads: int = 1) -> tuple[Tree, Integers]:
+    def grow(
+        self, sample: Sample, seed: int = 0, threads: int = 1, first_split: SplitTable | None = None
+    ) -> tuple[Tree, Integers]:
         """The tree, and the leaf of each row: -1 outside the sample, or if rows are shared out."""
         rows, n_rows = sample.rows, self.features.n_rows
         weights = sample.of_rows(sample.weight)
@@ -53,7 +57,17 @@ class TreeBuilder:
         weighted = bool(weights.min() != 1 or weights.max() != 1)
         response = Response(sample.y, sample.weight if weighted else np.empty(0), sample.exposure)
         markers = np.full(n_rows, n_rows, np.uint32)
-        context = Context(self.features, response, params, seed, self._apart, self._xlogx, markers)
+        context = Context(
+            self.features,
+            response,
+            params,
+            seed,
+            self._apart,
+            self._xlogx,
+            markers,
+            self._directions,
+            first_split,
+        )
         pieces = _Pieces()
         parts = [Part(0, 0, rows)]
         with progress("Growing", len(rows)) as advance:
@@ -130,7 +144,7 @@ class _Pieces:
         self._pieces.append((number, growing.nodes[:n_nodes], split_table))
         self._n_nodes += n_nodes - 1
         self._n_labels += n_labels
-        return [Part(int(number[left.node]), left.depth, left.rows, left.weights) for left in rest]
+        return [replace(left, node=int(number[left.node])) for left in rest]
 
     def join(self, marker_of_row: Rows, params: GrowthParams) -> tuple[Tree, Integers]:
         root = self._pieces[0][2]

@@ -117,11 +117,11 @@ def grow(
         if lists is not None:
             if not _divide_presorted(index, children, growing, lists, params):
                 return NEEDS_PLACES
-            _add_children(index, growing)
+            _add_children(index, growing, search.directions)
         if binned is not None:
             divide_binned(node, split, children, split_table.label_branch, binned)
             _place_cut(split, params)
-            _add_children(index, growing)
+            _add_children(index, growing, search.directions)
             if hand_down(node, nodes) == node.first_child:
                 growing.pending[used.pending - 2] = node.first_child + 1
                 growing.pending[used.pending - 1] = node.first_child
@@ -226,18 +226,25 @@ def _room_for(node: Record, places: int, used: Record, params: GrowthParams) -> 
 
 
 @noinline
-def _add_children(index: int, growing: Growing) -> None:
+def _add_children(index: int, growing: Growing, directions: Integers) -> None:
     node, used = growing.nodes[index], growing.used[0]
-    branches = growing.split_table.splits[index].branches
+    split = growing.split_table.splits[index]
+    branches = split.branches
     node.state, node.first_child = DONE, used.nodes
     used.pending -= 1
     used.leaves += branches - 1
     for _ in range(branches):
         child = growing.nodes[used.nodes]
         child.parent, child.depth, child.priority = index, node.depth + 1, math.inf
+        child.lowest, child.highest = node.lowest, node.highest
         growing.pending[used.pending] = used.nodes
         used.pending += 1
         used.nodes += 1
+    if directions[split.column] and split.form == CUT and split.cut < math.inf:
+        # Bounds are handed down, so that cousins keep the order too.
+        falls = int(directions[split.column] < 0)
+        growing.nodes[node.first_child + falls].highest = split.middle
+        growing.nodes[node.first_child + 1 - falls].lowest = split.middle
 
 
 @noinline

@@ -33,6 +33,7 @@ from rulebook.trees.split.selection import (
     choose_multiway,
     close_multiway,
     draw_column,
+    open_bounds,
     open_candidate,
 )
 from rulebook.trees.split.sorting import sort_rows
@@ -121,6 +122,7 @@ def search_sorted(
 ) -> int:
     """The column whose entry in `search.found` is the best split of the open node, or -1."""
     center = 0.0 if params.classes else lists.rows[lists.order[-1, node.start]].y
+    open_bounds(node, center, search)
     clear(search.missing)
     combine(search.scored, search.total, search.missing, 0.0)
     clear(search.before)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +28,7 @@ from rulebook.trees.structs import (
     NEW,
     NODE,
     ROW,
+    SEARCHED,
     SPLIT,
     SURROGATES,
     GrowthParams,
@@ -51,6 +53,8 @@ class Context:
     apart: Floats
     xlogx: Floats
     marker_of_row: Rows
+    directions: Integers
+    first_split: SplitTable | None  # the root's, if it is given
     nodes_added: list[int] = field(default_factory=list)  # by each call of the kernel
 
 
@@ -62,6 +66,7 @@ class Part:
     depth: int
     rows: Rows
     weights: Floats | None = None
+    bounds: tuple[float, float] = (-math.inf, math.inf)
 
 
 class Job:
@@ -82,19 +87,16 @@ class Job:
         lists = self._run(defer_up_to, lists, None)
         shared_out = self._params.missing == FRACTIONS
         return [
-            Part(
-                node,
-                depth,
-                lists.source[lists.order[-1, at]],
-                lists.carried[at] if shared_out else None,
+            self._part_at(
+                node, lists.source[lists.order[-1, at]], lists.carried[at] if shared_out else None
             )
-            for node, depth, at in self._deferred_slices()
+            for node, at in self._deferred_slices()
         ]
 
     def grow_top(self, bins: Bins, defer_up_to: int) -> list[Part]:
         """Grow by histograms, and return the nodes left for other jobs."""
         members = self._grow_binned(bins, defer_up_to)
-        return [Part(node, depth, members[at]) for node, depth, at in self._deferred_slices()]
+        return [self._part_at(node, members[at]) for node, at in self._deferred_slices()]
 
     def grow_whole(self, bins: Bins, small: int) -> None:
         """Grow by histograms down to small nodes, and finish those by sorted lists."""
@@ -113,12 +115,13 @@ class Job:
     def _deferred(self) -> Integers:
         return np.flatnonzero(self.growing.nodes["state"] == DEFERRED)
 
-    def _deferred_slices(self) -> list[tuple[int, int, slice]]:
+    def _deferred_slices(self) -> list[tuple[int, slice]]:
         nodes = self.growing.nodes
-        return [
-            (i, int(nodes[i]["depth"]), slice(nodes[i]["start"], nodes[i]["end"]))
-            for i in self._deferred().tolist()
-        ]
+        return [(i, slice(nodes[i]["start"], nodes[i]["end"])) for i in self._deferred().tolist()]
+
+    def _part_at(self, index: int, rows: Rows, weights: Floats | None = None) -> Part:
+        node = self.growing.nodes[index]
+        return Part(index, int(node["depth"]), rows, weights, (node["lowest"], node["highest"]))
 
     def _reopen(self, indexes: Integers, starts: Integers, ends: Integers) -> None:
         nodes = self.growing.nodes
@@ -184,6 +187,11 @@ class Job:
         split_table = SplitTable(
             np.zeros(size, SPLIT), surrogates, np.zeros(16 * label_room, np.int8)
         )
+        nodes["lowest"][0], nodes["highest"][0] = part.bounds
+        if part.node == 0 and (first := context.first_split) is not None:
+            split_table.splits[0], nodes["state"][0] = first.splits[0], SEARCHED
+            split_table.label_branch[: len(first.label_branch)] = first.label_branch
+            used["labels"] = len(first.label_branch)
         pending = np.zeros(size, np.int64)
         return Growing(
             nodes, split_table, pending, used, context.marker_of_row, branches, label_room
@@ -212,6 +220,8 @@ class Job:
             n_labels=context.features.n_labels,
             random=np.random.SeedSequence([context.seed, self._part.node]).generate_state(1, "u8"),
             xlogx=context.xlogx,
+            directions=context.directions,
+            bounds=np.zeros(4),
         )
 
     def _sorted(self, rows: Rows, ends: Integers, threads: int) -> Lists:

@@ -8,10 +8,10 @@ import numpy as np
 
 from rulebook.arrays import Floats, Integers
 from rulebook.kernels import lean_kernel
-from rulebook.tables.sample import Sample
-from rulebook.training.tasks import Summary, Task
 from rulebook.trees.tree import Tree
 
+# In standard errors of a paired difference. The first keeps noise from ever becoming a rule.
+_ERRORS_TO_BEAT_ROOT, _ERRORS_FROM_BEST = 1.5, 0.125
 _ROUNDING = 1e-12  # of a node's risk
 
 
@@ -72,6 +72,7 @@ class CpTable:
     rel_error: Floats
     xerror: Floats | None = None
     xstd: Floats | None = None
+    paired_std: Floats | None = None  # of each tree's error less the best tree's, row by row
 
     @property
     def cp(self) -> Floats:
@@ -83,29 +84,38 @@ class CpTable:
         roots = np.sqrt(self.penalties)
         return np.append(10 * self.penalties[0], roots[1:] * roots[:-1])
 
-    def validated(self, losses: Floats, squares: Floats, n_rows: int) -> CpTable:
-        """With each tree's held-out losses, summed and summed as squares over all rows."""
-        spread = np.sqrt(np.maximum(squares - losses**2 / n_rows, 0))
+    def validated(self, losses: Floats, n_rows: int, differences: Floats | None = None) -> CpTable:
+        """With each tree's held-out losses, or their differences, summed and summed as squares."""
         scale = self.root_risk or 1.0
-        return replace(self, xerror=losses / scale, xstd=spread / scale)
+
+        def spread(sums: Floats) -> Floats:
+            return np.asarray(np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / n_rows, 0)) / scale)
+
+        paired = None if differences is None else spread(differences)
+        return replace(self, xerror=losses[0] / scale, xstd=spread(losses), paired_std=paired)
 
     def chosen(self, rule: str) -> int:
-        """The line of the least error or, for `1se`, the first within a standard error of it."""
+        """The line of the least error or, for `1se` and `paired`, the first that is near enough."""
         assert self.xerror is not None and self.xstd is not None
         best = int(self.xerror.argmin())
-        allowed = self.xerror[best] + (self.xstd[best] if rule == "1se" else 0)
-        return int((self.xerror <= allowed + _ROUNDING).argmax())
+        excess = self.xerror - self.xerror[best] - _ROUNDING
+        if rule != "paired":
+            return int((excess <= (self.xstd[best] if rule == "1se" else 0)).argmax())
+        assert self.paired_std is not None
+        if excess[0] <= _ERRORS_TO_BEAT_ROOT * self.paired_std[0]:
+            return 0
+        return int((excess <= _ERRORS_FROM_BEST * self.paired_std).argmax())
 
 
 def cp_table(tree: Tree, risk: Floats, penalties: Floats, floor: float) -> CpTable:
     levels = np.unique(np.append(penalties, floor))[::-1]
     root_risk = float(risk[0])
-    leaf_risk = _sum_at_leaves(tree, penalties, levels, risk)
+    leaf_risk = sum_at_leaves(tree, penalties, levels, risk)
     nsplit = len(penalties) - np.sort(penalties).searchsorted(levels, "right")
     return CpTable(levels, root_risk, nsplit, leaf_risk / root_risk if root_risk else leaf_risk + 1)
 
 
-def _sum_at_leaves(tree: Tree, penalties: Floats, levels: Floats, amounts: Floats) -> Floats:
+def sum_at_leaves(tree: Tree, penalties: Floats, levels: Floats, amounts: Floats) -> Floats:
     """For each of the falling penalty levels, the amounts summed over the leaves of its tree."""
     split_from = np.full(tree.n_nodes, len(levels))
     split_from[~tree.is_leaf] = np.searchsorted(-levels, -penalties[~tree.is_leaf], "right")
@@ -113,24 +123,3 @@ def _sum_at_leaves(tree: Tree, penalties: Floats, levels: Floats, amounts: Float
     size = len(levels) + 1
     changes = np.bincount(there_from, amounts, size) - np.bincount(split_from, amounts, size)
     return changes.cumsum()[:-1].astype(float)
-
-
-def held_out_losses(
-    tree: Tree,
-    summary: Summary,
-    penalties: Floats,
-    levels: Floats,
-    task: Task,
-    held: Sample,
-    leaves: Integers,
-) -> Floats:
-    """The loss on rows that reach these leaves, and its square, were the tree cut at each level."""
-    rows, nodes, losses = held.rows, [], []
-    while len(leaves):
-        nodes.append(leaves)
-        losses.append(task.loss(summary.value[leaves], held, rows))
-        below_root = leaves > 0
-        rows, leaves = rows[below_root], tree.parent[leaves[below_root]]
-    at, loss = np.concatenate(nodes), np.concatenate(losses)
-    sums = (np.bincount(at, amounts, tree.n_nodes).astype(float) for amounts in (loss, loss**2))
-    return np.stack([_sum_at_leaves(tree, penalties, levels, amounts) for amounts in sums])

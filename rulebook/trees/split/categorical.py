@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from rulebook.arrays import Record
 from rulebook.kernels import inline, inline_ir, noinline
 from rulebook.trees.split.criteria import (
+    chance_gain,
     combine,
     entropy,
     impurity,
+    is_constrained,
     is_per_exposure,
     least_side,
     split_gain,
-    squared_error,
-    squares_scale,
     to_beat,
     xlogx,
 )
@@ -29,6 +29,7 @@ from rulebook.trees.structs import (
     EXTRA,
     LEARN,
     NO_GAIN,
+    SQUARES,
     SUBSET,
     UNDECIDED,
     WEIGHT,
@@ -36,7 +37,6 @@ from rulebook.trees.structs import (
     Search,
 )
 
-_MANY_LABELS = 32
 _LEAST_CREDIT = 0.01  # of its gain, so that such a set is still taken where nothing else helps
 _MISSING = -1  # the label of the group of rows without one
 
@@ -56,7 +56,6 @@ def search_subsets(
         n_groups += 1
     if n_groups < 2:
         return
-    cardinality_penalty = params.cardinality_penalty and n_groups > _MANY_LABELS
     gain = split.gain
     if params.one_label:
         gain = _try_each_alone(n_groups, search, params, gain)
@@ -66,9 +65,9 @@ def search_subsets(
         for k in range(AMOUNT + (params.amounts == 2), AMOUNT + params.amounts):
             if params.amounts == 1 or search.scored[k] > 0:
                 gain = _try_ranking(n_groups, k, search, params, gain)
-    if cardinality_penalty:
-        variance = squares_scale(params) * squared_error(search.scored) / search.scored[COUNT]
-        gain = max(gain - (n_groups - 1) * variance, min(gain, _LEAST_CREDIT * gain))
+    if n_groups > params.free_labels:
+        credit = _LEAST_CREDIT * gain / (1 if params.criterion == SQUARES else n_groups)
+        gain = max(gain - chance_gain(n_groups, search.scored, params), min(gain, credit))
     if gain > split.gain:
         split.form, split.branches, split.gain = SUBSET, 2, gain
         _write_branches(n_groups, search, params, split, branch)
@@ -77,7 +76,7 @@ def search_subsets(
 @inline
 def _most_for_all_subsets(params: GrowthParams) -> int:
     """rpart, whose way with missing values is surrogates, ranks whatever the least leaf size."""
-    limited = params.min_leaf_rows > 1 or params.min_leaf_weight > 0
+    limited = params.min_leaf_rows > 1 or params.min_leaf_weight > 0 or is_constrained(params)
     exact = limited and params.missing == LEARN and not params.edges_only
     return 12 if params.amounts > 2 else 8 if exact else 0
 
@@ -103,8 +102,7 @@ def _write_branches(
 
 @noinline
 def _left_gain(search: Search, whole: float, params: GrowthParams) -> float:
-    total = search.scored
-    return split_gain(search.left, total, whole, least_side(total, params), params, search.xlogx)
+    return split_gain(search.left, whole, least_side(search.scored, params), search, params)
 
 
 @inline_ir

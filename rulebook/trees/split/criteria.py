@@ -10,20 +10,26 @@ from rulebook.arrays import Floats, Record
 from rulebook.kernels import inline, noinline
 from rulebook.trees.structs import (
     AMOUNT,
+    CENTER,
     COUNT,
     DEVIANCE,
+    DIRECTION,
     ENTROPY,
     EXTRA,
+    HIGHEST,
+    LOWEST,
     NO_GAIN,
     SQUARES,
     TWOING,
     WEIGHT,
     GrowthParams,
     Response,
+    Search,
 )
 
 _ROUNDING = 1e-11  # gains this close, relative to their size, differ only by rounding
 _NEGLIGIBLE = 1e-13  # a share of a node's weight that may be only what subtraction left over
+_FEW_ROWS = 10
 _LOG_2 = math.log(2)
 
 
@@ -120,7 +126,20 @@ def entropy(sums: Floats, table: Floats) -> float:
     bits = xlogx(sums[WEIGHT], table)
     for k in range(AMOUNT, len(sums)):
         bits -= xlogx(sums[k], table)
+    if len(sums) == AMOUNT + 1:  # the first of two classes is what the second leaves
+        bits -= xlogx(sums[WEIGHT] - sums[AMOUNT], table)
     return bits
+
+
+@inline
+def two_class_gain(
+    on_left: float, second: float, total: Floats, whole: float, table: Floats
+) -> float:
+    """The fall in entropy, given the left side's weight and that of its second class."""
+    on_right, right_second = total[WEIGHT] - on_left, total[AMOUNT] - second
+    gain = xlogx(second, table) + xlogx(on_left - second, table)
+    gain += xlogx(right_second, table) + xlogx(on_right - right_second, table)
+    return gain + (whole - (xlogx(on_left, table) + xlogx(on_right, table)))
 
 
 @inline
@@ -156,13 +175,46 @@ def is_allowed(left: Floats, total: Floats, least: float, params: GrowthParams) 
 
 
 @inline
+def side_means(left: Floats, total: Floats, params: GrowthParams) -> tuple[float, float]:
+    """Each side's share of the last class, rate, or mean about the center."""
+    per, last = EXTRA if is_per_exposure(params) else WEIGHT, len(total) - 1
+    return left[last] / left[per], (total[last] - left[last]) / (total[per] - left[per])
+
+
+@noinline
+def keeps_limits(left: Floats, total: Floats, bounds: Floats, params: GrowthParams) -> bool:
+    """Whether each side has enough events, and a mean in the direction and within the bounds."""
+    events, all_events = left[len(total) - 1], total[len(total) - 1]
+    if params.event == 0:
+        events, all_events = left[WEIGHT] - events, total[WEIGHT] - all_events
+    if params.min_events and min(events, all_events - events) < params.min_events:
+        return False
+    low, high = side_means(left, total, params)
+    if not params.monotone:
+        return True
+    is_within = (
+        bounds[LOWEST] <= min(low, high) + bounds[CENTER]
+        and max(low, high) + bounds[CENTER] <= bounds[HIGHEST]
+    )
+    return bool(is_within and (not bounds[DIRECTION] or bounds[DIRECTION] * (high - low) > 0))
+
+
+@inline
+def is_constrained(params: GrowthParams) -> bool:
+    return bool(params.monotone or params.min_events > 0)
+
+
+@inline
 def split_gain(
-    left: Floats, total: Floats, whole: float, least: float, params: GrowthParams, table: Floats
+    left: Floats, whole: float, least: float, search: Search, params: GrowthParams
 ) -> float:
-    """The gain of parting `left` from `total`, whose `impurity` is `whole`; or NO_GAIN."""
+    """The gain of parting `left` from the scored rows, whose `impurity` is `whole`; or NO_GAIN."""
+    total, table = search.scored, search.xlogx
     weight, on_left = total[WEIGHT], left[WEIGHT]
     on_right = weight - on_left
     if not is_allowed(left, total, least, params):
+        return NO_GAIN
+    if is_constrained(params) and not keeps_limits(left, total, search.bounds, params):
         return NO_GAIN
     gain = 0.0
     if params.criterion == SQUARES:
@@ -173,6 +225,8 @@ def split_gain(
     elif params.criterion == TWOING:
         for k in range(AMOUNT, len(total)):
             gain += 2 * abs(left[k] - total[k] * on_left / weight)
+    elif params.criterion == ENTROPY and params.amounts == 1:
+        gain = two_class_gain(on_left, left[AMOUNT], total, whole, table)
     elif params.criterion == ENTROPY:
         for k in range(AMOUNT, len(total)):
             gain += xlogx(left[k], table) + xlogx(total[k] - left[k], table)
@@ -185,8 +239,28 @@ def split_gain(
 
 @inline
 def has_one_sum(params: GrowthParams) -> bool:
-    """Whether gains follow from the weight and one amount, as for squared error."""
-    return params.criterion == SQUARES and params.amounts == 1
+    """Whether gains follow from the weight and one amount: a number, or one of two classes."""
+    return params.amounts == 1 and params.criterion != DEVIANCE
+
+
+@inline
+def squares_bound(total: Floats, params: GrowthParams) -> float:
+    """No split gains more than this times the fall in the squared error of its amounts."""
+    if params.criterion == SQUARES:
+        return squares_scale(params)
+    share = total[AMOUNT] / total[WEIGHT]  # entropy falls by no more than chi-squared, in nats
+    return float(1 / (_LOG_2 * share * (1 - share)))
+
+
+@inline
+def chance_gain(n_labels: int, total: Floats, params: GrowthParams) -> float:
+    """What a split by this many labels gains where they mean nothing."""
+    if params.criterion == SQUARES:
+        return (n_labels - 1) * float(squares_scale(params) * squared_error(total) / total[COUNT])
+    # Half a nat for each label, as chi-squared has it, and more where a label has few rows.
+    nats = 0.5 + 0.4 * min(1.0, _FEW_ROWS * n_labels / total[COUNT])
+    degrees = (n_labels - 1) * max(params.amounts - 1, 1)
+    return float(degrees * nats * total[WEIGHT] / total[COUNT] / _LOG_2)
 
 
 @inline
@@ -203,7 +277,7 @@ def perfect_gain(total: Floats, params: GrowthParams) -> float:
 
 def has_bin_bounds(params: GrowthParams) -> bool:
     """Whether a histogram can bound the gain inside its bins."""
-    return params.criterion == SQUARES
+    return params.criterion == SQUARES or (params.criterion == ENTROPY and params.amounts == 1)
 
 
 def log_table(params: GrowthParams) -> Floats:

@@ -13,19 +13,31 @@ from rulebook.kernels import inline, inline_ir, noinline
 from rulebook.trees.split.criteria import (
     clear,
     combine,
+    impurity,
     least_side,
     split_gain,
     squared_error,
-    squares_scale,
+    squares_bound,
     to_beat,
+    two_class_gain,
 )
 from rulebook.trees.split.numeric import (
     default_direction,
+    note_middle,
     search_presence,
     take_cut,
     ways_to_try,
 )
-from rulebook.trees.structs import AMOUNT, COUNT, EXTRA, NO_GAIN, WEIGHT, GrowthParams, Search
+from rulebook.trees.structs import (
+    AMOUNT,
+    COUNT,
+    ENTROPY,
+    EXTRA,
+    NO_GAIN,
+    WEIGHT,
+    GrowthParams,
+    Search,
+)
 
 _TINY = 1e-300  # a upper bound of 0 marks a bin with no cut inside
 
@@ -57,7 +69,7 @@ def best_edge(
     only one value.
     """
     total, left, reach = search.scored, search.left_of_bin, search.reach
-    least = least_side(total, params)
+    least, whole = least_side(total, params), impurity(total, params, search.xlogx)
     clear(upper_bound)
     for missing_left in range(ways_to_try(search, params)):
         combine(search.left, search.before, search.missing, missing_left)
@@ -67,17 +79,35 @@ def best_edge(
             if reach[code] <= bar or not histogram[code, COUNT]:
                 continue
             if histogram[code, COUNT] > 1 and not single[code]:
-                upper_bound[code] = max(upper_bound[code], reach[code], _TINY)
-            gain = split_gain(left[code], total, 0.0, least, params, search.xlogx)
+                inside = reach[code]
+                if params.criterion == ENTROPY:
+                    inside = _entropy_bound(left[code], histogram[code], whole, search)
+                upper_bound[code] = max(upper_bound[code], inside, _TINY)
+            gain = split_gain(left[code], whole, least, search, params)
             if gain > bar and gain != NO_GAIN and left[code, COUNT] > nothing_yet:
                 previous = code - 1
                 while not histogram[previous, COUNT]:
                     previous -= 1
                 default_branch = default_direction(left[code, WEIGHT], missing_left, search, params)
                 take_cut(split, gain, edges[previous], edges[code], default_branch)
+                note_middle(split, left[code], search, params)
                 bar = to_beat(gain, total, params)
     if search.missing[COUNT]:
         search_presence(search, params, split)
+
+
+@noinline
+def _entropy_bound(left: Floats, inside: Floats, whole: float, search: Search) -> float:
+    """The gain is convex in the left side's class weights, so it peaks at a corner of the bin."""
+    bound, first_class = 0.0, inside[WEIGHT] - inside[AMOUNT]
+    for corner in range(4):
+        second = inside[AMOUNT] * (corner & 1)
+        on_left = left[WEIGHT] + second + first_class * (corner >> 1)
+        bound = max(
+            bound,
+            two_class_gain(on_left, left[AMOUNT] + second, search.scored, whole, search.xlogx),
+        )
+    return bound
 
 
 @inline_ir
@@ -118,7 +148,7 @@ def _bound_bins(
             reach[code] += max(residual + rise, rise - net - residual) ** 2
             left[code, k] = amount
             amount += inside
-    scale = squares_scale(params) * weight
+    scale = squares_bound(total, params) * weight
     for code in range(len(histogram)):
         before, through = left[code, WEIGHT], left[code, WEIGHT] + histogram[code, WEIGHT]
         sides = min(before * (weight - before), through * (weight - through))

@@ -13,18 +13,23 @@ from rulebook.trees.split.criteria import (
     has_one_sum,
     impurity,
     is_allowed,
+    is_constrained,
     least_side,
+    side_means,
     split_gain,
-    squares_scale,
+    squares_bound,
     to_beat,
     xlogx,
 )
 from rulebook.trees.structs import (
     AMOUNT,
+    CENTER,
     COUNT,
     CUT,
+    DIRECTION,
     LEARN,
     NO_GAIN,
+    SQUARES,
     WEIGHT,
     GrowthParams,
     Search,
@@ -38,6 +43,14 @@ _LARGEST_LEAST_SIDE = 25.0  # C4.5 asks no more of each side of a cut, however l
 def take_cut(split: Record, gain: float, below: float, above: float, default_branch: int) -> None:
     split.form, split.branches, split.gain = CUT, 2, gain
     split.below, split.above, split.default_branch = below, above, default_branch
+
+
+@inline
+def note_middle(split: Record, left: Floats, search: Search, params: GrowthParams) -> None:
+    """Where the bounds of a monotone split's children will meet."""
+    if params.monotone:
+        low, high = side_means(left, search.scored, params)
+        split.middle = (low + high) / 2 + search.bounds[CENTER]
 
 
 @inline
@@ -86,9 +99,9 @@ def search_cuts(
     for missing_left in range(ways_to_try(search, params)):
         combine(left, search.before, search.missing, missing_left)
         if has_one_sum(params):
-            scan = _scan_one_sum(order, values, rows, left, total, least, split.gain, params)
+            scan = _scan_one_sum(order, values, rows, search, least, split, params)
         else:
-            scan = _scan(order, values, rows, apart, search, least, split.gain, params)
+            scan = _scan(order, values, rows, apart, search, least, split, params)
         at, gain, on_left, n_cuts = scan
         if at >= 0:
             default_branch = default_direction(on_left, missing_left, search, params)
@@ -103,18 +116,19 @@ def _scan_one_sum(
     order: Rows,
     values: Floats,
     rows: Records,
-    left: Floats,
-    total: Floats,
+    search: Search,
     least: float,
-    best: float,
+    split: Record,
     params: GrowthParams,
 ) -> tuple[int, float, float, int]:
-    """`_scan` for squared error and two classes: all in registers, and with no division."""
-    weight, amount = total[WEIGHT], total[AMOUNT]
-    on_left, left_amount = left[WEIGHT], left[AMOUNT]
-    first = params.min_leaf_rows - int(left[COUNT]) - 1
-    stop = min(len(order) - 1, int(total[COUNT] - left[COUNT]) - params.min_leaf_rows)
-    unit = weight / squares_scale(params)
+    """`_scan` for a number or two classes, in registers. Few cuts get past the squared error."""
+    left, total, best = search.left, search.scored, split.gain
+    weight, amount, whole = total[WEIGHT], total[AMOUNT], impurity(total, params, search.xlogx)
+    count, on_left, left_amount = left[COUNT], left[WEIGHT], left[AMOUNT]
+    first = params.min_leaf_rows - int(count) - 1
+    stop = min(len(order) - 1, int(total[COUNT] - count) - params.min_leaf_rows)
+    unit = weight / squares_bound(total, params)
+    is_plain = params.criterion == SQUARES and not is_constrained(params)
     bar, at, best_left = to_beat(best, total, params) * unit, -1, 0.0
     for i in range(stop):
         row = rows[order[i]]
@@ -128,7 +142,14 @@ def _scan_one_sum(
             and i >= first
             and least <= on_left <= weight - least
         ):
-            best, at, best_left = deviation * deviation / (sides * unit), i, on_left
+            gain = deviation * deviation / (sides * unit)
+            if not is_plain:
+                left[COUNT], left[WEIGHT], left[AMOUNT] = count + i + 1, on_left, left_amount
+                gain = split_gain(left, whole, least, search, params)
+                if gain == NO_GAIN or gain <= to_beat(best, total, params):
+                    continue
+                note_middle(split, left, search, params)
+            best, at, best_left = gain, i, on_left
             bar = to_beat(best, total, params) * unit
     return at, best, best_left, 0
 
@@ -141,11 +162,11 @@ def _scan(
     apart: float,
     search: Search,
     least: float,
-    best: float,
+    split: Record,
     params: GrowthParams,
 ) -> tuple[int, float, float, int]:
     """(the last row on the left or -1, the gain, the left's weight, how many cuts were allowed)"""
-    left, total, table = search.left, search.scored, search.xlogx
+    left, total, table, best = search.left, search.scored, search.xlogx, split.gain
     weight, whole = total[WEIGHT], impurity(total, params, table)
     bar, at, best_left, n_cuts = to_beat(best, total, params), -1, 0.0, 0
     # Chi-squared is cheap to keep up, and bounds the gain; few cuts need the gain itself.
@@ -165,9 +186,10 @@ def _scan(
         parts = values[order[i]] + apart < values[order[i + 1]]
         if parts and is_allowed(left, total, least, params):
             n_cuts += 1
-            gain = NO_GAIN if hopeless else split_gain(left, total, whole, least, params, table)
+            gain = NO_GAIN if hopeless else split_gain(left, whole, least, search, params)
             if gain > bar:
                 best, at, best_left = gain, i, on_left
+                note_middle(split, left, search, params)
                 bar = to_beat(best, total, params)
     return at, best, best_left, n_cuts
 
@@ -179,7 +201,9 @@ def search_presence(search: Search, params: GrowthParams, split: Record) -> None
     combine(left, total, search.missing, -1.0)
     combine(left, left, search.before, -1.0)
     whole, least = impurity(total, params, search.xlogx), least_side(total, params)
-    gain = split_gain(left, total, whole, least, params, search.xlogx)
+    direction, search.bounds[DIRECTION] = search.bounds[DIRECTION], 0  # a blank has no rank
+    gain = split_gain(left, whole, least, search, params)
+    search.bounds[DIRECTION] = direction
     if gain != NO_GAIN and gain > to_beat(split.gain, total, params):
         take_cut(split, gain, math.inf, math.inf, 1)
         _note_sides(split, left[WEIGHT], search, params)

@@ -7,7 +7,18 @@ import numpy as np
 from rulebook.arrays import Integers, Record
 from rulebook.kernels import inline, noinline
 from rulebook.trees.split.criteria import to_beat, xlogx
-from rulebook.trees.structs import CUT, LEAF, UNDECIDED, WEIGHT, GrowthParams, Search
+from rulebook.trees.structs import (
+    CENTER,
+    CUT,
+    DIRECTION,
+    HIGHEST,
+    LEAF,
+    LOWEST,
+    UNDECIDED,
+    WEIGHT,
+    GrowthParams,
+    Search,
+)
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 _AVERAGE_SLACK = 1e-3
@@ -26,10 +37,20 @@ def draw_column(turn: int, search: Search, params: GrowthParams) -> int:
 
 
 @inline
+def open_bounds(node: Record, center: float, search: Search) -> None:
+    search.bounds[LOWEST], search.bounds[HIGHEST], search.bounds[CENTER] = (
+        node.lowest,
+        node.highest,
+        center,
+    )
+
+
+@inline
 def open_candidate(column: int, floor: float, search: Search) -> Record:
     """A column's record, which stays a leaf unless a search beats the floor."""
     candidate = search.found[column]
     candidate.form, candidate.column, candidate.gain = LEAF, column, floor
+    search.bounds[DIRECTION] = search.directions[column]
     candidate.flipped, candidate.split_info = False, 0.0
     return candidate
 
