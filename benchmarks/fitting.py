@@ -1,7 +1,7 @@
 """Fitting one tree, beside scikit-learn and LightGBM: `python -m benchmarks.fitting [PART ...]`.
 
-The parts are `targets`, `shapes`, `million`, `interfaces`, `methods` and `scale`. Without
-arguments all but `million` run; it times the shapes on 1,000,000 rows, where peers take minutes.
+The parts are those of `PARTS`. Without arguments all but `million` run; it times the shapes on
+1,000,000 rows, where peers take minutes.
 """
 
 from __future__ import annotations
@@ -90,6 +90,17 @@ def targets() -> None:
     show("grown in full, numbers, 1,000,000", time, "scikit-learn", scikit_learn(table, None), 20)
 
 
+def defaults() -> None:
+    """No options, so pruning is included. The last table has one event in fifty rows."""
+    for rows in (100_000, MILLION):
+        tables = {shape: make_table(shape, rows) for shape in SHAPES if shape != "wide"}
+        numbers = tables["regression"]
+        tables["rare"] = numbers.assign(y=numbers[TARGET] > numbers[TARGET].quantile(0.98))
+        for shape, table in tables.items():
+            case = f"default, {shape}, {rows:,}"
+            show(case, ours(table), "one LightGBM tree", one_lightgbm_tree(table), 2)
+
+
 def shapes(sizes: tuple[int, ...] = (1_000, 100_000)) -> None:
     for rows in sizes:
         for shape in SHAPES:
@@ -135,7 +146,7 @@ def methods() -> None:
         table = make_table(shape, 100_000)
         peer = scikit_learn(table, None)
         cases: dict[str, dict[str, Any]] = {
-            "default CART, ten pruning folds": {},
+            "CART pruned by 1se, ten folds": {"prune": "1se"},
             "C4.5": {"algorithm": "c45"},
             "ID3": {"algorithm": "id3"},
             "CART by entropy": {"criterion": "entropy", "prune": "none"},
@@ -161,6 +172,7 @@ def scale() -> None:
 
 PARTS: dict[str, Callable[[], None]] = {
     "targets": targets,
+    "defaults": defaults,
     "shapes": shapes,
     "interfaces": interfaces,
     "methods": methods,

@@ -11,6 +11,7 @@ from tests.datasets import DATA, DATASETS, SCORED, folds_of, load
 # Our options, the peer's name in the recorded scores, and how far below it we may be.
 CONTESTS = {
     "default": ({}, "rpart_1se_cp0", 0.0),
+    "1se": ({"prune": "1se"}, "rpart_1se_cp0", 0.0),
     "c45": ({"algorithm": "c45"}, "j48", 0.005),
 }
 

@@ -31,3 +31,9 @@ def task_options(name):
     """The `fit` options that say what a set predicts."""
     about = DATASETS[name]
     return {key: about[key] for key in ("target", "task", "exposure", "time") if key in about}
+
+
+def lending_club():
+    """The loans, of which 5% went bad, and each one's fold from 0 to 4."""
+    table = pd.read_csv(ROOT / "examples" / "lending_club.csv.gz")
+    return table, table.pop("fold")

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from rulebook.ir import conditions as c
 from rulebook.ir.model import Let, Model
 from rulebook.ir.rules import Combine, Else, Ensemble, Link, Member, Outcome, Rule, RuleList
-from rulebook.ir.schema import Input, Kind, Target, TargetKind
+from rulebook.ir.schema import Event, Input, Kind, Target, TargetKind
 from rulebook.ir.source import Comments
 
 NAMES = ["x", "weight", "plan=gold", "and", "3rd visit", "order", 'pipe 2"', "年龄", "fee %", "a`b"]
@@ -159,7 +159,8 @@ class Maker:
         target = Target("y", TargetKind.CLASS if self.classes else TargetKind.NUMBER, self.classes)
         overrides = self.rules(self.pick([0, 0, 1, 2]), "o", self.classes)
         body = self.ensemble() if is_ensemble else self.rule_list(self.classes)
-        return Model(target, tuple(self.inputs), body, tuple(self.lets), overrides)
+        event = Event("y", self.pick(self.classes)) if self.classes and self.chance(0.5) else None
+        return Model(target, tuple(self.inputs), body, tuple(self.lets), overrides, event=event)
 
 
 def boundary_values(declared, constants):

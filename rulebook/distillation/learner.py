@@ -32,13 +32,12 @@ from rulebook.threads import in_parallel
 from rulebook.training.constraints import FirstSplit, Limits
 from rulebook.training.dataset import Dataset
 from rulebook.training.tasks import Classes
-from rulebook.trees.algorithms import growth_for
 from rulebook.trees.defaults import MOST_LEAVES, with_defaults
 from rulebook.trees.fit import fit_tree
 from rulebook.trees.learner import Learned, TreeLearner
 from rulebook.trees.options import FitOptions
 from rulebook.trees.structs import CUT
-from rulebook.trees.stumps import no_first_split, stump
+from rulebook.trees.stumps import first_stump, no_first_split
 from rulebook.trees.to_rules import flat_tree, short_cuts_of
 
 # A condition must save this share of what a lone `else` loses. With many classes that loss is
@@ -135,10 +134,11 @@ class ListLearner:
     def _on_each_side(self, first: FirstSplit, size: int | None) -> list[Tests]:
         """The smaller side's rules, each with that side's condition, then the other side's."""
         dataset, options = self.dataset, self.options
-        growth = growth_for(dataset, FitOptions(min_samples_leaf=options.min_samples_leaf))
-        weighted = dataset.sample.reweighted(dataset.task.growth_weight(dataset.sample))
-        root = stump(dataset, growth, weighted, first)
-        if root is None or 0 in (size, options.max_rules):
+        root = first_stump(
+            dataset,
+            FitOptions(min_samples_leaf=options.min_samples_leaf, first_split=options.first_split),
+        )
+        if 0 in (size, options.max_rules):
             raise no_first_split(options.first_split)
         values = flat_tree(root, dataset, np.zeros(3)).left_values(0)
         is_inside = leaves_as_printed(root, dataset, dataset.sample.rows) == 1
@@ -212,7 +212,7 @@ class ListLearner:
         """
         # On a large table it is enough to know that the tree passes the most we would spend.
         leaves = _MOST_FOR_NUMBERS // 2 if self.dataset.n_rows > _LARGE_TABLE else None
-        options = FitOptions(max_leaf_nodes=leaves, random_state=self._seed)
+        options = FitOptions(prune="1se", max_leaf_nodes=leaves, random_state=self._seed)
         return fit_tree(self.dataset, options).model.n_conditions // 2
 
     def _search(self, constraints: Constraints) -> Found:

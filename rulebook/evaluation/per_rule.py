@@ -87,6 +87,10 @@ class RuleFigures(Estimate):
         return self.event or self
 
     @property
+    def event_rate(self) -> float | None:
+        return self.event.observed if self.event else None
+
+    @property
     def thin(self) -> bool:
         return self.rows < THIN_ROWS
 

@@ -17,7 +17,7 @@ from rulebook.trees.defaults import with_defaults
 from rulebook.trees.learner import TreeLearner
 from rulebook.trees.options import FitOptions
 from rulebook.trees.result import TreeTraining, ranked_importance
-from rulebook.trees.stumps import no_first_split
+from rulebook.trees.stumps import first_stump, no_first_split
 from rulebook.trees.surrogate_lets import with_named_splits
 from rulebook.trees.to_rules import learned_flat_tree
 
@@ -46,6 +46,8 @@ def prepare_fit(
 
 def fit_tree(dataset: Dataset, options: FitOptions) -> TreeTraining:
     dataset, options, defaults = with_defaults(dataset, options)
+    if dataset.limits.first_split:
+        first_stump(dataset, options)
     learner = TreeLearner(dataset, options)
     learned = learner.learn(dataset.sample, options.random_state or 0, dataset.threads)
     tree, flat = learned.tree, learned_flat_tree(learned, dataset)

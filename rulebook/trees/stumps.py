@@ -17,8 +17,9 @@ from rulebook.tables.table import Column
 from rulebook.training.columns import Features
 from rulebook.training.constraints import FirstSplit
 from rulebook.training.dataset import Dataset
-from rulebook.trees.algorithms import Growth
+from rulebook.trees.algorithms import Growth, growth_for
 from rulebook.trees.grow.builder import TreeBuilder
+from rulebook.trees.options import FitOptions
 from rulebook.trees.structs import CUT, SUBSET, UNLIMITED
 from rulebook.trees.tree import Tree
 
@@ -45,6 +46,15 @@ def stump(dataset: Dataset, growth: Growth, sample: Sample, wanted: FirstSplit) 
     tree = Tree(tree.parent, tree.first_child, tree.split_table._replace(label_branch=branch))
     pin_cut(tree, wanted)
     return tree
+
+
+def first_stump(dataset: Dataset, options: FitOptions) -> Tree:
+    """The first split that the user asked for, on all the rows."""
+    wanted = dataset.limits.first_split
+    weighted = dataset.sample.reweighted(dataset.task.growth_weight(dataset.sample))
+    if not (root := wanted and stump(dataset, growth_for(dataset, options), weighted, wanted)):
+        raise no_first_split(options.first_split)
+    return root
 
 
 def pin_cut(tree: Tree, wanted: FirstSplit) -> None:

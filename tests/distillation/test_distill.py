@@ -131,7 +131,7 @@ def test_values_are_the_real_rows_means_in_half_the_trees_conditions():
     scored = book.score(table)
     means = table.Price.groupby(scored.rule).transform("mean")
     assert scored.prediction.to_numpy() == pytest.approx(means, rel=1e-5)
-    assert 0 < book.n_conditions <= rulebook.fit(table, "Price").n_conditions / 2
+    assert 0 < book.n_conditions <= rulebook.fit(table, "Price", prune="1se").n_conditions / 2
 
 
 def test_limits_hold(credit):

@@ -40,3 +40,10 @@ def test_its_exports_agree_with_it(name):
     book = rulebook.load(SAVED / f"{name}.rules")
     assert book.check().ok
     assert book.verify(SAVED / "rows" / f"{FILES[name]['table']}.csv").ok
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if "refitted" in FILES[name]])
+def test_it_is_refitted_as_its_release_did(name):
+    book = rulebook.load(SAVED / f"{name}.rules")
+    refitted = book.refit(SAVED / "rows" / f"{FILES[name]['table']}.csv")
+    assert refitted.fingerprint == FILES[name]["refitted"]
