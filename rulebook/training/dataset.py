@@ -128,19 +128,18 @@ class Dataset:
         sign = -1 if self.event == 0 else 1
         return sign * np.array([self.limits.monotone.get(n, 0) for n in self.input_names], np.int64)
 
+    @property
+    def events(self) -> NDArray[Any]:
+        """How many each row holds."""
+        return self.sample.y if self.event is None else self.sample.y == self.event
+
     @cached_property
     def least_event_weight(self) -> float:
         """A weight of events, as growth counts it, that no fewer than `min_events` can make up."""
         if not self.limits.min_events:
             return 0.0
-        y, weight = self.sample.y, self.task.growth_weight(self.sample)
-        events = y if self.event is None else y == self.event
-        if events.sum() < self.limits.min_events:
-            raise RulebookError(
-                f"{option_name('min_events_leaf', self.limits.min_events)} cannot hold: the whole "
-                f"table has only {counted(int(events.sum()), 'event')}. Lower it."
-            )
-        return (self.limits.min_events - 1e-6) * float(weight[events > 0].max())
+        weight = self.task.growth_weight(self.sample)
+        return (self.limits.min_events - 1e-6) * float(weight[self.events > 0].max(initial=0))
 
     def per_row(self, values: Any, option: str) -> NDArray[Any]:
         """Of values given for each row as read, those for the rows that are here."""
@@ -183,6 +182,11 @@ def prepare(
         dataset = replace(dataset, task=number_task, sample=sample)
     inputs = [table.columns[name].declared for name in input_names]
     dataset = replace(dataset, limits=read_limits(options, inputs, declared, reading))
+    if (least := dataset.limits.min_events) and dataset.events.sum() < least:
+        raise RulebookError(
+            f"{option_name('min_events_leaf', least)} cannot hold: the whole table has only "
+            f"{counted(int(dataset.events.sum()), 'event')}. Lower it."
+        )
     return replace(dataset, notes=(*_description(dataset, options), *dropped))
 
 

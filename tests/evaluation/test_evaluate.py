@@ -78,13 +78,13 @@ def test_class_metrics_are_scikit_learns(name, options):
 
 
 def test_calibration_is_scikit_learns():
-    book, test = fitted_on_half("credit_data", algorithm="boosting", n_estimators=10)
+    book, test = fitted_on_half("credit_data", algorithm="boosting", n_estimators=40)
     result = book.evaluate(test)
     seen, said = calibration_curve(
         test.Status == "good", book.predict_proba(test)["good"], n_bins=10, strategy="quantile"
     )
     rows, stated, observed, _ = np.array(calibration(with_shares(result.totals), 1)).T
-    # The two differ in which tenth takes the rows that tie at its edge.
+    # The two differ in which tenth takes the row at its edge.
     assert (stated, observed) == (approx(said, abs=0.005), approx(seen, abs=0.02))
     assert result["calibration_error"] == approx(np.average(abs(stated - observed), weights=rows))
 
