@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rulebook.errors import RulebookError
+from rulebook.errors import RulebookError, RulebookWarning
 
 if TYPE_CHECKING:
     from rulebook.api import cross_validate, diff, distill, fit, from_model, load, parse
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Rulebook", "RulebookError", "cross_validate", "diff", "distill", "fit", "from_model", "load",
-    "parse", "read_table",
+    "Rulebook", "RulebookError", "RulebookWarning", "cross_validate", "diff", "distill", "fit",
+    "from_model", "load", "parse", "read_table",
 ]  # fmt: skip
 
 _HOMES = {"Rulebook": "book", "read_table": "tables.to_pandas"}

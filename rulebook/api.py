@@ -10,7 +10,8 @@ from rulebook.evaluation.options import JudgingOptions
 from rulebook.files import PathLike
 from rulebook.language.storage import read_rule_text
 from rulebook.logic.check.run import load_rules
-from rulebook.options import given_options
+from rulebook.options import given_options, take_options
+from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
@@ -38,12 +39,8 @@ def fit(data: Any, target: str, *, keep: BookLike | None = None, **options: Any)
     """
     from rulebook.learners.registry import fit_model
 
-    model, training = fit_model(data, target, *with_reading(FitOptions, options))
-    if keep is not None:
-        from rulebook.edit.carry_over import carry_over
-
-        model = carry_over(model_of(keep), model)
-    return Rulebook(model, training)
+    kept = None if keep is None else model_of(keep)
+    return Rulebook(*fit_model(data, target, *with_reading(FitOptions, options), kept))
 
 
 def cross_validate(data: Any, target: str, folds: Any = 10, **options: Any) -> CrossValidation:
@@ -78,14 +75,15 @@ def distill(
     return Rulebook(*distill_model(data, target, distilling, imitated, kept, reading))
 
 
-def from_model(model: Any, **options: Any) -> Rulebook:
+def from_model(model: Any, data: Any = None, **options: Any) -> Rulebook:
     """The exact rules of a scikit-learn, LightGBM or XGBoost model, or of a model file.
 
-    Options: `target`, `feature_names`, `classes`, `categories`.
+    Options are those of `rulebook import`. With `data`, the rules are proven on those rows too.
     """
     from rulebook.importers.dispatch import import_model
 
-    return Rulebook(import_model(model, **options))
+    reading = take_options(options, ReadOptions)
+    return Rulebook(import_model(model, data, reading, **options))
 
 
 def diff(

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from rulebook.scoring.predict import StandInCount
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Rulebook:
     """An immutable rule file. Get one from `fit`, `distill`, `from_model`, `load` or `parse`.
 
@@ -52,6 +52,15 @@ class Rulebook:
     def __post_init__(self) -> None:
         if not self.text:  # what was read from text is known to be valid
             validated(self.model)
+
+    def __eq__(self, other: object) -> bool:
+        # A fitted `text` input still knows labels that its file does not.
+        return isinstance(other, Rulebook) and (
+            self.model == other.model or str(self) == str(other)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
 
     def __str__(self) -> str:
         return print_model(self.model)
@@ -149,7 +158,7 @@ class Rulebook:
         return self.model.view(RowScorer)
 
     def stand_ins(self, data: Any, **reading: Any) -> dict[str, StandInCount]:
-        """For each input, how many rows are read through `missing as` and through `other as`."""
+        """For each input, how many rows use `missing as`, and how many are unlisted."""
         from rulebook.scoring.predict import stand_in_counts
         from rulebook.tables.schema.convert import conform
 
@@ -242,14 +251,14 @@ class Rulebook:
         """
         from rulebook.databases.verify.run import verify_model
 
-        reading = take_options(options, ReadOptions)
+        reading = _reading_beside_names(options)
         return verify_model(self.model, data, db, table, reading, **options)
 
     def verification_query(self, dialect: str, data: Any = None, **options: Any) -> str:
         """A query to run on an engine that `verify` cannot reach; it returns the differing rows."""
         from rulebook.databases.verify.script import verification_query
 
-        reading = take_options(options, ReadOptions)
+        reading = _reading_beside_names(options)
         return verification_query(self.model, dialect, data, reading, **options)
 
     def to_sql(self, dialect: str = "duckdb", table: str | None = None, **options: Any) -> str:
@@ -301,6 +310,14 @@ def with_reading(group: type[Options], given: dict[str, Any]) -> tuple[Options, 
     """Keyword arguments as a job's own options and the options for reading its table."""
     refuse_unknown(given, group, ReadOptions)
     return take_options(given, group), take_options(given, ReadOptions)
+
+
+def _reading_beside_names(options: dict[str, Any]) -> ReadOptions:
+    """As a mapping, `names` renames outputs. Otherwise it names a file's columns."""
+    outputs = {"names": options.pop("names")} if isinstance(options.get("names"), Mapping) else {}
+    reading = take_options(options, ReadOptions)
+    options.update(outputs)
+    return reading
 
 
 def model_of(book: Rulebook | PathLike) -> Model:

@@ -1,10 +1,14 @@
-"""The one exception that callers need to catch."""
+"""The one exception that callers need to catch, and the one warning."""
 
 from collections.abc import Iterable
 
 
 class RulebookError(ValueError):
     """Bad input or usage. The message says where the trouble is and what to do."""
+
+
+class RulebookWarning(UserWarning):
+    """Something was left out, merged or read in a way that the caller may not expect."""
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str | None:

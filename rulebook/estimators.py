@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from rulebook.book import Rulebook
 from rulebook.distillation.training_set import savings
 from rulebook.errors import RulebookError
+from rulebook.ir.schema import Input, Kind
 from rulebook.learners.options import option_class
 from rulebook.learners.registry import fit_model, options_for
 from rulebook.options import given_options
@@ -68,6 +69,8 @@ class _RuleEstimator(BaseEstimator):
         y = column_or_1d(y, warn=True)
         check_consistent_length(range(inputs.n_rows), y)
         data = _with_column(inputs, target, self._answers(y))
+        if task == "class" and isinstance(self.classes_[0], str):  # exactly as they are spelled
+            data.declared = {target: Input(target, Kind.LABELS, tuple(self.classes_.tolist()))}
         options = self._options(sample_weight, task)
         self.rulebook_ = Rulebook(*fit_model(data, target, options))
         self._columns = inputs.names

@@ -1,9 +1,10 @@
 """Reading text, and writing files so that a failure leaves the old one as it was."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,8 +20,7 @@ def _check_path(path: object) -> None:
         raise RulebookError("Expected the path of a file. For rules as text, use `rulebook.parse`.")
 
 
-def read_text(path: PathLike, max_bytes: int) -> str:
-    """A UTF-8 file, with or without a byte-order mark."""
+def read_bytes(path: PathLike, max_bytes: int) -> bytes:
     _check_path(path)
     try:
         with open(path, "rb") as file:
@@ -29,6 +29,12 @@ def read_text(path: PathLike, max_bytes: int) -> str:
         raise RulebookError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > max_bytes:
         raise RulebookError(f"{path} is larger than the limit of {max_bytes >> 20} MiB.")
+    return content
+
+
+def read_text(path: PathLike, max_bytes: int) -> str:
+    """A UTF-8 file, with or without a byte-order mark."""
+    content = read_bytes(path, max_bytes)
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -39,15 +45,18 @@ def read_text(path: PathLike, max_bytes: int) -> str:
 
 
 @contextmanager
-def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
+def atomic_writer(path: PathLike, like: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete.
+
+    It gets the mode and the owner of the file that it replaces, or of `like`.
+    """
     _check_path(path)
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb") as device:  # a pipe or device cannot be replaced
+        if is_stream(path):
+            with open(path, "ab") as device:
                 yield device
         else:
-            with _replacing(Path(path).resolve()) as file:
+            with _replacing(Path(path).resolve(), like or Path(path)) as file:
                 yield file
     except BrokenPipeError:
         raise
@@ -56,12 +65,12 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[BinaryIO]:
+def _replacing(target: Path, like: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".rulebook-{os.urandom(6).hex()}.tmp")
     try:
         with open(draft, "xb") as file:
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            if like.exists():
+                _copy_access(like.stat(), draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -70,6 +79,19 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def _copy_access(old: os.stat_result, draft: Path) -> None:
+    for owner in (old.st_uid, -1) if hasattr(os, "chown") else ():
+        with suppress(PermissionError):  # only root may give a file away
+            os.chown(draft, owner, old.st_gid)
+    draft.chmod(stat.S_IMODE(old.st_mode))
+
+
+def is_stream(path: PathLike) -> bool:
+    """A pipe, a device or an open descriptor, which must not be replaced."""
+    is_descriptor = re.match(r"/dev/(std|fd/)|/proc/\w+/fd/", os.path.abspath(path))
+    return bool(is_descriptor) or (os.path.exists(path) and not os.path.isfile(path))
+
+
 def write_text(path: PathLike, text: str) -> None:
     with atomic_writer(path) as file:
-        file.write(text.encode())
+        file.write(text.encode(errors="backslashreplace"))

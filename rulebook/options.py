@@ -6,22 +6,26 @@ A field's metadata holds its help and its limits: `choices`, `whole` (the least 
 
 from __future__ import annotations
 
+import inspect
 import json
 import math
-from collections.abc import Iterator, Mapping
+import shlex
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from rulebook.display import listing, suggestion
-from rulebook.errors import RulebookError
+from rulebook.errors import RulebookError, RulebookWarning
 
 Options = TypeVar("Options")
 Choice = TypeVar("Choice")
 
 _LIMITS = frozenset({"choices", "whole", "share", "least", "between", "flag", "text"})
-_OTHER_FLAGS = {"teacher": "from", "columns": "column", "names": "name"}
+_OTHER_FLAGS = {"teacher": "from", "columns": "column", "output_names": "name"}
+_OTHER_KEYWORDS = {"output_names": "names"}
 _is_command_line = False  # not a context variable, which worker threads would not inherit
 
 
@@ -40,11 +44,35 @@ def option_name(name: str, value: object = None) -> str:
     """An option as the caller would write it: `--max-depth 3`, or in Python `max_depth=3`."""
     if not _is_command_line:
         written = json.dumps(value, ensure_ascii=False) if isinstance(value, str | dict) else value
-        return f"`{name}={'' if value is None else written}`"
+        return f"`{_OTHER_KEYWORDS.get(name, name)}={'' if value is None else written}`"
     flag = "--" + _OTHER_FLAGS.get(name, name).replace("_", "-")
     if isinstance(value, dict):
         return " ".join(f"{flag} {key}={item}" for key, item in value.items())
     return flag if value is None or value is True else f"{flag} {value}"
+
+
+def options_line(chosen: Mapping[str, Sequence[str]]) -> str:
+    """Options with their values, to be pasted into a command or a call."""
+    if not _is_command_line:
+        return ", ".join(
+            f"{name}={json.dumps(list(values), ensure_ascii=False)}"
+            for name, values in chosen.items()
+        )
+    pairs = (
+        (option_name(name), shlex.quote(one)) for name, values in chosen.items() for one in values
+    )
+    return " ".join(f"{flag}{'=' if value[0] == '-' else ' '}{value}" for flag, value in pairs)
+
+
+def tell(notes: Iterable[str]) -> None:
+    """What a command would print as notes reaches a Python caller as warnings."""
+    if _is_command_line:
+        return
+    for text in notes:
+        level, frame = 1, inspect.currentframe()
+        while frame and frame.f_globals.get("__name__", "").startswith("rulebook."):
+            level, frame = level + 1, frame.f_back
+        warnings.warn(text, RulebookWarning, stacklevel=level)
 
 
 def option(description: str, default: Any = None, **about: Any) -> Any:

@@ -5,7 +5,7 @@ None stands for both a missing value and the truth value unknown.
 
 import math
 import operator
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from rulebook.ir import conditions as c
 from rulebook.ir.rules import Ensemble
@@ -16,12 +16,22 @@ SIGNS = {
     "!=": operator.ne, "+": operator.add, "-": operator.sub, "*": operator.mul,
     "/": operator.truediv,
 }  # fmt: skip
+PATTERNS = {
+    "starts with": lambda text, part: text[: len(part)] == part,
+    "ends with": lambda text, part: text[-len(part) :] == part,
+    "contains": lambda text, part: part in text,
+}
+FUNCTIONS = {"abs": abs, "min": min, "max": max, "weekday": date.isoweekday}
+FUNCTIONS |= {part: operator.attrgetter(part) for part in ("year", "month", "day", "hour")}
 
 
 class Reader:
     def __init__(self, model, row):
         self.inputs = {declared.name: declared for declared in model.inputs}
         self.row = {name: None if value != value else value for name, value in row.items()}
+        for name, declared in self.inputs.items():
+            if self.row.get(name) in declared.missing_codes:
+                self.row[name] = None
         self.lets = {}
         for let in model.lets:
             self.lets[let.name] = self.value(let.expression)
@@ -74,6 +84,27 @@ class Reader:
                 return (
                     (self.row.get(operand.name) if is_input else self.value(operand)) is None
                 ) != negated
+            case c.IsUnlisted(operand, negated):
+                declared, raw = self.inputs[operand.name], self.row.get(operand.name)
+                return (raw not in (None, *declared.labels, *dict(declared.spellings))) != negated
+            case c.Between(operand, low, high, negated):
+                outside = either(
+                    [self.compare(operand, "<", low), self.compare(operand, ">", high)]
+                )
+                return outside if negated else opposite(outside)
+            case c.Matches(left, how, right):
+                text = self.value(left)
+                return None if text is None else PATTERNS[how](text, self.value(right))
+            case c.Call("days", (c.Arithmetic(left, "-", right),)):
+                ends = [self.value(left), self.value(right)]
+                return (
+                    None
+                    if None in ends
+                    else (comparable(ends[0]) - comparable(ends[1])) / timedelta(1)
+                )
+            case c.Call(function, arguments):
+                values = [self.value(argument) for argument in arguments]
+                return None if None in values else FUNCTIONS[function](*values)
             case c.Not(operand):
                 return opposite(self.value(operand))
             case c.Or(parts):
@@ -133,6 +164,8 @@ def combine(reader, ensemble, classes):
             scores[outcome.value] += member.weight
     if not classes:
         score = scores[None] / total if ensemble.combine == "mean" else scores[None]
+        if ensemble.link == "logistic":
+            return 1 / (1 + math.exp(-score)), None, None, None
         return math.exp(min(score, 700)) if ensemble.link else score, None, None, None
     winner = max(classes, key=scores.get)
     if ensemble.combine != "sum":

@@ -6,6 +6,7 @@ A model is drawn from one seeded generator, which is far quicker than composing 
 import itertools
 import math
 import random
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import pandas as pd
@@ -13,8 +14,9 @@ from hypothesis import strategies as st
 
 from rulebook.ir import conditions as c
 from rulebook.ir.model import Let, Model
+from rulebook.ir.named_labels import with_text_labels
 from rulebook.ir.rules import Combine, Else, Ensemble, Link, Member, Outcome, Rule, RuleList
-from rulebook.ir.schema import Event, Input, Kind, Target, TargetKind
+from rulebook.ir.schema import Event, Input, Kind, Target, TargetKind, kind_of
 from rulebook.ir.source import Comments
 
 NAMES = ["x", "weight", "plan=gold", "and", "3rd visit", "order", 'pipe 2"', "年龄", "fee %", "a`b"]
@@ -24,6 +26,12 @@ VALUES = {
     Kind.BOOLEAN: [False, True],
     Kind.DATE: [date(1969, 12, 31), date(2024, 2, 29), date(2024, 3, 1)],
     Kind.TIMESTAMP: [datetime(2024, 3, 1), datetime(2024, 3, 1, 9, 30, 0, 250000)],
+}
+CODES = {
+    Kind.NUMBER: -9999,
+    Kind.LABELS: "",
+    Kind.DATE: date(1900, 1, 1),
+    Kind.TIMESTAMP: datetime(1900, 1, 1),
 }
 SIGNS = ["<", "<=", ">", ">=", "=", "!="]
 
@@ -61,7 +69,33 @@ class Maker:
                 spellings = (("Alias" if isinstance(labels[0], str) else 99, labels[0]),)
         missing_as = self.pick(labels or VALUES[kind]) if self.chance(0.4) else None
         other_as = self.pick(labels) if labels and self.chance(0.4) else None
-        return Input(name, kind, labels, spellings, missing_as, other_as, self.comments())
+        is_text = (
+            kind is Kind.LABELS
+            and isinstance(labels[0], str)
+            and other_as is None
+            and self.chance(0.4)
+        )
+        codes = ()
+        if kind is not Kind.BOOLEAN and self.chance(0.2):
+            codes = (CODES[kind_of((labels or VALUES[kind])[0])],)
+        declared = Input(name, kind, labels, spellings, missing_as, other_as, self.comments())
+        return replace(declared, missing_codes=codes, is_text=is_text)
+
+    def call(self, declared):
+        """A function of the input, and some values that it may take."""
+        name = c.Name(declared.name)
+        if declared.kind is Kind.NUMBER:
+            function = self.pick(["abs", "min", "max"])
+            others = () if function == "abs" else (self.pick([self.number(), c.Constant(1)]),)
+            return c.Call(function, (name, *others)), [0.1, 1, 30]
+        moments = [c.Name(i.name) for i in self.inputs if i.kind in (Kind.DATE, Kind.TIMESTAMP)]
+        if self.chance(0.3):
+            other = self.pick([*moments, c.Constant(date(2024, 2, 29))])
+            return c.Call("days", (c.Arithmetic(name, "-", other),)), [0, 1, 1.25]
+        parts = {"year": [1969, 2024], "month": [2, 3, 12], "day": [1, 29], "weekday": [3, 5]}
+        parts |= {"hour": [0, 9, 23]} if declared.kind is Kind.TIMESTAMP else {}
+        function = self.pick(list(parts))
+        return c.Call(function, (name,)), parts[function]
 
     def number(self):
         numbers = [c.Name(i.name) for i in self.inputs if i.kind is Kind.NUMBER]
@@ -74,7 +108,21 @@ class Maker:
         sign = self.pick(SIGNS[4:] if declared.kind in (Kind.LABELS, Kind.BOOLEAN) else SIGNS)
         if self.named and self.chance(0.2):
             return self.pick(self.named)
-        if self.computed and self.chance(0.15):
+        if (
+            declared.labels
+            and declared.other_as is None
+            and not declared.is_text
+            and self.chance(0.1)
+        ):
+            return c.IsUnlisted(name, self.chance(0.5))
+        if self.computed and isinstance(values[0], str) and self.chance(0.15):
+            pattern = self.pick(["a", "s", "%", "_", "é", "'", "\\", "un", "A"])
+            return c.Matches(
+                name, self.pick(["starts with", "ends with", "contains"]), c.Constant(pattern)
+            )
+        if self.computed and not declared.is_coded and self.chance(0.15):
+            name, values = self.call(declared)
+        elif self.computed and self.chance(0.15):
             alike = [
                 i
                 for i in self.inputs
@@ -90,6 +138,9 @@ class Maker:
             name = self.number()
         if self.chance(0.15):
             return c.IsMissing(name, self.chance(0.5))
+        if declared.kind not in (Kind.LABELS, Kind.BOOLEAN) and self.chance(0.1):
+            ends = (c.Constant(self.pick(values)) for _ in range(2))
+            return c.Between(name, *ends, self.chance(0.3))
         if self.chance(0.4 if declared.labels else 0.1):
             return c.In(
                 name, tuple(map(c.Constant, self.random.sample(values, 2))), self.chance(0.5)
@@ -150,7 +201,9 @@ class Maker:
             members.append(Member(f"t{index}", body, self.pick([1.0, 1.0, 0.1]), scored))
         if combine is not Combine.SUM:
             return Ensemble(combine, tuple(members))
-        link = {0: Link.EXP, 2: Link.LOGISTIC, 3: Link.SOFTMAX}[len(classes)]
+        link = {0: self.pick([Link.EXP, Link.LOGISTIC]), 2: Link.LOGISTIC, 3: Link.SOFTMAX}[
+            len(classes)
+        ]
         start = (-0.9, 0.0, 0.3)[: len(classes) or 1] if self.chance(0.5) else None
         return Ensemble(combine, tuple(members), start, link if self.chance(0.7) else None)
 
@@ -160,14 +213,21 @@ class Maker:
         overrides = self.rules(self.pick([0, 0, 1, 2]), "o", self.classes)
         body = self.ensemble() if is_ensemble else self.rule_list(self.classes)
         event = Event("y", self.pick(self.classes)) if self.classes and self.chance(0.5) else None
-        return Model(target, tuple(self.inputs), body, tuple(self.lets), overrides, event=event)
+        return with_text_labels(
+            Model(target, tuple(self.inputs), body, tuple(self.lets), overrides, event=event)
+        )
 
 
 def boundary_values(declared, constants):
     """A blank, and each label with an unlisted one, or each constant with its neighbours."""
     if declared.labels:
         unlisted = "unseen" if isinstance(declared.labels[0], str) else 1000
-        return [None, *declared.labels, *dict(declared.spellings), unlisted]
+        return [
+            None,
+            *(LABELS if declared.is_text else declared.labels),
+            *dict(declared.spellings),
+            unlisted,
+        ]
     if declared.kind is Kind.BOOLEAN:
         return [None, False, True]
     if declared.kind is Kind.NUMBER:
@@ -193,13 +253,15 @@ def boundary_rows(*models, most=300):
         for let in model.lets:
             shared += (n.value for n in c.walk(let.expression) if isinstance(n, c.Constant))
         for node in (node for rule in rules for node in c.walk(rule.condition)):
-            if isinstance(node, c.Compare | c.In):
+            if isinstance(node, c.Compare | c.In | c.Between):
                 found = [n.value for n in c.walk(node) if isinstance(n, c.Constant)]
                 for name in c.names_in(node):
                     constants.setdefault(name, []).extend(found)
         for declared in model.inputs:
             found = boundary_values(declared, shared + constants.get(declared.name, []))
-            values.setdefault(declared.name, {}).update(dict.fromkeys(found))
+            values.setdefault(declared.name, {}).update(
+                dict.fromkeys([*found, *declared.missing_codes])
+            )
     options = [list(found) for found in values.values()]
     if math.prod(map(len, options)) <= most:
         rows = itertools.product(*options)

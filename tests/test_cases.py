@@ -103,10 +103,10 @@ def test_a_blank_matches_neither_side_even_after_simplify():
         assert_answers(version, table(1, age=[51, 50, None]), "ABC")
 
 
-def test_an_unseen_label_takes_the_stand_in_and_is_counted(tmp_path):
+def test_an_unseen_label_goes_with_the_rare_ones_and_is_counted(tmp_path):
     book = rulebook.fit(table(shape=["round", "round", "square"], y="AAB"), "y")
-    assert 'other as "round"' in str(book)
-    assert_answers(book, table(1, shape=["oval", "square"]), "AB")
+    assert "other as" not in str(book)
+    assert_answers(book, table(1, shape=["oval", "round"]), "BA")
     book.save(tmp_path / "a.rules")
     result = run("predict", tmp_path / "a.rules", "-", input="shape\noval\nsquare\n")
     assert "1 row had an unlisted label" in result.stderr

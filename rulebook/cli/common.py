@@ -74,13 +74,10 @@ def emit_rules(text: str, output: Path | None) -> None:
 
 
 def emit_learned(model: Model, output: Path | None) -> None:
-    """As `emit_rules`, for rules that owe nothing to the file that they replace."""
+    """As `emit_rules`, for rules that were not read from text."""
     from rulebook.language.printer import print_model
-    from rulebook.language.storage import set_aside_handwork
     from rulebook.language.validation import validated
 
-    if is_file(output) and (copy := set_aside_handwork(output)):
-        note(f"{output} had been edited by hand; that version is now in {copy}.")
     emit_rules(print_model(validated(model)), output)
 
 

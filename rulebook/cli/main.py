@@ -12,13 +12,14 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from rulebook import __version__
-from rulebook.cli.common import BAD_INPUT, Command, note
+from rulebook.cli.common import BAD_INPUT, Command, is_file, note
 from rulebook.errors import RulebookError
 from rulebook.options import command_line
 
@@ -88,8 +89,34 @@ def _protect_inputs(name: str, arguments: dict[str, Any]) -> None:
         return
     for key, given in arguments.items():
         is_input = isinstance(given, Path) and key not in ("output", _REWRITTEN.get(name))
-        if is_input and given.is_file() and given.samefile(output):
+        if is_input and _is_same_file(given, output):
             raise RulebookError(f"-o would overwrite the input {given}. Choose another file.")
+
+
+def _is_same_file(given: Path, output: Path) -> bool:
+    with suppress(OSError, ValueError):
+        found = os.fstat(sys.stdin.fileno()) if str(given) == "-" else given.stat()
+        return os.path.samestat(found, output.stat())
+    return False
+
+
+def _sparing_handwork(output: Path | None) -> AbstractContextManager[None]:
+    if not is_file(output):
+        return nullcontext()
+    from rulebook.language.storage import keeping_handwork
+
+    return keeping_handwork(output, note)
+
+
+def _as_typed(given: Any) -> Any:
+    """Text that the locale could not decode, as UTF-8. Paths keep their bytes."""
+    if isinstance(given, list | tuple):
+        return type(given)(map(_as_typed, given))
+    return (
+        given.encode(errors="surrogateescape").decode(errors="replace")
+        if isinstance(given, str)
+        else given
+    )
 
 
 def _guarded(name: str, command: Command) -> Command:
@@ -98,8 +125,8 @@ def _guarded(name: str, command: Command) -> Command:
         try:
             try:
                 _protect_inputs(name, arguments)
-                with command_line():
-                    command(**arguments)
+                with command_line(), _sparing_handwork(arguments.get("output")):
+                    command(**{key: _as_typed(given) for key, given in arguments.items()})
             finally:
                 sys.stdout.flush()
         except RulebookError as error:
@@ -119,6 +146,12 @@ def _guarded(name: str, command: Command) -> Command:
 
 
 def main() -> None:
+    if sys.stdout is None:  # closed; a command that writes only files can still run
+        sys.stdout = io.TextIOWrapper(
+            io.BufferedWriter(io.FileIO(os.open(os.devnull, os.O_RDONLY), "w"))
+        )
+    sys.stderr = sys.stderr or io.StringIO()
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -126,4 +159,13 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Imports and parsing make many objects and few cycles; frequent collections only cost time.
     gc.set_threshold(200_000)
-    build_app(sys.argv[1:])(prog_name="rulebook")
+    try:
+        build_app(sys.argv[1:])(prog_name="rulebook")
+    except Exception as error:  # Python would exit with 1, which means a finding
+        if sys.flags.dev_mode:
+            raise
+        note(
+            f"error: rulebook failed with {type(error).__name__}: {error}. This is a fault of "
+            "ours; PYTHONDEVMODE=1 shows where."
+        )
+        sys.exit(BAD_INPUT)

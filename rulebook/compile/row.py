@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from array import array
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from rulebook.compile.steps import steps_of
 from rulebook.ir.evaluation import Row, encode_row
 from rulebook.ir.flat import TreeRules
+from rulebook.ir.functions import SCALAR_MATHS
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
 from rulebook.ir.schema import Kind, Label
 from rulebook.ir.semantics import SymbolTable
-
-_SCALAR_MATHS = SimpleNamespace(exp=math.exp, minimum=min)
 
 
 class Decision(NamedTuple):
@@ -66,7 +63,10 @@ class RowScorer:
             _Walker(listed.rules, model.symbols, self._slots) for listed in model.lists
         ]
         self._decisions: dict[int, Decision] = {}
-        self._is_plain = not any(variable.derivation for variable in self._slots)
+        self._is_plain = not any(
+            v.derivation or (v.kind is Kind.NUMBER and v.declared.own_missing_codes)
+            for v in self._slots
+        )
         self._number_names = [variable.name for variable in numbers]
         self._label_codes = [(variable.name, variable.declared.codes) for variable in others]
 
@@ -111,7 +111,7 @@ class RowScorer:
             for score, amount in ensemble.additions(member, outcome, classes):
                 scores[score] += amount
         best = max(scores)
-        results = ensemble.results(scores, best, _SCALAR_MATHS)
+        results = ensemble.results(scores, best, SCALAR_MATHS)
         if not classes:
             return Decision(results[0], None, None, None)
         shares = tuple(results) if ensemble.gives_probabilities else None

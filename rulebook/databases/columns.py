@@ -13,7 +13,7 @@ from rulebook.exporters.sql.dialect import Dialect
 from rulebook.exporters.sql.dialects import SQLITE
 from rulebook.exporters.sql.names import check_columns_differ, quoted
 from rulebook.exporters.sql.query import Query
-from rulebook.exporters.storage import Storage, storage_of
+from rulebook.exporters.storage import Storage, flags_of, storage_of
 from rulebook.ir.schema import Input
 
 
@@ -99,6 +99,7 @@ def wrong_types(query: Query, columns: Mapping[str, TableColumn]) -> list[str]:
         f" {_WANTED[storage_of(declared)]}. Convert it in a view, or correct the input's kind."
         for declared in query.model.used_inputs
         if not _fits(declared, (column := columns[declared.name]).family, query.dialect)
+        and not (column.family is Family.BOOLEAN and declared.name in query.model.view(flags_of))
     ]
 
 

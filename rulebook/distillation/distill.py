@@ -15,7 +15,6 @@ from rulebook.distillation.options import DistillOptions
 from rulebook.distillation.result import Distilled
 from rulebook.distillation.teachers import EnsembleTeacher, Teacher
 from rulebook.distillation.to_rules import with_shares_of
-from rulebook.edit.carry_over import carry_over
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, RuleList
@@ -28,7 +27,9 @@ from rulebook.tables.raw_table import RawTable
 from rulebook.tables.schema.convert import conform
 from rulebook.training.dataset import Dataset, prepare
 from rulebook.training.folds import assign_folds
+from rulebook.training.keeping import as_declared_in, put_beneath
 from rulebook.training.record import with_record
+from rulebook.training.stand_ins import without_unnamed_labels
 from rulebook.training.tasks import (
     MOST_SMOOTHED_CLASSES,
     Classes,
@@ -51,13 +52,15 @@ def distill_model(
 ) -> tuple[Model, Distilled]:
     """`teacher` is a model or anything with `predict`; `keep` lends its overrides."""
     source = open_table(data, reading)
+    source = source if keep is None else as_declared_in(keep, source)
     imitation = None if teacher is None else imitate(teacher, data, source, target, options)
     dataset = prepare(source, target, options) if imitation is None else imitation.dataset
     if keep is not None and keep.overrides:
         dataset = _beneath_overrides(dataset, keep, source)
     distilled = distill_dataset(dataset, options, imitation)
     if keep is not None:
-        distilled.model = carry_over(keep, distilled.model)
+        distilled.model = without_unnamed_labels(distilled.model)
+        put_beneath(keep, distilled, source)
     is_answered = imitation is None or imitation.truth is not None or not dataset.target.classes
     distilled.shown_on = source if is_answered else conform(source, distilled.model.used_inputs)
     with_record(distilled, options, dataset)

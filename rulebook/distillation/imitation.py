@@ -214,6 +214,7 @@ def imitate(
         categorical=[*_names(options.categorical), *teacher.labelled, *set(as_text) & set(roles)],
         ordered=options.ordered or teacher.orders,
         exclude=[*_names(options.exclude), *set(source.names).difference(teacher.inputs)],
+        include=teacher.inputs if isinstance(model, Model) else options.include,
         keep=roles,
     )
     answers = typed_table({target: decided}, categorical=as_text, keep=[target]).columns[target]
@@ -223,7 +224,7 @@ def imitate(
             as_labels(answers), table.columns.get(target), teacher.classes
         )
     answered = replace(table, columns=table.columns | {target: answers})
-    as_typed = replace(options, task=task, exclude=(), categorical=(), ordered=())
+    as_typed = replace(options, task=task, exclude=(), include=(), categorical=(), ordered=())
     if task == "class":
         as_typed = replace(
             as_typed, event=alerts.event if alerts else _event(teacher, said, options)

@@ -28,7 +28,9 @@ class Distilled(Training):
     def __getstate__(self) -> dict[str, Any]:
         options = replace(self.options, sample_weight=None)
         return (
-            self.__dict__ | dict.fromkeys(("dataset", "teacher", "shown_on")) | {"options": options}
+            self.__dict__
+            | dict.fromkeys(("dataset", "teacher", "shown_on", "source"))
+            | {"options": options}
         )
 
     @property

@@ -17,7 +17,7 @@ from rulebook.distillation.search.structs import Constraints
 from rulebook.distillation.training_set import TrainingSet
 from rulebook.ir.schema import Kind
 from rulebook.ir.valuesets import ValueSet, before
-from rulebook.training.columns import Features
+from rulebook.training.columns import LARGEST, Features
 from rulebook.training.thresholds import cuts_for
 
 _ROUNDING = 0.3  # what a rounder threshold may lose, as a share of a condition's penalty
@@ -161,7 +161,8 @@ def _round_cut(features: Features, column: int, gaps: _Gaps, slack: float) -> fl
         gaps.values[gaps.best + 1 : gaps.best + 2],
     )
     kind, middle = features.columns[column].declared.kind, float(below[0] / 2 + above[0] / 2)
-    for pair in _round_numbers(middle) if kind is Kind.NUMBER else _period_ends(middle, kind):
+    pairs = _round_numbers(middle) if kind is Kind.NUMBER else _period_ends(middle, kind)
+    for pair in () if LARGEST in (-below[0], above[0]) else pairs:
         cut = min(pair, key=lambda cut: (gaps.loss(cut), abs(cut - middle)))
         if gaps.loss(cut) <= slack:
             return cut

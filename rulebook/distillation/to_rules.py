@@ -13,12 +13,14 @@ from rulebook.ir.model import Model
 from rulebook.ir.phrasing import phrase
 from rulebook.ir.rewrite import numbered_list, with_model_outcomes
 from rulebook.ir.rules import Outcome
+from rulebook.ir.schema import Kind
 from rulebook.ir.semantics import through_stand_ins
 from rulebook.ir.valuesets import EVERYTHING, ValueSet
 from rulebook.logic.simplify.run import simplification
 from rulebook.tables.sample import Sample, all_rows
 from rulebook.training.dataset import Dataset
 from rulebook.training.measure import measured_again
+from rulebook.training.stand_ins import takes_unseen
 
 Tests = Sequence[tuple[int, ValueSet]]  # (column, the values that match)
 
@@ -54,6 +56,14 @@ def _condition(dataset: Dataset, tests: Tests) -> Expression:
     parts: list[Expression] = []
     for column, values in merged.items():
         declared = dataset.inputs[column]
+        if declared.labels:
+            chosen = np.array([values.holds(code) for code in range(declared.other_code)])
+            # A range of ranks says nothing of an unseen label, which is left to later rules.
+            has_unseen = declared.kind is Kind.LABELS and takes_unseen(
+                chosen, dataset.rarity[column]
+            )
+            codes = np.flatnonzero(np.append(chosen, has_unseen)).tolist()
+            values = ValueSet.of_codes(codes, declared.n_codes, values.missing)
         seen = through_stand_ins(declared, values)
         if declared.missing_as is None:
             seen = seen.with_missing(values.missing)

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rulebook.display import listing
+from rulebook.display import counted, listing
 from rulebook.edit.generated_lets import lets_to_keep
+from rulebook.edit.naming import title
 from rulebook.edit.redeclare import Redeclaring
 from rulebook.errors import RulebookError
-from rulebook.ir.conditions import names_in
-from rulebook.ir.guards import Comparison
+from rulebook.ir.conditions import IsUnlisted, names_in, walk
 from rulebook.ir.model import Model
 from rulebook.ir.rewrite import free_name, with_class_order, with_lists, with_names, with_outcomes
 from rulebook.ir.rules import Combine, RuleList
 from rulebook.ir.schema import Input, Kind
+from rulebook.ir.source import NO_COMMENTS
+from rulebook.language.identity import edited_since_fit
 from rulebook.language.literals import print_name, print_value
 from rulebook.language.printer import print_input
 from rulebook.options import option_name
 from rulebook.solver.align import bare, common_input
+
+_NAMED = 5
 
 
 def carry_over(kept: Model, fresh: Model) -> Model:
@@ -29,26 +33,60 @@ def carry_over(kept: Model, fresh: Model) -> Model:
     carried = _carried(kept)
     fresh = _with_classes(_clear_of(fresh, carried), carried)
     inputs = _merged_inputs(carried, fresh)
-    relisted = {
-        one.name: inputs[one.name]
-        for one in carried.inputs
-        if one.other_as is not None and inputs[one.name].labels != one.labels
-    }
+    _refuse_relisting(carried, inputs)
     changed = {i.name: inputs[i.name] for i in fresh.inputs if bare(i) != bare(inputs[i.name])}
-    old, new = Redeclaring(carried.symbols, relisted), Redeclaring(fresh.symbols, changed)
+    new = Redeclaring(fresh.symbols, changed)
     overrides = (
         replace(
             rule, outcome=with_class_order(rule.outcome, kept.target.classes, fresh.target.classes)
         )
-        for rule in map(old.rule, carried.overrides)
+        for rule in carried.overrides
     )
     return replace(
         with_lists(fresh, new.rule_list),
         inputs=tuple(inputs.values()),
-        lets=(*map(old.let, carried.lets), *map(new.let, fresh.lets)),
+        lets=(*carried.lets, *map(new.let, fresh.lets)),
         overrides=tuple(overrides),
         tests=carried.tests,
     )
+
+
+def kept_declarations(kept: Model) -> dict[str, Input]:
+    """How fresh rules must see the columns, for `carry_over` to keep the meaning of both."""
+    carried = {one.name: one for one in _carried(kept).inputs}
+    by_hand = (
+        replace(one, other_as=None)
+        for one in kept.inputs
+        if one.spellings or set(one.missing_codes) - {""}
+    )
+    return {
+        one.name: bare(one)
+        for one in (*by_hand, *carried.values())
+        if one.labels or one.missing_codes
+    }
+
+
+def not_kept(kept: Model) -> list[str]:
+    """What people wrote that fresh rules replace."""
+    rules = [rule for listed in kept.lists for rule in listed.rules]
+    notes = []
+    if rules and (
+        kept.fitted is None
+        or edited_since_fit(
+            replace(kept, overrides=(), lets=tuple(let for let in kept.lets if let.generated))
+        )
+    ):
+        names = listing([title(rule) for rule in rules[:_NAMED]] + ["..."] * (len(rules) > _NAMED))
+        notes.append(
+            f"Not kept: the {counted(len(rules), 'rule')} beneath the overrides ({names}), with "
+            "any edits. To keep one, make it an `override`."
+        )
+    outcomes = (outcome for listed in kept.lists for outcome in listed.outcomes)
+    if reasons := [*dict.fromkeys(print_value(o.reason) for o in outcomes if o.reason is not None)]:
+        notes.append(f"Not kept: the reasons {listing(reasons)}, since their rules are gone.")
+    if comments := sum(rule.comments != NO_COMMENTS for rule in rules):
+        notes.append(f"Not kept: the comments on {counted(comments, 'rule')}.")
+    return notes
 
 
 def _carried(kept: Model) -> Model:
@@ -133,21 +171,31 @@ def _with_classes(fresh: Model, carried: Model) -> Model:
     return replace(with_lists(fresh, widened), target=replace(target, classes=classes + extra))
 
 
+def _refuse_relisting(carried: Model, inputs: dict[str, Input]) -> None:
+    kept = [
+        *(let.expression for let in carried.lets),
+        *(rule.condition for rule in carried.overrides),
+    ]
+    tests = (node for one in kept for node in walk(one) if isinstance(node, IsUnlisted))
+    asked = set().union(*map(names_in, tests))
+    for one in carried.inputs:
+        if one.name in asked and (new := inputs[one.name].labels[len(one.labels) :]):
+            raise RulebookError(
+                f"Listing the new labels {listing([print_value(label) for label in new])} would "
+                f"change what `{print_name(one.name)} is unlisted` means. Add them to its `input` "
+                "line."
+            )
+
+
 def _merged_inputs(carried: Model, fresh: Model) -> dict[str, Input]:
     used = {one.name: one for one in fresh.used_inputs}
-    compared = {
-        side.name
-        for variable in carried.symbols.variables
-        if isinstance(source := variable.derivation, Comparison)
-        for side in (source.left, source.right)
-    }
     return {one.name: one for one in fresh.inputs} | {
-        one.name: _merged(one, used[one.name], one.name in compared) if one.name in used else one
+        one.name: _merged(one, used[one.name]) if one.name in used else one
         for one in carried.inputs
     }
 
 
-def _merged(kept: Input, fresh: Input, is_compared: bool) -> Input:
+def _merged(kept: Input, fresh: Input) -> Input:
     """The kept declaration, with any new labels that the fresh rules need."""
     if common_input(kept, fresh) is None or (kept.labels and not fresh.labels):
         option = option_name("categorical" if kept.labels else "exclude")
@@ -156,7 +204,7 @@ def _merged(kept: Input, fresh: Input, is_compared: bool) -> Input:
             f"`{fresh.kind}`. Change the declaration, or name the column in {option}."
         )
     new = tuple(label for label in fresh.labels if kept.labels and label not in kept.codes)
-    if new and (kept.kind is Kind.ORDERED or (is_compared and kept.other_as is not None)):
+    if new and (kept.kind is Kind.ORDERED or kept.other_as is not None):
         labels = listing([print_value(label) for label in new])
         raise RulebookError(
             f"The kept book does not say where {labels} of {print_name(kept.name)} would stand. "

@@ -33,6 +33,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble
 from rulebook.ir.schema import Label, TargetKind
 from rulebook.language.words import literal, quoted
+from rulebook.options import tell
 from rulebook.scoring.predict import Scores, StandInCount, predictor_of, stand_in_counts
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.sample import read_weights
@@ -145,7 +146,7 @@ class Evaluation:
         head = [f"{target} on {counted(self.rows, 'row')}", *self.caveats]
         if self.stand_ins:
             uses = (f"{literal(n)} ({counted(sum(by), 'row')})" for n, by in self.stand_ins.items())
-            head.append(f"Stand-ins were used for {', '.join(uses)}.")
+            head.append(f"Stand-ins or unlisted labels were met in {', '.join(uses)}.")
         if self.event_rate is not None:
             head[0] += f", of which {percent(self.event_rate)} are {quoted(self.rules.event)}"
         parts: list[object] = ["\n".join(head)]
@@ -162,6 +163,7 @@ def evaluate_model(
     """Score a table that holds the true answers, and measure the result."""
     model = with_event(model, judging.event)
     table = read_answered(model, data, reading, sample_weight=judging.sample_weight)
+    tell(table.notes)
     return evaluate_scores(model, table, predictor_of(model).score(table))
 
 

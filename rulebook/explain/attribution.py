@@ -95,7 +95,9 @@ class Attributor:
     def _scale(self, decision: float) -> str:
         classes, ensemble = self._model.target.classes, self._ensemble
         if not classes:
-            return "log of the prediction" if ensemble.link is Link.EXP else "prediction"
+            return {None: "", Link.EXP: "log of the "}.get(
+                ensemble.link, "log-odds of the "
+            ) + "prediction"
         if ensemble.combine is not Combine.SUM:
             measure = "share of the vote" if ensemble.combine is Combine.VOTE else "probability"
         elif len(classes) == 2:

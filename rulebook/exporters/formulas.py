@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rulebook.exporters.layout import batched
 from rulebook.ir import conditions as written
+from rulebook.ir.functions import FUNCTIONS
 from rulebook.ir.guards import AllOf, Atom, Calculation, Guard, Variable
 from rulebook.ir.model import Model
 from rulebook.ir.phrasing import phrase
@@ -24,9 +25,7 @@ _STRICT = {"<=": "<", ">": ">="}  # the same bound, stated at the next value
 
 
 def _written_moments(model: Model) -> set[date]:
-    rules = chain(model.overrides, *(listed.rules for listed in model.lists))
-    expressions = chain((let.expression for let in model.lets), (rule.condition for rule in rules))
-    nodes = chain.from_iterable(map(written.walk, expressions))
+    nodes = chain.from_iterable(map(written.walk, model.expressions()))
     return {n.value for n in nodes if isinstance(n, written.Constant) and isinstance(n.value, date)}
 
 
@@ -68,6 +67,13 @@ class FormulaWriter(ABC):
     def divisor(self, text: str) -> str:
         """A number that is missing where it would be 0."""
 
+    @abstractmethod
+    def function_call(self, source: Calculation) -> str:
+        """One of `FUNCTIONS`, in a form that needs no parentheses."""
+
+    def whole_operand(self, operand: Variable | float) -> str:
+        return self.seen(operand) if isinstance(operand, Variable) else self.double(operand)
+
     def condition(self, guard: Guard) -> str:
         return self._guard(guard).text
 
@@ -75,6 +81,9 @@ class FormulaWriter(ABC):
         """A calculation, with its unnamed parts spelled out. Ask for the parts first."""
         source = variable.derivation
         assert isinstance(source, Calculation)
+        if source.operator in FUNCTIONS:
+            self._calculations[variable] = self.function_call(source), _INDIVISIBLE
+            return self._calculations[variable][0]
         strength = _STRENGTH[source.operator]
         left = self._operand(source.left, strength)
         if source.operator == "/" and isinstance(source.right, Variable):

@@ -27,6 +27,7 @@ def to_json(model: Model) -> str:
             "kind": target.kind,
             "classes": target.classes,
             "exposure": target.exposure,
+            **_other_values(target.as_input()),
         },
         "outcome": model.event and {"column": model.event.column, "value": model.event.value},
         "inputs": [_input(declared) for declared in model.inputs],
@@ -55,12 +56,17 @@ def _moment(value: date) -> Json:
 def _input(declared: Input) -> Json:
     return {
         "name": declared.name,
-        "kind": declared.kind,
-        "labels": declared.labels,
-        "spellings": [{"found": found, "as": label} for found, label in declared.spellings],
+        "kind": declared.spelled_kind,
+        "labels": () if declared.is_text else declared.labels,
+        **_other_values(declared),
         "missing_as": declared.missing_as,
         "other_as": declared.other_as,
     }
+
+
+def _other_values(declared: Input) -> Json:
+    spellings = [{"found": found, "as": label} for found, label in declared.spellings]
+    return {"spellings": spellings, "as_missing": declared.missing_codes}
 
 
 def _outcome(outcome: Outcome) -> Json:
@@ -103,12 +109,15 @@ def _expression(node: c.Expression) -> Json:
         return {"name": node.name}
     if isinstance(node, c.Constant):
         return {"value": node.value}
-    if isinstance(node, c.Compare | c.Arithmetic):
+    if isinstance(node, c.Compare | c.Arithmetic | c.Matches):
         operator = node.operator
-    elif isinstance(node, c.In):
-        operator = "not in" if node.negated else "in"
-    elif isinstance(node, c.IsMissing):
-        operator = "is not missing" if node.negated else "is missing"
+    elif isinstance(node, c.Call):
+        operator = node.function
+    elif isinstance(node, c.In | c.Between):
+        operator = "not " * node.negated + ("in" if isinstance(node, c.In) else "between")
+    elif isinstance(node, c.IsMissing | c.IsUnlisted):
+        what = "missing" if isinstance(node, c.IsMissing) else "unlisted"
+        operator = f"is {'not ' * node.negated}{what}"
     else:
         operator = {c.And: "and", c.Or: "or", c.Not: "not", c.Minus: "negate"}[type(node)]
     return {"op": operator, "args": [_expression(child) for child in c.children(node)]}

@@ -25,7 +25,7 @@ from rulebook.tables.spelling import MISSING_MARKERS
 _MOST_DEPTH = 40  # Python takes 100 levels of indentation
 _RESERVED = (
     *keyword.kwlist, *dir(builtins), "row", "scores", "math", "date", "datetime", "nan", "rule",
-    "score", "amount_added",
+    "score", "amount_added", "timedelta",
 )  # fmt: skip
 # The type that needs no conversion, and the template's function for any other.
 _READERS = {
@@ -35,6 +35,12 @@ _READERS = {
     Storage.BOOLEAN: ("bool", "_boolean"),
     Storage.DATE: ("date", "_date"),
     Storage.TIMESTAMP: ("datetime", "_timestamp"),
+}
+_DATE_PARTS = {"weekday": "isoweekday()"}
+_PATTERNS = {
+    "starts with": "{0}.startswith({1})",
+    "ends with": "{0}.endswith({1})",
+    "contains": "{1} in {0}",
 }
 
 
@@ -67,6 +73,7 @@ def to_python(model: Model) -> str:
         readers={storage_of(declared).value for declared in model.used_inputs},
         reading=writer.reading(),
         tables=writer.tables,
+        counts_days=writer.counts_days,
         deciding=deciding,
         ensemble=ensemble,
         members=members,
@@ -121,6 +128,7 @@ class _PythonWriter(FormulaWriter):
         self._names = {v: self._namer.fresh(v.name or "value") for v in variables}
         self._was_missing: dict[Variable, str] = {}
         self._assigned = {variable for variable in variables if variable.name}
+        self.counts_days = False
         self._derivations = {v: self._derivation(v) for v in variables if v.derivation}
         self.tables: dict[str, str] = {}
 
@@ -176,6 +184,20 @@ class _PythonWriter(FormulaWriter):
     def divisor(self, text: str) -> str:
         return f"({text} or nan)"
 
+    def function_call(self, source: Calculation) -> str:
+        name, sides = source.operator, (source.left, source.right)
+        left, right = map(self.whole_operand, sides)
+        if name == "abs":
+            return f"abs({left})"
+        if name in ("min", "max"):
+            return (
+                f"(nan if math.isnan({left}) or math.isnan({right}) else {name}({left}, {right}))"
+            )
+        if name == "days":
+            self.counts_days = True
+            return f"_days({left}, {right})"
+        return f"(nan if {left} is None else float({left}.{_DATE_PARTS.get(name, name)}))"
+
     @staticmethod
     def _is_missing(variable: Variable, name: str, negated: bool = False) -> str:
         if storage_of(variable.declared) is Storage.NUMBER:
@@ -204,6 +226,10 @@ class _PythonWriter(FormulaWriter):
         if isinstance(source, Calculation):
             return self.arithmetic(variable)
         if isinstance(source, Comparison):
+            if isinstance(source.right, str):
+                text = self.seen(source.left)
+                test = _PATTERNS[source.operator].format(text, _literal(source.right))
+                return f"None if {text} is None else {test}"
             sides = source.left, source.right
             unknown = " or ".join(self._is_missing(side, self.seen(side)) for side in sides)
             sign = "==" if source.operator == "=" else source.operator
@@ -218,7 +244,16 @@ class _PythonWriter(FormulaWriter):
         is_raw = f"type({name}) is not {ready}"
         if storage is Storage.TIMESTAMP:
             is_raw += f" or {name}.tzinfo"
-        lines = [f"{name} = row[{key}]", f"if {is_raw}:", f"    {name} = {convert}({name}, {key})"]
+        lines = [f"{name} = row[{key}]", f"if {is_raw}:"]
+        codes = declared.own_missing_codes
+        if storage is not Storage.TEXT and (
+            words := tuple(c for c in declared.missing_codes if isinstance(c, str))
+        ):
+            lines += (f"    if str({name}).strip() in {_literal(words)}:", f"        {name} = None")
+        lines.append(f"    {name} = {convert}({name}, {key})")
+        if codes:
+            blank = "nan" if storage is Storage.NUMBER else "None"
+            lines += (f"if {name} in {_literal(codes)}:", f"    {name} = {blank}")
         missing, stand_in = self._is_missing(variable, name), stand_in_for_missing(declared)
         if variable in self._was_missing:
             lines.append(f"{self._was_missing[variable]} = {missing}")

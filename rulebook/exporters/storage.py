@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from enum import StrEnum
 
+from rulebook.ir.guards import atoms_in
+from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind, Value
+from rulebook.language.identity import recorded_setting
 
 
 class Storage(StrEnum):
@@ -35,3 +38,20 @@ def stand_in_for_missing(declared: Input) -> Value | None:
     """`missing as` in the input's own type: a timestamp's may be written as a date."""
     given = declared.missing_as
     return None if given is None else declared.decode(declared.encode(given))
+
+
+def flags_of(model: Model) -> set[str]:
+    """Numeric inputs that are only ever parted between 0 and 1, whose columns may be boolean."""
+    if recorded_setting(model, "imported_from", "") == "":
+        return set()
+    flags = {one.name for one in model.used_inputs if one.kind is Kind.NUMBER}
+    guards = (model.symbols.guard(rule.condition) for one in model.lists for rule in one.rules)
+    for part in (part for guard in guards for part in atoms_in(guard)):
+        if not all(
+            0 <= cut < 1e-30 or abs(cut - round(2 * cut) / 2) < 1e-7 < cut < 1
+            for cut in part.values.cuts
+        ):
+            flags.discard(part.variable.name)
+        if not flags:
+            break
+    return flags

@@ -13,17 +13,25 @@ from typing import Any
 import numpy as np
 
 from rulebook.errors import RulebookError
-from rulebook.files import PathLike, read_text
+from rulebook.files import PathLike, read_bytes, read_text
+from rulebook.importers.agreement import compare_on_data, compare_on_probes
 from rulebook.importers.assembly import assemble
 from rulebook.importers.features import Feature, Recoding
 from rulebook.importers.lightgbm_text import read_lightgbm, read_lightgbm_object
+from rulebook.importers.options import ImportOptions, labels_of
 from rulebook.importers.pipeline import gives_sparse, split_pipeline, trace
 from rulebook.importers.scikit import read_scikit
 from rulebook.importers.source import Categories, SourceModel, library_of, refusal
+from rulebook.importers.stated import as_stated
+from rulebook.importers.ubjson import decoded
 from rulebook.importers.xgboost_json import read_xgboost, read_xgboost_object
 from rulebook.ir.model import Model
-from rulebook.ir.schema import Label, kind_of
+from rulebook.ir.rules import Link
+from rulebook.ir.schema import Label, TargetKind, kind_of
 from rulebook.language.identity import with_fit_record
+from rulebook.options import option_name, refuse_unknown
+from rulebook.tables.io.open import open_table
+from rulebook.tables.options import ReadOptions
 
 _MOST_BYTES = 1 << 30
 _MOST_FEATURES = 1_000_000
@@ -31,19 +39,11 @@ _ABSENT_ZEROS = Recoding({0: None}, keeps=True)
 
 
 def import_model(
-    model: Any,
-    *,
-    target: str | None = None,
-    feature_names: Sequence[str] | None = None,
-    classes: Sequence[Label] | None = None,
-    categories: Mapping[str, Sequence[Label]] | None = None,
+    model: Any, data: Any = None, reading: ReadOptions | None = None, **given: Any
 ) -> Model:
-    """The rules of a fitted model, or of the model file at a path.
-
-    The options supply what the source does not record: the name of the predicted column, the
-    names of the columns it reads, the classes in its order, and by column the labels that its
-    category codes stand for.
-    """
+    """The rules of a fitted model, or of the model file at a path. See `ImportOptions`."""
+    refuse_unknown(given, ImportOptions)
+    options = ImportOptions(**given)
     steps, estimator = split_pipeline(model)
     path = model if isinstance(model, str | os.PathLike) else None
     sparse = gives_sparse(steps)
@@ -51,22 +51,38 @@ def import_model(
         source = _read_object(estimator, sparse) if path is None else _read_file(path)
         if not 0 < source.n_features <= _MOST_FEATURES:
             raise ValueError(f"it has {source.n_features} features")
-        names, features = _raw_columns(source, steps, feature_names)
-    if library_of(estimator) == "xgboost" and sparse:
-        features = [feature.then(_ABSENT_ZEROS) for feature in features]
-    if steps and categories:
-        raise RulebookError("A Pipeline's encoders give its labels. Leave out `categories`.")
-    if any(names[feature.column] == target for feature in features):
-        raise RulebookError(f"The target {target} is also an input. Give the target another name.")
-    classes = source.classes if classes is None else classes
-    source = replace(source, classes=_labels("classes", classes, len(source.classes)))
-    given = _by_position(categories or {}, names)
-    with _blaming(path):
+        names, features = _raw_columns(source, steps, options.feature_names)
         for tree in source.trees:
             tree.validate(source.n_features)
-        recodings = source.recodings(given) | {i: Recoding.by_position(given[i]) for i in given}
+    if library_of(estimator) == "xgboost" and sparse:
+        features = [feature.then(_ABSENT_ZEROS) for feature in features]
+    if steps and options.categories:
+        raise RulebookError("A Pipeline's encoders give its labels. Leave out `categories`.")
+    if any(names[feature.column] == options.target for feature in features):
+        raise RulebookError(
+            f"The target {options.target} is also an input. Give the target another name."
+        )
+    classes = source.classes if options.classes is None else options.classes
+    source = replace(source, classes=_labels("classes", classes, len(source.classes)))
+    source = as_stated(source, options, names, is_piped=bool(steps))
+    categories = _by_position(options.categories or {}, names)
+    with _blaming(path):
+        recodings = source.recodings(categories) | {
+            i: Recoding.by_position(categories[i]) for i in categories
+        }
         features = [f.then(recodings[i]) if i in recodings else f for i, f in enumerate(features)]
-        rules = assemble(source, names, features, target)
+        rules = assemble(source, names, features, options.target)
+    if options.exposure is not None:
+        rules = replace(
+            rules, target=replace(rules.target, kind=TargetKind.RATE, exposure=options.exposure)
+        )
+    is_as_it_answers = path is None and (options.missing, options.exposure) == (None, None)
+    if is_as_it_answers and not (options.categories and source.names is None):
+        own = getattr(steps[0], "feature_names_in_", None) if steps else source.names
+        compare_on_probes(rules, model, names, own, options.precision)
+    if data is not None:
+        live = model if is_as_it_answers else None
+        compare_on_data(rules, open_table(data, reading), options.predictions, live, data)
     return with_fit_record(rules, {"imported_from": source.origin}, None)
 
 
@@ -85,6 +101,9 @@ def _blaming(path: PathLike | None) -> Iterator[None]:
 
 
 def _read_file(path: PathLike) -> SourceModel:
+    if _start_of(path).startswith(b"{L"):
+        with suppress(RecursionError):
+            return read_xgboost(decoded(read_bytes(path, _MOST_BYTES)))
     text = "" if _is_binary(path) else read_text(path, _MOST_BYTES).lstrip()
     if text.startswith(("tree\n", "tree\r\n")):
         return read_lightgbm(text)
@@ -92,20 +111,25 @@ def _read_file(path: PathLike) -> SourceModel:
         with suppress(RecursionError):
             return read_xgboost(json.loads(text))
     raise RulebookError(
-        f"{path} is neither a LightGBM text model nor an XGBoost JSON model. Write one with "
-        "save_model('model.txt') or save_model('model.json'). Pickles are never opened, because "
-        "they can run code: load one that you trust in Python, and call rulebook.from_model."
+        f"{path} is neither a LightGBM text model nor an XGBoost JSON or UBJSON model. Write one "
+        "with save_model('model.txt') or save_model('model.json'). Pickles are never opened, "
+        "because they can run code: load one that you trust in Python, and call "
+        "rulebook.from_model."
     )
 
 
 def _is_binary(path: PathLike) -> bool:
-    """Whether the file starts like a pickle, an archive or one of XGBoost's binary formats."""
-    with suppress(OSError):  # reading the text reports it
+    """Whether the file starts like a pickle, an archive or XGBoost's old binary format."""
+    start = _start_of(path)
+    return b"\0" in start or start.startswith((b"\x80", b"\x78"))
+
+
+def _start_of(path: PathLike) -> bytes:
+    with suppress(OSError):  # reading the whole file reports it
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                start = file.read(4096)
-            return b"\0" in start or start.startswith((b"\x80", b"\x78"))
-    return False
+                return file.read(4096)
+    return b""
 
 
 def _read_object(estimator: Any, sparse: bool) -> SourceModel:
@@ -125,6 +149,9 @@ def _read_object(estimator: Any, sparse: bool) -> SourceModel:
     if not hasattr(estimator, "get_params"):  # a bare Booster
         return source
     classes = np.asarray(getattr(estimator, "classes_", ())).tolist()
+    if not classes and source.link is Link.LOGISTIC:  # a regressor of a share
+        trees = [replace(tree, score=None) for tree in source.trees]
+        return replace(source, classes=(), trees=trees, start=source.start and source.start[1:])
     if len(classes) != len(source.classes):
         raise refusal(
             f"{type(estimator).__name__} with the objective {estimator.objective}",
@@ -152,7 +179,16 @@ def _raw_columns(
     return list(map(str, labels)), features
 
 
-def _by_position(categories: Mapping[str, Sequence[Label]], names: list[str]) -> Categories:
+def _by_position(categories: Mapping[str, Any] | Sequence[str], names: list[str]) -> Categories:
+    if not isinstance(categories, Mapping):
+        pairs = [text.partition("=")[::2] for text in categories]
+        for name, labels in pairs:
+            if not labels:
+                raise RulebookError(
+                    f"{option_name('categories')} cannot be `{name}`. Write it as in "
+                    "Home=owner,rent."
+                )
+        categories = {name: labels_of(labels) for name, labels in pairs}
     for name in categories:
         if name not in names:
             raise RulebookError(

@@ -22,6 +22,9 @@ from rulebook.importers.source import (
 )
 from rulebook.ir.rules import Combine, Link
 
+_LISTED_CODES = 1
+_HASH_ROUNDS = (16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)  # the mixer known as lowbias32
+
 
 def read_scikit(model: Any) -> SourceModel:
     name = type(model).__name__
@@ -38,7 +41,12 @@ def read_scikit(model: Any) -> SourceModel:
         raise refusal(f"{name} with several outputs", "a rule file predicts one column")
     names = getattr(model, "feature_names_in_", None)
     classes = np.asarray(getattr(model, "classes_", ())).tolist()
-    return reader(model, SourceModel(name, model.n_features_in_, names, (), classes))
+    bare = SourceModel(name, model.n_features_in_, names, (), classes)
+    if (encoder := getattr(model, "_categorical_encoder", None)) is not None:
+        columns = np.flatnonzero(model.is_categorical_).tolist()
+        recodings = dict(zip(columns, map(_own_coding, encoder.categories_), strict=True))
+        bare = replace(bare, recodings=lambda given: recodings)
+    return reader(model, bare)
 
 
 def _family(model: Any) -> str:
@@ -59,7 +67,27 @@ def _tree(estimator: Any, bare: SourceModel) -> SourceTree:
         float32_cut(tree.threshold),
         tree.missing_go_to_left.astype(bool),
         tree.value[:, 0] if hasattr(estimator, "classes_") else tree.value[:, 0, 0],
+        _left_codes(estimator),
     )
+
+
+def _left_codes(estimator: Any) -> dict[int, frozenset[int]]:
+    """From version 1.10, a split may list its categories, or draw each one's side from a seed."""
+    if getattr(estimator, "is_categorical_", None) is None:
+        return {}
+    nodes, found = estimator.tree_.__getstate__()["nodes"], {}
+    for node in np.flatnonzero(nodes["split_kind"] > 0).tolist():
+        bits = nodes["left_cat_bitset"][node]
+        if nodes["split_kind"][node] == _LISTED_CODES:
+            found[node] = codes_in_bits(bits)
+            continue
+        mixed = bits[0] ^ np.arange(
+            estimator._categorical_counts[nodes["feature"][node]], dtype=np.uint32
+        )
+        for shift, factor in _HASH_ROUNDS:
+            mixed = (mixed ^ mixed >> shift) * np.uint32(factor)
+        found[node] = frozenset(np.flatnonzero(mixed & 1).tolist())
+    return found
 
 
 def _single(model: Any, bare: SourceModel) -> SourceModel:
@@ -129,7 +157,7 @@ def _histogram_boosting(model: Any, bare: SourceModel) -> SourceModel:
     if model.is_categorical_ is not None:  # it encodes those columns and moves them to the front
         columns = np.argsort(~model.is_categorical_, kind="stable")
         categories = model._preprocessor.named_transformers_["encoder"].categories_
-        recodings = dict(zip(columns.tolist(), map(_histogram_coding, categories), strict=False))
+        recodings = dict(zip(columns.tolist(), map(_own_coding, categories), strict=False))
     trees = [
         _histogram_tree(predictor, columns, score_of(i, per_round, n_classes))
         for predictors in model._predictors
@@ -146,7 +174,7 @@ def _histogram_boosting(model: Any, bare: SourceModel) -> SourceModel:
     )
 
 
-def _histogram_coding(categories: Any) -> Recoding:
+def _own_coding(categories: Any) -> Recoding:
     coding = Recoding.by_position(categories)
     if any(category is None for category in categories):  # None is coded like any label
         if coding.categories.count(None) > 1:

@@ -28,6 +28,7 @@ from rulebook.ir.valuesets import ValueSet
 _LINKS: dict[str, Link | None] = {
     **dict.fromkeys(["reg:squarederror", "reg:linear", "reg:squaredlogerror", "binary:logitraw"]),
     **dict.fromkeys(["reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror"]),
+    "reg:expectileerror": None,
     **dict.fromkeys(["rank:pairwise", "rank:ndcg", "rank:map"]),
     **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie"], Link.EXP),
     **dict.fromkeys(["survival:cox", "survival:aft"], Link.EXP),
@@ -45,9 +46,13 @@ def read_xgboost_object(model: Any) -> SourceModel:
     document = json.loads(model.get_booster().save_raw("json"))
     document["learner"]["attributes"]["scikit_learn"] = "{}"  # as its own save_model does
     source = read_xgboost(document)
-    if model.missing is None or math.isnan(model.missing):
+    return source if model.missing is None else with_missing(source, model.missing)
+
+
+def with_missing(source: SourceModel, number: float) -> SourceModel:
+    if math.isnan(number):
         return source
-    marker = np.float32(model.missing)
+    marker = np.float32(number)
     marked = ValueSet(False, (float(float32_cut(marker, strict=True)), float(float32_cut(marker))))
     trees = [
         replace(tree, read_as_missing=dict.fromkeys((tree.left >= 0).nonzero()[0].tolist(), marked))

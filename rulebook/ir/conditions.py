@@ -56,6 +56,35 @@ class IsMissing:
 
 
 @dataclass(frozen=True, slots=True)
+class IsUnlisted:
+    operand: Expression
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Between:
+    """Both ends are included."""
+
+    operand: Expression
+    low: Expression
+    high: Expression
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    left: Expression
+    operator: str  # one of `PATTERNS`
+    right: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    function: str
+    arguments: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class And:
     parts: tuple[Expression, ...]
 
@@ -70,8 +99,10 @@ class Not:
     operand: Expression
 
 
+Operand = Name | Constant | Arithmetic | Minus | Call
+Test = Compare | In | Between | Matches | IsMissing | IsUnlisted
 # One type for both, because a bare name may be a number or a condition.
-Expression = Name | Constant | Arithmetic | Minus | Compare | In | IsMissing | And | Or | Not
+Expression = Operand | Test | And | Or | Not
 
 
 def conjunction(parts: Sequence[Expression]) -> Expression:
@@ -95,13 +126,15 @@ def conjuncts(condition: Expression) -> tuple[Expression, ...]:
 def children(expression: Expression) -> tuple[Expression, ...]:
     if isinstance(expression, Name | Constant):
         return ()
-    if isinstance(expression, Compare | Arithmetic):
+    if isinstance(expression, Compare | Arithmetic | Matches):
         return expression.left, expression.right
     if isinstance(expression, And | Or):
         return expression.parts
     if isinstance(expression, In):
         return expression.operand, *expression.options
-    return (expression.operand,)
+    if isinstance(expression, Between):
+        return expression.operand, expression.low, expression.high
+    return expression.arguments if isinstance(expression, Call) else (expression.operand,)
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
@@ -130,11 +163,11 @@ def count_conditions(condition: Expression) -> int:
     if isinstance(condition, Not):
         return count_conditions(condition.operand)
     if not isinstance(condition, And | Or):
-        return 0 if isinstance(condition, Constant) else 1
-    others = [part for part in condition.parts if not isinstance(part, IsMissing)]
+        return 0 if isinstance(condition, Constant) else 1 + isinstance(condition, Between)
+    others = [part for part in condition.parts if not isinstance(part, IsMissing | IsUnlisted)]
     count = sum(map(count_conditions, others))
     if len(others) == len(condition.parts):
         return count
     compared = set().union(*map(names_in, others))
-    missing_tests = (part for part in condition.parts if isinstance(part, IsMissing))
+    missing_tests = (part for part in condition.parts if isinstance(part, IsMissing | IsUnlisted))
     return count + sum(not names_in(test) <= compared for test in missing_tests)

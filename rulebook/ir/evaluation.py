@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 
+from rulebook.ir.functions import SCALAR_MATHS, applied
 from rulebook.ir.guards import AllOf, Atom, Calculation, Guard, NamedCondition, Variable
 from rulebook.ir.schema import Input, Value
-from rulebook.ir.semantics import OPERATIONS
 
 # Values of the declared kinds by input name. Absent and None both mean missing.
 Row = Mapping[str, Value | None]
@@ -20,8 +20,10 @@ def encode_row(variables: Iterable[Variable], row: Row) -> EncodedValues:
     for variable in variables:
         if variable.derivation is None:
             value = row.get(variable.name)
+            declared = variable.declared
+            is_blank = value is None or (declared.missing_codes and declared.is_missing_code(value))
             encoded_values[variable] = (
-                math.nan if value is None else variable.declared.encode(value)
+                math.nan if value is None or is_blank else declared.encode(value)
             )
         else:
             encoded_values[variable] = _derived(variable, encoded_values, row)
@@ -37,7 +39,7 @@ def matches(guard: Guard, encoded_values: EncodedValues) -> bool:
 
 def seen_label(declared: Input, value: Value | None) -> Value | None:
     """The label that comparisons see in place of a raw one."""
-    if value is None:
+    if value is None or value in declared.missing_codes:
         return declared.missing_as
     if value in declared.codes:
         return declared.labels[declared.codes[value]]
@@ -56,10 +58,10 @@ def _derived(variable: Variable, encoded_values: EncodedValues, row: Row) -> flo
         return math.nan
     if isinstance(source, Calculation) and source.operator == "/" and right == 0:
         return math.nan
-    return float(OPERATIONS[source.operator](left, right))
+    return float(applied(source, left, right, SCALAR_MATHS))
 
 
-def _seen(operand: Variable | float, encoded_values: EncodedValues, row: Row) -> Value | None:
+def _seen(operand: Variable | float | str, encoded_values: EncodedValues, row: Row) -> Value | None:
     if not isinstance(operand, Variable):
         return operand
     declared = operand.declared

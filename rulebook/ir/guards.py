@@ -36,7 +36,10 @@ class Variable:
 
 @dataclass(frozen=True, slots=True)
 class Calculation:
-    """A number. Inputs are read through `missing as`; NaN and division by 0 give missing."""
+    """A number. Inputs are read through `missing as`; NaN and division by 0 give missing.
+
+    The operator may be one of `FUNCTIONS`. If that takes one value, `right` is 0.
+    """
 
     left: Variable | float
     operator: str
@@ -47,12 +50,13 @@ class Calculation:
 class Comparison:
     """A boolean: `left <operator> right` through their stand-ins, missing if either is.
 
-    The operator is `<`, `<=` or `=`. Labels take only `=`, and compare by value, listed or not.
+    The operator is `<`, `<=` or `=`. Labels take only `=`, and compare by value, listed or not;
+    or one of `PATTERNS`, with its text on the right.
     """
 
     left: Variable
     operator: str
-    right: Variable
+    right: Variable | str
 
 
 @dataclass(frozen=True, slots=True)

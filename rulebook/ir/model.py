@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, TypeVar
@@ -112,6 +112,12 @@ class Model:
     def named_rules(self) -> list[Rule]:
         """The rules that the `rule` output can name: overrides, then those of a single list."""
         return [*self.overrides, *(self.rule_list.rules if self.rule_list else ())]
+
+    def expressions(self) -> Iterator[Expression]:
+        """Those of the lets, and every rule's condition."""
+        yield from (let.expression for let in self.lets)
+        for rules in (self.overrides, *(listed.rules for listed in self.lists)):
+            yield from (rule.condition for rule in rules)
 
     @property
     def event_class(self) -> int | None:

@@ -10,6 +10,7 @@ from rulebook.ir.conditions import (
     Expression,
     In,
     IsMissing,
+    IsUnlisted,
     Name,
     Or,
     conjunction,
@@ -94,10 +95,14 @@ def _phrase_codes(
     if not inside and not (has_unlisted and unlisted_matter):
         return False
     negated = has_unlisted if unlisted_matter else 2 * len(outside) < len(inside) > 3
-    ranked = declared.kind is Kind.ORDERED and not (has_unlisted and unlisted_matter)
-    if ranked and outside and 1 < len(inside) == inside[-1] - inside[0] + 1:
+    is_range = outside and inside and len(inside) == inside[-1] - inside[0] + 1
+    with_unlisted = has_unlisted and unlisted_matter
+    if declared.kind is Kind.ORDERED and is_range and len(outside if with_unlisted else inside) > 1:
         ends = ((">=", inside[0], 0), ("<=", inside[-1], len(labels) - 1))
-        return [Compare(subject, sign, Constant(labels[at])) for sign, at, end in ends if at != end]
+        bounds: list[Expression] = [
+            Compare(subject, sign, Constant(labels[at])) for sign, at, end in ends if at != end
+        ]
+        return [Or((conjunction(bounds), IsUnlisted(subject)))] if with_unlisted else bounds
     return [_membership(subject, [labels[i] for i in (outside if negated else inside)], negated)]
 
 

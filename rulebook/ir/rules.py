@@ -126,6 +126,8 @@ class Ensemble:
             return [maths.exp(maths.minimum(best, MAX_EXPONENT))]
         if self.link is None:
             return list(scores)
+        if len(scores) == 1 and self.link is Link.LOGISTIC:
+            return [1 / (1 + maths.exp(maths.minimum(-best, MAX_EXPONENT)))]
         odds = [maths.exp(score - best) for score in scores]
         total = sum(odds)
         return [one / total for one in odds]

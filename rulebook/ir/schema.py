@@ -57,6 +57,9 @@ class Input:
     other_as: Label | None = None
     comments: Comments = NO_COMMENTS
     span: Span | None = field(default=None, compare=False, repr=False)
+    missing_codes: tuple[Value, ...] = ()  # read as missing before anything else looks at them
+    # Declared as `text`. The file lists no labels; these are at least the ones that it names.
+    is_text: bool = False
 
     @property
     def is_coded(self) -> bool:
@@ -72,6 +75,24 @@ class Input:
     def encoded_missing(self) -> float:
         """What comparisons see of a missing value: its stand-in's encoded value, or NaN."""
         return math.nan if self.missing_as is None else self.encode(self.missing_as)
+
+    @cached_property
+    def own_missing_codes(self) -> tuple[Value, ...]:
+        """Those of the input's kind. The others are words that stand in a file in place of one."""
+        if self.value_kind is Kind.LABELS:
+            return self.missing_codes
+        own = (code for code in self.missing_codes if not isinstance(code, str))
+        return tuple(code if self.labels else self.decode(self.encode(code)) for code in own)
+
+    def is_missing_code(self, value: Value) -> bool:
+        if value in self.missing_codes:
+            return True
+        codes = () if self.labels or isinstance(value, str) else self.own_missing_codes
+        return any(self.encode(value) == self.encode(code) for code in codes)
+
+    @property
+    def spelled_kind(self) -> str:
+        return "text" if self.is_text else self.kind.value
 
     @property
     def other_code(self) -> int:
@@ -114,11 +135,13 @@ class Input:
         return moment.date() if self.kind is Kind.DATE else moment
 
     def _unlisted_label(self) -> Label:
-        numbers = [label for label in self.codes if isinstance(label, int | float)]
+        numbers = [
+            one for one in (*self.codes, *self.missing_codes) if isinstance(one, int | float)
+        ]
         if numbers:
             return max(numbers) + 1
         label = "(other)"
-        while label in self.codes:
+        while label in self.codes or label in self.missing_codes:
             label = f"({label})"
         return label
 
@@ -142,11 +165,15 @@ class Target:
     exposure: str | None = None
     comments: Comments = NO_COMMENTS
     span: Span | None = field(default=None, compare=False, repr=False)
+    spellings: tuple[tuple[Label, Label], ...] = ()
+    missing_codes: tuple[Value, ...] = ()
 
     def as_input(self) -> Input:
         """The declaration by which the true answers are read from a table."""
         kind = Kind.LABELS if self.kind is TargetKind.CLASS else Kind.NUMBER
-        return Input(self.name, kind, self.classes)
+        return Input(
+            self.name, kind, self.classes, self.spellings, missing_codes=self.missing_codes
+        )
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from rulebook.ir import conditions as written
 from rulebook.ir.conditions import Expression
+from rulebook.ir.functions import DAY, FUNCTIONS, OPERATIONS, SCALAR_MATHS, applied, microseconds_in
 from rulebook.ir.guards import (
     ALWAYS,
     NEVER,
@@ -28,14 +27,9 @@ from rulebook.ir.guards import (
 from rulebook.ir.schema import Input, Kind, Value, kind_of
 from rulebook.ir.valuesets import MISSING, PRESENT, ValueSet, compared, union
 
-OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-    "=": operator.eq, "!=": operator.ne,
-}  # fmt: skip
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-_OPERANDS = (written.Name, written.Constant, written.Arithmetic, written.Minus)
+_EXACT_WHOLE = 10**16  # from here on, neighbouring whole numbers share a double
 
 # What a name or an expression stands for.
 Term = Variable | NamedCondition | Value
@@ -122,6 +116,14 @@ class SymbolTable:
             return Atom(variable, MISSING if truth != condition.negated else PRESENT)
         if isinstance(condition, written.In):
             return self._in(condition, truth != condition.negated)
+        if isinstance(condition, written.Between):
+            ends = ((">=", condition.low), ("<=", condition.high))
+            both = written.And(tuple(written.Compare(condition.operand, *end) for end in ends))
+            return self.guard(both, truth != condition.negated)
+        if isinstance(condition, written.IsUnlisted):
+            return self._unlisted(condition, truth != condition.negated)
+        if isinstance(condition, written.Matches):
+            return self._matches(condition, truth)
         term = self._term(condition)
         if isinstance(term, NamedCondition):
             return term.holds if truth else term.fails
@@ -144,6 +146,8 @@ class SymbolTable:
                     expression, f"{value} cannot stand in a rule file.", "Use a finite number."
                 )
             return value
+        if isinstance(expression, written.Call):
+            return self._call(expression, name)
         if isinstance(expression, written.Minus):
             expression = written.Arithmetic(written.Constant(0), "-", expression.operand)
         if not isinstance(expression, written.Arithmetic):
@@ -158,6 +162,61 @@ class SymbolTable:
             raise SemanticError(expression.left, "The result is too large.", "Use smaller numbers.")
         return result
 
+    def _call(self, call: written.Call, name: str) -> Term:
+        function, arguments = call.function, call.arguments
+        if function not in FUNCTIONS:
+            fix = f"The functions are {', '.join(FUNCTIONS)}."
+            raise SemanticError(call, f"There is no function `{function}`.", fix)
+        if (len(arguments) > 1) != (function in ("min", "max")):
+            wanted = "one value" if len(arguments) > 1 else "two values or more"
+            raise SemanticError(call, f"`{function}` takes {wanted}.", "Add or remove one.")
+        first = arguments[0]
+        if function == "days":
+            if not (isinstance(first, written.Arithmetic) and first.operator == "-"):
+                fix = "Write it as in `days(Applied - Opened)`."
+                raise SemanticError(call, "`days` takes one date or time minus another.", fix)
+            arguments = first.left, first.right
+        read = self._number if function in ("abs", "min", "max") else self._moment
+        result, *others = map(read, arguments)
+        if function == "hour" and microseconds_in(result) == DAY:
+            raise SemanticError(call, "A date has no hour.", "Declare the input as a timestamp.")
+        for place, other in enumerate(others or [0.0], 1):
+            source = Calculation(result, function, other)
+            if isinstance(result, Variable) or isinstance(other, Variable):
+                result = self._derive(source, Kind.NUMBER, name * (place >= len(others)))
+            else:
+                result = applied(source, result, other, SCALAR_MATHS)
+        return result
+
+    def _moment(self, expression: Expression) -> Variable | float:
+        term = self._term(expression)
+        if isinstance(term, Variable) and term.kind in (Kind.DATE, Kind.TIMESTAMP):
+            return term
+        if isinstance(term, date):
+            return Input("", Kind.TIMESTAMP).encode(term)
+        raise SemanticError(
+            expression, "A date or a timestamp belongs here.", "Name such an input."
+        )
+
+    def _unlisted(self, condition: written.IsUnlisted, truth: bool) -> Guard:
+        variable = self._variable(condition.operand)
+        declared = variable.declared
+        if not declared.labels or declared.is_text or declared.other_as is not None:
+            problem = "`is unlisted` needs an input that lists its labels and has no `other as`."
+            raise SemanticError(condition, problem, "Use `not in (...)`.")
+        unlisted = ValueSet.of_codes([declared.other_code], declared.n_codes)
+        return Atom(variable, unlisted if truth else ~unlisted)
+
+    def _matches(self, condition: written.Matches, truth: bool) -> Guard:
+        variable, pattern = self._variable(condition.left), self._operand(condition.right)
+        if variable.declared.value_kind is not Kind.LABELS or not isinstance(pattern, str):
+            fix = f'Write it as in `Grade {condition.operator} "G"`.'
+            raise SemanticError(condition, "This needs an input of text, then quoted text.", fix)
+        if not pattern:
+            raise SemanticError(condition.right, "Every text has this.", "Put a character in it.")
+        matched = self._derive(Comparison(variable, condition.operator, pattern), Kind.BOOLEAN)
+        return self._against(matched, "=", truth, condition)
+
     def _number(self, expression: Expression) -> Variable | float:
         term = self._term(expression)
         if isinstance(term, Variable) and term.kind is Kind.NUMBER:
@@ -167,7 +226,7 @@ class SymbolTable:
         raise SemanticError(
             expression,
             "Arithmetic needs numbers, and this is not one.",
-            "Use a number or a numeric input.",
+            "Use a number or a numeric input. Between two dates, use `days(a - b)`.",
         )
 
     def _variable(self, expression: Expression) -> Variable:
@@ -179,7 +238,7 @@ class SymbolTable:
         return term
 
     def _operand(self, expression: Expression) -> Variable | Value:
-        if not isinstance(expression, _OPERANDS):
+        if not isinstance(expression, written.Operand):
             raise SemanticError(
                 expression, "A condition cannot be compared.", "Join conditions with `and` or `or`."
             )
@@ -199,7 +258,7 @@ class SymbolTable:
         comparison = condition.operator if truth else OPPOSITE[condition.operator]
         if isinstance(left, Variable):
             if isinstance(right, Variable):
-                return self._between(left, comparison, right, condition)
+                return self._of_two(left, comparison, right, condition)
             return self._against(left, comparison, right, condition.right)
         if isinstance(right, Variable):
             return self._against(right, _MIRRORED[comparison], left, condition.left)
@@ -226,7 +285,7 @@ class SymbolTable:
         listed = _one_of(variable.declared, encoded_values)
         return atom(variable, through_stand_ins(variable.declared, listed if truth else ~listed))
 
-    def _between(self, left: Variable, comparison: str, right: Variable, at: Expression) -> Guard:
+    def _of_two(self, left: Variable, comparison: str, right: Variable, at: Expression) -> Guard:
         labels = left.declared.labels
         if labels and right.declared.labels:
             alike = can_hold(right.declared, labels[0])
@@ -257,8 +316,17 @@ def _is_text(*sides: Expression) -> bool:
 def _encoded(declared: Input, comparison: str, value: Value, at: Expression) -> float:
     if declared.labels and type(value) is str and value in declared.codes:
         return declared.codes[value]
+    is_equality = comparison in ("=", "!=")
+    if is_equality and can_hold(declared, value) and declared.is_missing_code(value):
+        problem = f"{declared.name} declares this value `as missing`, so no comparison sees it."
+        raise SemanticError(at, problem, "Use `is missing`, or remove that declaration.")
     if not can_hold(declared, value) or (declared.labels and value not in declared.codes):
         raise WrongValueError(at, value, declared)
+    whole = value if declared.kind is Kind.NUMBER and type(value) is int else 0
+    if float(whole) != whole or (is_equality and abs(whole) >= _EXACT_WHOLE):
+        problem = "A number keeps about 16 digits, so this cannot be told from its neighbours."
+        fix = f"If it is a code, make it a label: input {declared.name}: one of ({value})"
+        raise SemanticError(at, problem, fix)
     if declared.kind is Kind.TIMESTAMP and type(value) is date and comparison not in ("<", ">="):
         fix = f"Use `<` or `>=` with a date, or give the time, as in {value}T00:00:00."
         raise SemanticError(at, "This could mean the whole day or only its first moment.", fix)

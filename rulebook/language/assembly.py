@@ -13,6 +13,7 @@ from lark import Tree
 
 from rulebook.ir.conditions import Constant, Name, names_in
 from rulebook.ir.model import Let, Model
+from rulebook.ir.named_labels import with_text_labels
 from rulebook.ir.rewrite import with_lists
 from rulebook.ir.rules import Else, Ensemble, Member, Outcome, Partition, Rule, RuleList
 from rulebook.ir.schema import Input, Target, TargetKind, Value
@@ -58,7 +59,7 @@ class Assembly:
         errors = self._errors
         for keyword in _ONCE:
             errors += repeats((keyword.lower(), s.span) for s in self._by_keyword[keyword])
-        target = next(iter(self._read("PREDICT", lambda s: read_target(s.tree))), None)
+        target = next(iter(self._read("PREDICT", lambda s: read_target(s.tree, errors))), None)
         answers = target.as_input() if target else None
         if not self._by_keyword["PREDICT"]:
             fix = 'Add a line such as: predict Status: one of ("bad", "good")'
@@ -75,6 +76,7 @@ class Assembly:
             next((read_fitted(s) for s in self._by_keyword["FITTED"] if s.tree), None),
             event=next(iter(self._read("OUTCOME", lambda s: read_event(s.tree, answers))), None),
         )
+        model = with_text_labels(model)
         declaring = self._by_keyword["INPUT"] + self._by_keyword["LET"]
         unread = {s.subject for s in declaring} - {s.subject for s in declaring if s.tree}
         validator = Validator(model, self._locate, unread, has_target=target is not None)

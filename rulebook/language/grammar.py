@@ -47,6 +47,19 @@ class _Expressions(Transformer[Token, Any]):
     def missing(self, parts: list[Any]) -> Expression:
         return written.IsMissing(parts[0], negated=parts[1] is not None)
 
+    def unlisted(self, parts: list[Any]) -> Expression:
+        return written.IsUnlisted(parts[0], negated=parts[1] is not None)
+
+    def between(self, parts: list[Any]) -> Expression:
+        return written.Between(parts[0], parts[2], parts[3], negated=parts[1] is not None)
+
+    def matches(self, parts: list[Any]) -> Expression:
+        how = parts[1].lower()
+        return written.Matches(parts[0], how if how == "contains" else f"{how} with", parts[2])
+
+    def call(self, parts: list[Any]) -> Expression:
+        return written.Call(parts[0].name.lower(), tuple(parts[1].children))
+
     def inverted(self, parts: list[Expression]) -> Expression:
         return written.Not(parts[0])
 

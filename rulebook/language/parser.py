@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,13 +14,14 @@ from rulebook.ir.model import FORMAT_VERSION, Model
 from rulebook.ir.source import Span
 from rulebook.language.assembly import Assembly
 from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, error, plain_lines
-from rulebook.language.statements import Statement, StatementReader
+from rulebook.language.statements import OPENERS, Statement, StatementReader
 from rulebook.language.storage import MAX_FILE_BYTES
 from rulebook.memory import bulk_allocation
 
 MAX_NESTING = 150
 
 _HEADER = f"rulebook {FORMAT_VERSION}"
+_OPENING = re.compile(rf"(?i)(?:\s|#.*+)*+(?:{'|'.join(OPENERS)})(?![,;|\w])")
 
 
 class Reading(NamedTuple):
@@ -40,7 +42,10 @@ def read_rules(text: str) -> Reading:
     if len(text) > MAX_FILE_BYTES:
         message = f"The text is larger than the limit of {MAX_FILE_BYTES >> 20} MiB."
         return Reading(None, [error("limit", message, None, "Use fewer or smaller trees.")])
-    reader = StatementReader(plain_lines(text))
+    text = plain_lines(text)
+    if not _OPENING.match(text):  # a table would otherwise be read to its end as one statement
+        return Reading(None, [_no_header(Span(1, 1))])
+    reader = StatementReader(text)
     with bulk_allocation():
         stream = iter(reader)
         first = next(stream, None)
@@ -75,7 +80,10 @@ def _refusal(first: Statement | None) -> Diagnostic | None:
 
 
 def _no_header(span: Span) -> Diagnostic:
-    fix = "Add it as the first line. If this is a table, note that the rule file comes first."
+    fix = (
+        "Add it as the first line. If this is a table, the two are swapped: the rule file comes "
+        "first."
+    )
     return error("structure", f"Expected `{_HEADER}`, which starts every rule file.", span, fix)
 
 

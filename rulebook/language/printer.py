@@ -73,11 +73,11 @@ def _commented(statements: list[_Statement]) -> Iterator[str]:
 def _print_target(target: Target) -> str:
     text = f"predict {print_name(target.name)}: {target.kind}"
     if target.kind is TargetKind.CLASS:
-        return f"{text} {_print_labels(target.classes)}"
-    if target.exposure is None:
-        return text
-    word = "per" if target.kind is TargetKind.RATE else "over"
-    return f"{text} {word} {print_name(target.exposure)}"
+        text += f" {_print_labels(target.classes)}"
+    elif target.exposure is not None:
+        word = "per" if target.kind is TargetKind.RATE else "over"
+        text += f" {word} {print_name(target.exposure)}"
+    return ", ".join([text, *print_stand_ins(target.as_input())])
 
 
 def _print_labels(labels: Sequence[Label]) -> str:
@@ -93,13 +93,19 @@ def _print_labels(labels: Sequence[Label]) -> str:
 
 
 def print_input(declared: Input) -> str:
-    labels = f" {_print_labels(declared.labels)}" if declared.kind.has_labels else ""
-    parts = [f"input {print_name(declared.name)}: {declared.kind}{labels}"]
-    parts += (f"{print_value(a)} as {print_value(b)}" for a, b in declared.spellings)
+    is_listed = declared.kind.has_labels and not declared.is_text
+    labels = f" {_print_labels(declared.labels)}" if is_listed else ""
+    head = f"input {print_name(declared.name)}: {declared.spelled_kind}{labels}"
+    return ", ".join([head, *print_stand_ins(declared)])
+
+
+def print_stand_ins(declared: Input) -> list[str]:
+    parts = [f"{print_value(a)} as {print_value(b)}" for a, b in declared.spellings]
+    parts += (f"{print_value(code)} as missing" for code in declared.missing_codes)
     for word, stand_in in (("missing", declared.missing_as), ("other", declared.other_as)):
         if stand_in is not None:
             parts.append(f"{word} as {print_value(stand_in)}")
-    return ", ".join(parts)
+    return parts
 
 
 def _print_fitted(fitted: Fitted) -> str:
@@ -200,13 +206,20 @@ def _print(expression: Expression) -> tuple[str, int]:
             return print_name(name), _ATOM
         case written.Constant(value):
             return print_value(value), _ATOM
-        case written.Compare(left, operator, right):
+        case written.Compare(left, operator, right) | written.Matches(left, operator, right):
             return f"{_print_within(left, _SUM)} {operator} {_print_within(right, _SUM)}", _COMPARED
         case written.In(operand, options, negated):
             listed = ", ".join([_print_within(option, _SUM) for option in options])
             return f"{_print_within(operand, _SUM)} {'not ' * negated}in ({listed})", _COMPARED
         case written.IsMissing(operand, negated):
             return f"{_print_within(operand, _SUM)} is {'not ' * negated}missing", _COMPARED
+        case written.IsUnlisted(operand, negated):
+            return f"{_print_within(operand, _SUM)} is {'not ' * negated}unlisted", _COMPARED
+        case written.Between(operand, low, high, negated):
+            subject, first, last = (_print_within(part, _SUM) for part in (operand, low, high))
+            return f"{subject} {'not ' * negated}between {first} and {last}", _COMPARED
+        case written.Call(function, arguments):
+            return f"{function}({', '.join(_print_within(one, _SUM) for one in arguments)})", _ATOM
         case written.And(parts) | written.Or(parts):
             joiner = " and " if isinstance(expression, written.And) else " or "
             return joiner.join([_print_within(part, _NEGATED) for part in parts]), _JOINED

@@ -26,13 +26,19 @@ class StatementError(Exception):
     """Ends the reading of one statement. Its argument is the diagnostic."""
 
 
-def read_target(tree: Any) -> Target:
-    name, form = tree.children
+def read_target(tree: Any, errors: list[Diagnostic]) -> Target:
+    name, form, *stand_ins = tree.children
     kind = _TARGET_KINDS[form.data]
     if kind is TargetKind.CLASS:
-        return Target(name.name, kind, _read_labels(form.children[0]))
-    exposure = form.children[0] if form.children else None
-    return Target(name.name, kind, exposure=exposure and exposure.name)
+        target = Target(name.name, kind, _read_labels(form.children[0]))
+    else:
+        exposure = form.children[0] if form.children else None
+        target = Target(name.name, kind, exposure=exposure and exposure.name)
+    read = _with_stand_ins(target.as_input(), stand_ins, errors)
+    if (read.missing_as, read.other_as) != (None, None):
+        message = "What is predicted takes no `missing as` or `other as`."
+        errors.append(error("stand-in", message, name.span, "Remove it."))
+    return replace(target, spellings=read.spellings, missing_codes=read.missing_codes)
 
 
 def read_event(tree: Any, answers: Input | None) -> Event:
@@ -44,19 +50,28 @@ def read_event(tree: Any, answers: Input | None) -> Event:
 
 def read_input(tree: Any, errors: list[Diagnostic]) -> Input:
     name, form, *stand_ins = tree.children
+    if form.data == "text":  # its labels follow from the whole file
+        return _with_stand_ins(Input(name.name, Kind.LABELS, is_text=True), stand_ins, errors)
     kind = _KINDS[form.data]
     plain = Input(name.name, kind, _read_labels(form.children[0]) if kind.has_labels else ())
+    return _with_stand_ins(plain, stand_ins, errors)
+
+
+def _with_stand_ins(plain: Input, stand_ins: list[Any], errors: list[Diagnostic]) -> Input:
     special: dict[Any, Any] = {}
-    spellings: dict[Any, Any] = {}
+    found: dict[Any, Any] = {}  # what each value is read as; None for missing
     for stand_in in stand_ins:
         first, last = stand_in.children[0], stand_in.children[-1]
-        group, key = (special, str(stand_in.data)) if first is last else (spellings, first.value)
+        is_special = stand_in.data in ("missing_as", "other_as")
+        group, key = (special, str(stand_in.data)) if is_special else (found, first.value)
         if key in group:
             errors.append(
                 error("stand-in", "This stand-in is given twice.", first.span, "Keep one.")
             )
-        group[key] = as_declared(plain, last)
-    return replace(plain, spellings=tuple(spellings.items()), **special)
+        group[key] = None if stand_in.data == "as_missing" else as_declared(plain, last)
+    spellings = tuple(pair for pair in found.items() if pair[1] is not None)
+    codes = tuple(value for value, label in found.items() if label is None)
+    return replace(plain, spellings=spellings, missing_codes=codes, **special)
 
 
 def _read_labels(values: Any) -> tuple[Label, ...]:

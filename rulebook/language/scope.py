@@ -32,9 +32,10 @@ class Scope:
         try:
             self._symbols.define(name, expression)
         except _PROBLEMS as problem:
-            self.broken.add(name)
             is_joined = isinstance(expression, written.And | written.Or | written.Not)
-            return self.check(expression) if is_joined else self._describe(problem, expression)
+            errors = self.check(expression) if is_joined else self._describe(problem, expression)
+            self.broken.add(name)
+            return errors
         return []
 
     def check(self, condition: Expression) -> list[Diagnostic]:
@@ -69,7 +70,10 @@ class Scope:
         if name in self.broken:
             return []
         if name in self._let_names and name not in self._symbols.terms:
-            fix = "A let can use only the lets above it; move this one down."
+            fix = (
+                "A let can use only the inputs and the lets above it. Declare it, or move this "
+                "down."
+            )
         elif name == self._target:
             fix = "It is what the rules predict, so they cannot test it."
         elif any(name in declared.codes for declared in self.inputs.values()):

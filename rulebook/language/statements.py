@@ -19,7 +19,7 @@ from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, error
 from rulebook.language.grammar import lark_parser, span_of_token
 from rulebook.language.slips import SLIP_TERMINALS, hint_for, read_slip
 
-_OPENERS = (
+OPENERS = (
     "RULEBOOK", "PREDICT", "FITTED", "INPUT", "LET", "OVERRIDE", "RULES", "RULE", "IF", "ELSE",
     "COMBINE", "MEMBER", "TEST", "OUTCOME",
 )  # fmt: skip
@@ -125,7 +125,7 @@ class StatementReader:
             self.closing_comments.append(token[1:].rstrip())
 
     def _opens_statement(self, token: Token) -> bool:
-        if token.type not in _OPENERS and not (token.type == "NAME" and token.column == 1):
+        if token.type not in OPENERS and not (token.type == "NAME" and token.column == 1):
             return False
         assert self._current is not None
         last = self._current.last

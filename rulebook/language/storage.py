@@ -1,10 +1,12 @@
 """Rule files on disk. Saving and loading share one limit of size, so what is saved opens."""
 
 import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rulebook.errors import RulebookError
-from rulebook.files import PathLike, atomic_writer, read_text
+from rulebook.files import PathLike, atomic_writer, is_stream, read_text
 from rulebook.language.identity import holds_handwork
 
 MAX_FILE_BYTES = 256 << 20
@@ -25,15 +27,29 @@ def save_rule_text(text: str, path: PathLike) -> None:
         file.write(content)
 
 
-def set_aside_handwork(path: Path) -> Path | None:
-    """Copy a rule file that was edited by hand to a new name beside it, and return that."""
-    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-        return None
-    content = path.read_bytes()
-    if not holds_handwork(content.decode(errors="replace")):
-        return None
+@contextmanager
+def keeping_handwork(path: Path, tell: Callable[[str], None]) -> Iterator[None]:
+    """If this replaces a rule file that was edited by hand, a copy of it stays beside it."""
+    content = _handwork_in(path)
+    if content is None:
+        yield
+        return
     names = (path.with_name(f"{path.name}.bak{number or ''}") for number in itertools.count())
     copy = next(name for name in names if not name.exists() or name.read_bytes() == content)
-    with atomic_writer(copy) as file:
-        file.write(content)
-    return copy
+    if is_new := not copy.exists():
+        with atomic_writer(copy, like=path) as file:
+            file.write(content)
+    try:
+        yield
+    finally:
+        if path.read_bytes() != content:
+            tell(f"{path} had been edited by hand; that version is now in {copy}.")
+        elif is_new:
+            copy.unlink()
+
+
+def _handwork_in(path: Path) -> bytes | None:
+    if is_stream(path) or not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        return None
+    content = path.read_bytes()
+    return content if holds_handwork(content.decode(errors="replace")) else None

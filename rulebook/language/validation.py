@@ -55,7 +55,7 @@ class Validator:
             if let.name not in self.scope.inputs:
                 self.errors += self.scope.define(let.name, let.expression)
         answers = replace(model.target.as_input(), span=model.target.span)
-        self._answers = answers if has_target and self._has_sound_labels(answers) else None
+        self._answers = self._input(answers) if has_target else None
         self._event(model.event)
         self._rules(model.overrides, self._answers)
         if isinstance(model.body, RuleList):
@@ -108,7 +108,8 @@ class Validator:
         """The input as conditions may use it: without its stand-ins if one of them is wrong."""
         if not self._has_sound_labels(declared):
             return None
-        plain, span = Input(declared.name, declared.kind, declared.labels), declared.span
+        plain = Input(declared.name, declared.kind, declared.labels, is_text=declared.is_text)
+        span = declared.span
         n_errors = len(self.errors)
         for_labels = [label for _, label in declared.spellings] + [declared.other_as] * (
             declared.other_as is not None
@@ -126,6 +127,17 @@ class Validator:
             if self._holds(plain, found, span, listed=False) and found in plain.codes:
                 message = f"{print_value(found)} is a listed label, so it cannot stand for another."
                 self._report("stand-in", message, "Take it out of the list of labels.", span, found)
+        for code in declared.missing_codes:
+            if (isinstance(code, str) or self._holds(plain, code, span, listed=False)) and code in (
+                *plain.codes,
+                declared.missing_as,
+            ):
+                message = f"{print_value(code)} is declared both as missing and as a value."
+                self._report("stand-in", message, "Keep one of the two.", span, code)
+        if declared.is_text and declared.other_as is not None:
+            message = "A `text` input lists no labels, so it has no others."
+            del self.errors[n_errors:]
+            self._report("stand-in", message, "Remove `other as`, or use `one of (...)`.", span)
         return declared if len(self.errors) == n_errors else plain
 
     def _event(self, event: Event | None) -> None:
@@ -192,7 +204,11 @@ class Validator:
         if answers is None:
             return
         n_classes = len(answers.labels)
-        suited = [Link.SOFTMAX, *[Link.LOGISTIC] * (n_classes == 2)] if n_classes else [Link.EXP]
+        suited = (
+            [Link.SOFTMAX, *[Link.LOGISTIC] * (n_classes == 2)]
+            if n_classes
+            else [Link.LOGISTIC, Link.EXP]
+        )
         if combine is not Combine.SUM and (ensemble.start is not None or link):
             self._report(
                 "ensemble",

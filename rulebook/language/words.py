@@ -109,6 +109,13 @@ class _Voice(NamedTuple):
                 return self._about(operand, self._membership(options, negated))
             case written.IsMissing(operand, negated):
                 return self._about(operand, f"is {'not ' * negated}missing")
+            case written.IsUnlisted(operand, negated):
+                return self._about(operand, f"is {'not ' * negated}unlisted")
+            case written.Between(operand, low, high, negated):
+                ends = f"{_operand(low)} to {_operand(high)}"
+                return self._about(operand, f"is {'not ' * negated}from {ends}")
+            case written.Matches(left, operator, right):
+                return self._about(left, f"{operator} {_operand(right)}")
             case written.Or((test, written.IsMissing(blank, False))) if _subject(test) == blank:
                 plain = self.signs or (isinstance(test, written.Compare) and test.operator != "!=")
                 return self.say(test) + (" or missing" if plain else ", or is missing")

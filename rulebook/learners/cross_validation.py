@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,12 +15,15 @@ from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import Evaluation, confusion_grid, evaluate_totals
 from rulebook.evaluation.metrics import METRICS, Metrics, metrics_grid
 from rulebook.evaluation.totals import ClassTotals, row_totals
+from rulebook.ir.model import Model
 from rulebook.ir.rewrite import numbered_list
 from rulebook.ir.rules import Outcome
 from rulebook.learners.registry import learner_for
+from rulebook.options import tell
 from rulebook.progress import progress
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.options import ReadOptions
+from rulebook.tables.spelling import shown
 from rulebook.training.dataset import Dataset, check_row_order
 from rulebook.training.folds import DEFAULT_FOLDS, Folds, assign_folds, fold_column
 
@@ -100,6 +104,7 @@ def cross_validate(
     classes, n_folds = dataset.target.classes, int(fold.max()) + 1
     decision, probabilities = np.empty(dataset.n_rows), np.empty((dataset.n_rows, len(classes)))
     results = []
+    unseen: Counter[str] = Counter()
     with progress("Cross-validating", n_folds) as advance:
         for number in range(n_folds):
             held = np.flatnonzero(fold == number)
@@ -108,12 +113,31 @@ def cross_validate(
             decision[held] = scores.decision
             probabilities[held] = np.nan if scores.probabilities is None else scores.probabilities
             results.append(Fold(len(held), model.n_rules, _score(dataset, held, decision[held])))
+            unseen.update(_unseen_rows(model, dataset, held))
             advance()
     predictions = np.array(classes, object)[decision.astype(int)] if classes else decision
     pooled = _pooled(dataset, decision, probabilities)
-    return CrossValidation(
-        pooled, tuple(results), _HEADLINES[dataset.task.name], predictions, dataset.notes
-    )
+    cautions = [
+        f"{shown(name)}: {counted(rows, 'held-out row')} had an unseen label, which goes with the "
+        "rare ones."
+        for name, rows in unseen.items()
+        if rows
+    ]
+    tell([*dataset.cautions, *cautions])
+    headline, notes = _HEADLINES[dataset.task.name], (*dataset.notes, *cautions)
+    return CrossValidation(pooled, tuple(results), headline, predictions, notes)
+
+
+def _unseen_rows(model: Model, dataset: Dataset, held: Integers) -> dict[str, int]:
+    """For each input that the model uses, the held-out rows whose label no other row has."""
+    counts = {}
+    for declared in (one for one in model.used_inputs if one.labels):
+        codes = dataset.table.columns[declared.name].values + 1
+        whole, own = (
+            np.bincount(some, minlength=declared.n_codes)[1:] for some in (codes, codes[held])
+        )
+        counts[declared.name] = int(own[own == whole].sum())
+    return counts
 
 
 def _score(dataset: Dataset, held: Integers, decision: Floats) -> float:

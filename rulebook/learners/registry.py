@@ -12,8 +12,10 @@ from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.learners.options import ALGORITHMS
 from rulebook.options import option_name
+from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.training.dataset import Dataset, prepare
+from rulebook.training.keeping import as_declared_in, put_beneath
 from rulebook.training.options import TREES, DatasetOptions
 from rulebook.training.record import with_record
 from rulebook.training.result import Training
@@ -69,10 +71,18 @@ def options_for(chosen: Mapping[str, Any]) -> Any:
 
 
 def fit_model(
-    data: Any, target: str, options: Any, reading: ReadOptions | None = None
+    data: Any,
+    target: str,
+    options: Any,
+    reading: ReadOptions | None = None,
+    keep: Model | None = None,
 ) -> tuple[Model, Any]:
     """The model, with the record of its fit, and the learner's `Training`."""
     learner = learner_for(options.algorithm)
+    if keep is not None:
+        data = as_declared_in(keep, open_table(data, reading))
     dataset = learner.prepare(data, target, options, reading)
     training = with_record(learner.learn(dataset, options), options, dataset)
+    if keep is not None:
+        put_beneath(keep, training, data)
     return training.model, training

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.ir.evaluation import seen_label
+from rulebook.ir.functions import applied
 from rulebook.ir.guards import AllOf, Atom, Guard, NamedCondition, Variable
-from rulebook.ir.schema import Value
-from rulebook.ir.semantics import OPERATIONS
+from rulebook.ir.schema import Input, Value
 from rulebook.tables.table import Column, Table
 
 EncodedValues = dict[Variable, NDArray[np.float64]]
@@ -59,6 +60,10 @@ def _derived(
             guard_mask(g, encoded_values, table.n_rows) for g in (source.holds, source.fails)
         )
         return np.where(holds | fails, holds, np.nan)
+    if isinstance(source.right, str):
+        assert isinstance(source.left, Variable)
+        found = partial(applied, source, right=source.right, maths=np)
+        return _by_label(table.columns[source.left.name], source.left.declared, found)
     numbering: dict[Value, int] = {}
     left, right = (
         _seen(side, encoded_values, table, numbering) for side in (source.left, source.right)
@@ -67,7 +72,7 @@ def _derived(
     if source.operator == "/":
         unknown |= right == 0
     with np.errstate(all="ignore"):
-        return np.where(unknown, np.nan, OPERATIONS[source.operator](left, right))
+        return np.where(unknown, np.nan, applied(source, left, right, np))
 
 
 def _seen(
@@ -82,11 +87,17 @@ def _seen(
     declared = operand.declared
     if declared.labels:
         column = table.columns[declared.name]
-        seen = (seen_label(declared, raw) for raw in (*declared.labels, *column.unlisted, None))
-        numbers = [np.nan if v is None else numbering.setdefault(v, len(numbering)) for v in seen]
-        by_row: NDArray[np.float64] = np.array(numbers, np.float64)[column.values]
-        return by_row
+        return _by_label(column, declared, lambda seen: numbering.setdefault(seen, len(numbering)))
     values = encoded_values[operand]
     if declared.missing_as is None:
         return values
     return np.where(np.isnan(values), declared.encoded_missing, values)
+
+
+def _by_label(
+    column: Column, declared: Input, number_of: Callable[[Value], float]
+) -> NDArray[np.float64]:
+    """A number for each row, from its label as comparisons see it."""
+    seen = (seen_label(declared, raw) for raw in (*declared.labels, *column.unlisted, None))
+    numbers = [np.nan if label is None else number_of(label) for label in seen]
+    return np.asarray(np.array(numbers, np.float64)[column.values])

@@ -15,9 +15,11 @@ from rulebook.ir.flat import TreeRules
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble, Member, Outcome, RuleList
 from rulebook.ir.schema import Label
+from rulebook.options import tell
 from rulebook.scoring.program import Amounts, Program
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.schema.convert import conform
+from rulebook.tables.spelling import listing, shown
 from rulebook.tables.table import Table
 
 
@@ -113,7 +115,19 @@ def predictor_of(model: Model) -> Predictor:
 
 def score_data(model: Model, data: Any, reading: ReadOptions | None = None) -> Scores:
     """Reads the inputs that the rules use, by their declared kinds, and scores them."""
-    return predictor_of(model).score(conform(data, model.used_inputs, reading))
+    table = conform(data, model.used_inputs, reading)
+    unseen = (c for c in table.columns.values() if c.unlisted and not c.declared.is_text)
+    tell(
+        [
+            *table.notes,
+            *(
+                f"Column {shown(c.declared.name)} holds labels that the rules do not list: "
+                f"{listing(c.unlisted)}."
+                for c in unseen
+            ),
+        ]
+    )
+    return predictor_of(model).score(table)
 
 
 def list_outcomes(listed: RuleList, classes: Sequence[Label]) -> OutcomeArrays:
@@ -179,20 +193,21 @@ def _class_probabilities(ensemble: Ensemble, raw: Floats) -> Floats:
 
 
 class StandInCount(NamedTuple):
-    """How many rows of an input were read through `missing as` and through `other as`."""
+    """How many rows of an input were read through `missing as`, and how many were unlisted."""
 
     missing: int
     other: int
 
 
 def stand_in_counts(model: Model, table: Table) -> dict[str, StandInCount]:
-    """An entry for each used input that has either stand-in."""
+    """An entry for each used input that has a stand-in or lists its labels."""
     counts = {}
     for declared in model.used_inputs:
-        if declared.missing_as is None and declared.other_as is None:
+        is_listed = declared.labels and not declared.is_text
+        if declared.missing_as is None and not is_listed:
             continue
         column = table.columns[declared.name]
         missing = 0 if declared.missing_as is None else np.count_nonzero(column.is_missing())
-        other = 0 if declared.other_as is None else np.count_nonzero(column.is_unlisted())
+        other = np.count_nonzero(column.is_unlisted()) if is_listed and column.unlisted else 0
         counts[declared.name] = StandInCount(int(missing), int(other))
     return counts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 from rulebook.ir.guards import (
     AllOf,
@@ -34,8 +35,14 @@ def common_input(first: Input, second: Input) -> Input | None:
     if first.value_kind is not second.value_kind:
         return None
     if first.labels and second.labels:
-        labels = (*first.labels, *second.labels, *dict(first.spellings + second.spellings))
-        return Input(first.name, Kind.LABELS, tuple(dict.fromkeys(labels)))
+        known: tuple[Any, ...] = (
+            *first.codes,
+            *second.codes,
+            *first.own_missing_codes,
+            *second.own_missing_codes,
+        )
+        labels = tuple(dict.fromkeys((*first.labels, *second.labels, *known)))
+        return Input(first.name, Kind.LABELS, labels)
     return Input(first.name, first.value_kind)
 
 
@@ -75,8 +82,8 @@ class JointSpace:
         if isinstance(source, NamedCondition):
             source = NamedCondition(self.guard(source.holds), self.guard(source.fails))
         elif isinstance(source, Comparison):
-            left, right = self._operand(source.left), self._operand(source.right)
-            source = Comparison(left, source.operator, right)
+            right = source.right if isinstance(source.right, str) else self._operand(source.right)
+            source = Comparison(self._operand(source.left), source.operator, right)
         else:
             first, second = (
                 self._operand(side) if isinstance(side, Variable) else side
@@ -101,7 +108,19 @@ class JointSpace:
 
 
 def restated(values: ValueSet, own: Input, joint: Input) -> ValueSet:
-    """The same raw values, as positions of another declaration of the input."""
+    """The same raw values, as encoded by another declaration of the input."""
+    values = _relabelled(values, own, joint)
+    codes = [c for c in own.own_missing_codes if not joint.labels or c in joint.codes]
+    if not codes or own.own_missing_codes == joint.own_missing_codes:
+        return values
+    if joint.is_coded:
+        special = ValueSet.of_codes((int(joint.encode(code)) for code in codes), joint.n_codes)
+    else:
+        special = union(compared("=", joint.encode(code), joint.kind) for code in codes)
+    return values | special if values.missing else values - special
+
+
+def _relabelled(values: ValueSet, own: Input, joint: Input) -> ValueSet:
     if not own.labels or (own.labels, own.spellings) == (joint.labels, joint.spellings):
         return values
     if joint.labels or joint.kind is Kind.BOOLEAN:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 
+from rulebook.ir.functions import DATE_PARTS, FUNCTIONS, PATTERNS
 from rulebook.ir.guards import (
     AllOf,
     AnyOf,
@@ -15,11 +17,14 @@ from rulebook.ir.guards import (
     Variable,
     all_of,
     any_of,
+    atom,
     atoms_in,
     complement,
     with_sources,
 )
-from rulebook.ir.valuesets import MISSING, PRESENT, ValueSet
+from rulebook.ir.schema import Kind
+from rulebook.ir.semantics import through_stand_ins
+from rulebook.ir.valuesets import EVERYTHING, MISSING, PRESENT, ValueSet, compared, union
 
 _TRUE, _FALSE = ValueSet.of_codes([1], 2), ValueSet.of_codes([0], 2)
 
@@ -43,9 +48,35 @@ def definition_of(variable: Variable) -> Guard:
         return AnyOf(tuple(AllOf((Atom(variable, values), guard)) for values, guard in cases))
     operands = all_of(Atom(side, PRESENT) for side in may_be_missing(source))
     missing, present = Atom(variable, MISSING), Atom(variable, PRESENT)
-    if isinstance(source, Calculation):  # it is also missing after a division by 0
+    if isinstance(source, Calculation) and source.operator not in FUNCTIONS:  # as after x / 0
         return any_of([operands, missing])
+    if isinstance(source.right, str):
+        return _pattern_definition(variable, source)
     return any_of([all_of([operands, present]), all_of([complement(operands), missing])])
+
+
+def _pattern_definition(variable: Variable, source: Comparison) -> Guard:
+    """Each listed label settles a pattern. An unlisted one may go either way."""
+    declared, found = source.left.declared, PATTERNS[source.operator]
+    cases = []
+    for truth, values in ((True, _TRUE), (False, _FALSE)):
+        codes = [
+            i for i, label in enumerate(declared.labels) if found(label, source.right) == truth
+        ]
+        labels = ValueSet.of_codes([*codes, declared.other_code], declared.n_codes)
+        cases.append((values, atom(source.left, through_stand_ins(declared, labels))))
+    cases += ((MISSING, Atom(side, MISSING)) for side in may_be_missing(source))
+    return any_of(all_of([Atom(variable, values), guard]) for values, guard in cases)
+
+
+@cache
+def values_of(function: str) -> ValueSet:
+    """All that an operator or a function can give."""
+    if function == "abs":
+        return compared(">=", 0.0, Kind.NUMBER) | MISSING
+    if function not in DATE_PARTS or function == "year":
+        return EVERYTHING
+    return union(compared("=", float(one), Kind.NUMBER) for one in DATE_PARTS[function]) | MISSING
 
 
 def cases_of(condition: NamedCondition) -> dict[ValueSet, Guard]:

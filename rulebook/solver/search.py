@@ -29,7 +29,7 @@ from rulebook.ir.guards import (
 from rulebook.ir.valuesets import EVERYTHING, MISSING, NOTHING, PRESENT, ValueSet, union
 from rulebook.solver.boxes import Box, Term
 from rulebook.solver.budget import Budget, OutOfBudgetError
-from rulebook.solver.definitions import cases_of, definition_of
+from rulebook.solver.definitions import cases_of, definition_of, values_of
 from rulebook.solver.index import TermIndex, lowest, members
 
 _LONG_RUN = 64  # of forced steps
@@ -74,7 +74,7 @@ class Search:
     def possible(self, variable: Variable) -> ValueSet:
         """All values, without the missing one for a named condition that is never unknown."""
         if not isinstance(variable.derivation, NamedCondition):
-            return EVERYTHING
+            return values_of(variable.derivation.operator) if variable.derivation else EVERYTHING
         if variable not in self._possible:
             try:
                 unknown = cases_of(variable.derivation)[MISSING]

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from rulebook.ir.conditions import (
     Arithmetic,
+    Call,
     Compare,
     Constant,
     Expression,
     IsMissing,
+    Matches,
     Name,
     Not,
     conjunction,
     conjuncts,
     disjunction,
 )
+from rulebook.ir.functions import DAY, FUNCTIONS, PATTERNS, UNARY
 from rulebook.ir.guards import (
     AllOf,
     Atom,
@@ -25,6 +28,7 @@ from rulebook.ir.guards import (
     any_of,
 )
 from rulebook.ir.phrasing import phrase
+from rulebook.ir.schema import Input, Kind
 from rulebook.ir.semantics import OPPOSITE
 from rulebook.ir.valuesets import PRESENT, ValueSet
 from rulebook.solver.definitions import cases_of, may_be_missing
@@ -39,7 +43,7 @@ def condition_of(guard: Guard) -> Expression:
     return disjunction(parts)
 
 
-def subject_of(operand: Variable | float) -> Expression:
+def subject_of(operand: Variable | float | str) -> Expression:
     """The name of a variable or, if it has none, the expression that it stands for."""
     if not isinstance(operand, Variable):
         return Constant(operand)
@@ -48,8 +52,21 @@ def subject_of(operand: Variable | float) -> Expression:
         return Name(operand.name)
     if isinstance(source, NamedCondition):
         return condition_of(source.holds)
-    form = Arithmetic if isinstance(source, Calculation) else Compare
-    return form(subject_of(source.left), source.operator, subject_of(source.right))
+    left, operator, right = subject_of(source.left), source.operator, subject_of(source.right)
+    if operator == "days":
+        return Call(operator, (Arithmetic(_as_moment(left), "-", _as_moment(right)),))
+    if operator in FUNCTIONS:
+        return Call(operator, (left,) if operator in UNARY else (left, right))
+    if operator in PATTERNS:
+        return Matches(left, operator, right)
+    return (Arithmetic if isinstance(source, Calculation) else Compare)(left, operator, right)
+
+
+def _as_moment(side: Expression) -> Expression:
+    if not (isinstance(side, Constant) and isinstance(side.value, float)):
+        return side
+    kind, unit = (Kind.TIMESTAMP, 1) if side.value % DAY else (Kind.DATE, DAY)
+    return Constant(Input("", kind).decode(side.value / unit))
 
 
 def _phrase_atom(variable: Variable, values: ValueSet) -> list[Expression]:

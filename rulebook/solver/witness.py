@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from rulebook.ir.evaluation import EncodedValues, Row, encode_row
+from rulebook.ir.functions import DAY, FUNCTIONS, PATTERNS, date_part, microseconds_in
 from rulebook.ir.guards import Calculation, Comparison, NamedCondition, Variable, with_sources
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.ir.valuesets import EVERYTHING, ValueSet, after
@@ -70,6 +71,7 @@ def row_in(box: Box) -> Row | None:
     computed = with_sources(filter(_is_computed, box))
     row = {v.name: _samples(v.declared, EVERYTHING)[0] for v in computed if v.derivation is None}
     row |= {v.name: _samples(v.declared, box[v])[0] for v in inputs if v in box}
+    row |= _texts_for_patterns(box)
     repair = None
     for _ in range(_REPAIRS_TRIED):
         positions = encode_row(variables, row)
@@ -81,6 +83,22 @@ def row_in(box: Box) -> Row | None:
     return None
 
 
+def _texts_for_patterns(box: Box) -> dict[str, Value | None]:
+    """For each input that may be unlisted, a text with just the patterns that the box wants."""
+    wanted: dict[Variable, dict[str, list[str]]] = {}
+    for variable, values in box.items():
+        if isinstance(source := variable.derivation, Comparison) and isinstance(source.right, str):
+            pieces = wanted.setdefault(source.left, {name: [""] for name in PATTERNS})
+            pieces[source.operator] += [source.right] * (values.holds(1) and not values.holds(0))
+    texts: dict[str, Value | None] = {}
+    for variable, pieces in wanted.items():
+        values, declared = box.get(variable, EVERYTHING), variable.declared
+        if values.holds(declared.other_code) and declared.other_as is None:
+            first, last = (max(pieces[end], key=len) for end in ("starts with", "ends with"))
+            texts[variable.name] = f"{first}{'~'.join(pieces['contains'])}~{last}"
+    return texts
+
+
 def _samples(declared: Input, values: ValueSet) -> list[Value | None]:
     """Some values of the set, the plainest first."""
     if declared.is_coded:
@@ -89,8 +107,9 @@ def _samples(declared: Input, values: ValueSet) -> list[Value | None]:
         near = [p for ends in values.intervals()[:4] for p in _near_ends(*ends, declared.kind)]
         near.sort(key=lambda p: (math.isinf(p), len(str(declared.decode(p)))))
         positions = [p for p in (*near, *_ORDINARY_NUMBERS) if values.holds(p)]
-    found: list[Value | None] = [declared.decode(position) for position in positions]
-    return [*found, None] if values.missing else found
+    decoded = [declared.decode(position) for position in positions]
+    found: list[Value | None] = [one for one in decoded if not declared.is_missing_code(one)]
+    return [*found, None] if values.missing or not found else found
 
 
 def _near_ends(above: float | None, up_to: float | None, kind: Kind) -> list[float]:
@@ -130,7 +149,11 @@ class _Repair:
             variable = self._random.choice([s for s in sides if isinstance(s, Variable)])
             on_left = variable is source.left
             other = _seen(sides[on_left], positions)
-            if isinstance(source, Calculation):
+            if source.operator in FUNCTIONS:
+                assert isinstance(source, Calculation)
+                goal = _argument_for(goal, source, positions[variable], other, on_left)
+                goal *= self._random.choice((1, -1)) if source.operator == "abs" else 1
+            elif isinstance(source, Calculation):
                 goal = _operand_for(goal, source.operator, other, on_left)
             elif not math.isnan(goal):
                 goal = other + self._random.choice((-1, 0, 1))
@@ -151,9 +174,9 @@ class _Repair:
         return self._random.choice(_samples(declared, values)[: self._steps])
 
 
-def _seen(operand: Variable | float, positions: EncodedValues) -> float:
+def _seen(operand: Variable | float | str, positions: EncodedValues) -> float:
     if not isinstance(operand, Variable):
-        return operand
+        return 0.0 if isinstance(operand, str) else operand
     declared = operand.declared
     if math.isnan(positions[operand]):
         return declared.encoded_missing
@@ -172,3 +195,20 @@ def _operand_for(result: float, operator: str, other: float, on_left: bool) -> f
         return result * other
     above, below = (result, other) if operator == "*" else (other, result)
     return above / below if below else math.inf
+
+
+def _argument_for(
+    result: float, source: Calculation, now: float, other: float, on_left: bool
+) -> float:
+    """As `_operand_for`, for a function. A date keeps its other parts as they are `now`."""
+    name, sides = source.operator, (source.left, source.right)
+    unit = microseconds_in(sides[not on_left])
+    if not math.isfinite(result) or name in ("abs", "min", "max"):
+        return result
+    if name == "days":
+        start = other * microseconds_in(sides[on_left])
+        return (start + result * DAY * (1 if on_left else -1)) // unit
+    moment = 0.0 if math.isnan(now) else now * unit
+    steps = round(result) - date_part(name, moment)
+    days = {"hour": 1 / 24, "day": 1, "weekday": 1, "month": 30, "year": 365}[name]
+    return float((moment + round(steps * days * DAY)) // unit)

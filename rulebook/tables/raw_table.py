@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.errors import RulebookError
-from rulebook.options import option_name
+from rulebook.ir.schema import Input
+from rulebook.language.literals import print_value
+from rulebook.options import option_name, options_line
 from rulebook.tables.arrow import Cells, Factorized
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.spelling import shown
+from rulebook.tables.spelling import listing, shown
 from rulebook.threads import in_parallel, thread_count
 
 Result = TypeVar("Result")
 
 _CELLS_WORTH_THREADS = 300_000
+_MOST_FAULTS = 50
 _DOUBLE = np.dtype(np.float64)
 
 
@@ -29,6 +32,7 @@ class CellError(Exception):
 
     index: int
     problem: str
+    remedy: tuple[str, Sequence[str]] | None = None  # an option and values that settle the column
 
 
 @contextmanager
@@ -37,7 +41,7 @@ def on_distinct(factorized: Factorized) -> Iterator[None]:
     try:
         yield
     except CellError as error:
-        raise CellError(factorized.first_row(error.index), error.problem) from None
+        raise replace(error, index=factorized.first_row(error.index)) from None
 
 
 @dataclass
@@ -51,6 +55,8 @@ class Origin:
     has_decimal_commas: bool = False
     decimal_marks: dict[str, str] = field(default_factory=dict)  # by column, once cells show it
     date_orders: dict[str, str] = field(default_factory=dict)
+    currencies: dict[str, set[str]] = field(default_factory=dict)
+    tidied: dict[str, str] = field(default_factory=dict)  # an untidy label, by column
     _notes: dict[tuple[str, str], str] = field(default_factory=dict)
 
     @property
@@ -59,7 +65,14 @@ class Origin:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(self._notes[key] for key in sorted(self._notes))
+        notes = [self._notes[key] for key in sorted(self._notes)]
+        if self.tidied:
+            notes.append(
+                f"Stray spaces or separate accents were tidied in {listing(sorted(self.tidied))}, "
+                f"as in {print_value(self.tidied[min(self.tidied)])}. SQL matches labels exactly, "
+                "so tidy them in your database too."
+            )
+        return tuple(notes)
 
     def note(self, topic: str, text: str, column: str = "") -> None:
         """Tell the user, once for each topic and column."""
@@ -78,6 +91,7 @@ class RawTable:
     fetch: Callable[[int], Cells]
     row_numbers: NDArray[Any] | range | None = None  # in the file
     arrow: Any = None  # a file's columns as they were found
+    declared: Mapping[str, Input] = field(default_factory=dict)  # how to learn these columns
 
     def __post_init__(self) -> None:
         self._places = {name: place for place, name in enumerate(self.names)}
@@ -88,21 +102,54 @@ class RawTable:
     def cells(self, name: str) -> Cells:
         return self.fetch(self._places[name])
 
-    def each(self, read: Callable[[str, Cells], Result], names: Sequence[str]) -> list[Result]:
-        """`read` on each named column and its cells, in threads if there is enough to convert."""
+    def each(
+        self,
+        read: Callable[[str, Cells], Result],
+        names: Sequence[str],
+        optional: Container[str] = (),
+    ) -> list[Result]:
+        """`read` on each named column and its cells, in threads if there is enough to convert.
 
-        def located(job: tuple[str, Cells]) -> Result:
+        All faulty columns are refused together. Those that are `optional` could be excluded.
+        """
+
+        def attempt(job: tuple[str, Cells]) -> Result | CellError:
             try:
                 return read(*job)
             except CellError as error:
-                raise RulebookError(
-                    f"{self._where(error.index, job[0])}: {error.problem}"
-                ) from None
+                return error
 
         jobs = [(name, self.fetch(self._places[name])) for name in names]
         to_convert = sum(getattr(cells, "dtype", None) is not _DOUBLE for _, cells in jobs)
-        return in_parallel(
-            located, jobs, thread_count() if to_convert * self.n_rows > _CELLS_WORTH_THREADS else 1
+        threads = thread_count() if to_convert * self.n_rows > _CELLS_WORTH_THREADS else 1
+        results = in_parallel(attempt, jobs, threads)
+        faults = {
+            n: one for n, one in zip(names, results, strict=True) if isinstance(one, CellError)
+        }
+        if faults:
+            raise self._refusal(faults, optional)
+        return cast(list[Result], results)
+
+    def _refusal(self, faults: dict[str, CellError], optional: Container[str]) -> RulebookError:
+        lines = [f"{self._where(one.index, name)}: {one.problem}" for name, one in faults.items()]
+        if len(lines) == 1:
+            return RulebookError(lines[0])
+        lines[_MOST_FAULTS:] = ["... and more."] * (len(lines) > _MOST_FAULTS)
+        remedies = [
+            one.remedy or (("exclude", [name]) if name in optional else None)
+            for name, one in faults.items()
+        ]
+        if all(remedies):
+            chosen: dict[str, list[str]] = {}
+            for name, values in filter(None, remedies):
+                chosen[name] = list(
+                    dict.fromkeys(
+                        [*chosen.get(name, getattr(self.origin.reading, name, ())), *values]
+                    )
+                )
+            lines += ("These options settle all of them:", f"  {options_line(chosen)}")
+        return RulebookError(
+            "\n".join([f"{len(faults):,} columns cannot be read as they are.", *lines])
         )
 
     def _where(self, index: int, name: str) -> str:

@@ -5,8 +5,11 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Sequence
+from datetime import date, datetime, time
+from typing import Any
 
 from rulebook.errors import RulebookError, did_you_mean
+from rulebook.options import option_name
 
 # In lower case. They mean missing among numbers, dates and booleans; among labels they are labels.
 MISSING_MARKERS = frozenset(
@@ -92,6 +95,22 @@ def find_names(
 
 def _no_such_columns(lacking: list[str], unclaimed: list[str], names: list[str], owner: str) -> str:
     message = f"{owner} has no column{'s' * (len(lacking) > 1)} {listing(lacking)}."
+    if len(names) == 1 and lacking[0] in names[0].split():
+        return (
+            f"{message} Its cells are separated by spaces: pass "
+            f"{option_name('separator', 'space')}."
+        )
     if near := did_you_mean(lacking[0], unclaimed):
         return f"{message} Did you mean {shown(near)}?"
     return f"{message} Its columns are {listing(names)}." if names else message
+
+
+def text_of(value: Any) -> str:
+    """A value of any type as the text that a file would hold."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    if isinstance(value, datetime):
+        return value.isoformat(" ")
+    return value.isoformat() if isinstance(value, date | time) else str(value)

@@ -10,12 +10,14 @@ import pyarrow as pa
 
 from rulebook.files import PathLike
 from rulebook.ir.schema import Kind
+from rulebook.options import tell
 from rulebook.tables.arrow import Arrow, Cells, Factorized, factorize, is_text, to_arrow, to_numpy
 from rulebook.tables.encoding import encode_cells, kind_held
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import reading_options
 from rulebook.tables.parse.detect import interpret
 from rulebook.tables.parse.tidying import label_texts
+from rulebook.tables.schema.missing_codes import without_codes
 from rulebook.tables.spelling import find_names
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def read_table(path: PathLike, *, categorical: Iterable[str] = (), **options: Any) -> pd.DataFrame:
-    """A CSV, Parquet, Excel or JSON Lines file, typed as `fit` would type it.
+    """A file of any supported format, typed as `fit` would type it.
 
     `options` are those of `ReadOptions`. Columns named in `categorical` are known to hold labels.
     """
@@ -42,11 +44,17 @@ def read_table(path: PathLike, *, categorical: Iterable[str] = (), **options: An
             cells = interpret(text, name, origin, exact=True, as_labels=name in labelled)
             if kind_held(cells) is Kind.LABELS:
                 found = factorize(cells)
-                labels = label_texts(found, name, origin)
+                labels = (
+                    label_texts(found, name, origin).labels
+                    if origin.is_sheet or origin.reading.na_values
+                    else found
+                )
                 cells = text if labels is found else labels
+        cells = without_codes(cells, origin.reading.na_values)
         return cells if isinstance(cells, np.ndarray) else _for_pandas(to_arrow(cells))
 
     columns = dict(zip(source.names, source.each(typed, source.names), strict=True))
+    tell(origin.notes)
     return pd.DataFrame(columns, index=pd.RangeIndex(source.n_rows), copy=False)
 
 

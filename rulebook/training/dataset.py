@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.arrays import Integers
+from rulebook.arrays import Floats, Integers
 from rulebook.display import counted, percent
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Let, Model
@@ -28,8 +28,9 @@ from rulebook.threads import thread_count
 from rulebook.training.class_weights import class_task, event_class
 from rulebook.training.columns import Features
 from rulebook.training.constraints import Limits, read_limits
+from rulebook.training.leaks import leaking
 from rulebook.training.options import DatasetOptions
-from rulebook.training.stand_ins import declare_inputs, imputed
+from rulebook.training.stand_ins import declare_inputs, imputed, label_rarity
 from rulebook.training.targets import infer_task
 from rulebook.training.tasks import Numbers, Task, task_for
 
@@ -39,7 +40,7 @@ _TARGET_KINDS = {
     "poisson": TargetKind.RATE,
     "survival": TargetKind.HAZARD,
 }
-_OF_COLUMNS = ("_as_read", "inputs", "features")
+_OF_COLUMNS = ("_as_read", "inputs", "rarity", "features")
 _NO_ANSWER = MISSING_MARKERS - {"none", "nil"}  # those two are often real classes
 _KIND_NAMES = {
     Kind.NUMBER: "Numbers",
@@ -63,6 +64,7 @@ class Dataset:
     missing: str
     threads: int
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()  # those notes that a caller should not miss
     event: int | None = None  # an index into the classes
     limits: Limits = field(default_factory=Limits)
 
@@ -88,6 +90,11 @@ class Dataset:
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
         return declare_inputs(self._as_read, self.missing)
+
+    @cached_property
+    def rarity(self) -> list[Floats]:
+        """For each input, how rare each of its labels is."""
+        return [label_rarity(column) for column in self._as_read.columns]
 
     @cached_property
     def features(self) -> Features:
@@ -165,7 +172,15 @@ def prepare(
     if task == "class":
         table = replace(table, columns=table.columns | {target: _classes(table.columns[target])})
     column, extent = table.columns[target], options.exposure or options.time
-    declared = Target(target, _TARGET_KINDS[task], column.declared.labels, extent)
+    read = column.declared
+    declared = Target(
+        target,
+        _TARGET_KINDS[task],
+        read.labels,
+        extent,
+        spellings=read.spellings,
+        missing_codes=read.missing_codes,
+    )
     sample = read_sample(table, declared, options.sample_weight)
     threads = thread_count(options.n_jobs)
     dataset = Dataset(
@@ -187,7 +202,8 @@ def prepare(
             f"{option_name('min_events_leaf', least)} cannot hold: the whole table has only "
             f"{counted(int(dataset.events.sum()), 'event')}. Lower it."
         )
-    return replace(dataset, notes=(*_description(dataset, options), *dropped))
+    cautions = (*_cautions(dataset), *dropped)
+    return replace(dataset, notes=(*_description(dataset, options), *cautions), cautions=cautions)
 
 
 def _read(
@@ -208,6 +224,7 @@ def _read(
         categorical=options.categorical,
         ordered=options.ordered,
         exclude=options.exclude,
+        include=options.include,
         keep=dict.fromkeys([target, *roles]),
         reading=reading,
     )
@@ -284,8 +301,22 @@ def _description(dataset: Dataset, options: DatasetOptions) -> list[str]:
             f"The labels of {listing(ranked)} look ranked. If they are, name them in "
             f"{option_name('ordered')}, for rules that read as ranges."
         )
-    lines += (f"Left out {shown(name)}: {reason}." for name, reason in table.left_out.items())
     if isinstance(options.sample_weight, str):
         advice = "To learn from it too, copy the column"
         lines.append(f"Left out {shown(options.sample_weight)}: it is the weight. {advice}.")
-    return [*lines, *table.notes]
+    return lines
+
+
+def _cautions(dataset: Dataset) -> Iterator[str]:
+    table = dataset.table
+    for name, reason in table.left_out.items():
+        yield f"Left out {shown(name)}: {reason}."
+    if table.left_out:
+        yield f"To learn from such a column all the same, name it in {option_name('include')}."
+    columns = [table.columns[name] for name in dataset.input_names]
+    for name in leaking(columns, dataset.sample, len(dataset.target.classes)):
+        yield (
+            f"{shown(name)} alone predicts the target perfectly, which looks like a leak. If it "
+            f"is not known before the outcome, name it in {option_name('exclude')}."
+        )
+    yield from table.notes

@@ -26,6 +26,9 @@ class DatasetOptions(OptionGroup):
         tasks=("survival",),
     )
     exclude: Sequence[str] = option("Columns to leave out.", (), metavar="COL")
+    include: Sequence[str] = option(
+        "Columns to learn from, though they look like identifiers.", (), metavar="COL"
+    )
     categorical: Sequence[str] = option("Columns to read as labels.", (), metavar="COL")
     ordered: Sequence[str] = option(
         "Columns of ranked labels, as in size=low<mid<high.", (), metavar="COL"

@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.language.identity import with_fit_record
-from rulebook.options import given_options
+from rulebook.options import given_options, tell
 from rulebook.tables.directions import monotone_texts
 from rulebook.tables.hashing import table_hash
 from rulebook.training.dataset import Dataset
 from rulebook.training.options import DatasetOptions
 from rulebook.training.result import Training
+from rulebook.training.stand_ins import without_unnamed_labels
 
 Trained = TypeVar("Trained", bound=Training)
 # What a record means if it does not name these, as those of release 0.1 do not.
@@ -47,7 +48,9 @@ def fit_record(options: Any, dataset: Dataset) -> dict[str, Any]:
 def with_record(training: Trained, options: DatasetOptions, dataset: Dataset) -> Trained:
     """The result, with its model noting the options and the table that it came from."""
     record = fit_record(options, dataset) | training.recorded
-    training.model = with_fit_record(training.model, record, table_hash(dataset.whole_table))
+    tell(dataset.cautions)
+    model = without_unnamed_labels(training.model)
+    training.model = with_fit_record(model, record, table_hash(dataset.whole_table))
     return training
 
 

@@ -9,7 +9,11 @@ from rulebook.errors import RulebookError
 from rulebook.evaluation.per_rule import RuleTable, rule_table
 from rulebook.evaluation.totals import row_totals
 from rulebook.ir.model import Model
+from rulebook.options import given
 from rulebook.scoring.predict import Scores, predictor_of
+from rulebook.tables.options import ReadOptions
+from rulebook.tables.raw_table import RawTable
+from rulebook.tables.schema.convert import conform
 from rulebook.training.dataset import Dataset
 from rulebook.training.tasks import Task
 
@@ -23,9 +27,13 @@ class Training:
     notes: tuple[str, ...]
     dataset: Dataset | None
     defaults: dict[str, Any] = field(default_factory=dict, kw_only=True)  # what it chose itself
+    source: RawTable | None = field(default=None, kw_only=True)  # if a kept file reads it too
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {"dataset": None}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
+            "dataset": None,
+            "source": None,
+        }
 
     @property
     def recorded(self) -> dict[str, Any]:
@@ -38,7 +46,18 @@ class Training:
         return rule_table(self.model, row_totals(self.model, table, self._scores()))
 
     def _scores(self) -> Scores:
-        return predictor_of(self.model).score(self._need_rows().table)
+        dataset = self._need_rows()
+        if self.model.inputs == dataset.inputs:
+            return predictor_of(self.model).score(dataset.table)
+        # The saved rules declare their inputs otherwise, or read columns that the fit did not.
+        table = conform(
+            given(self.source, dataset.whole_table),
+            self.model.used_inputs,
+            ReadOptions(allow_near_labels=True),
+        )
+        return predictor_of(self.model).score(
+            table if dataset.kept is None else table.take(dataset.kept)
+        )
 
     def _need_rows(self) -> Dataset:
         if self.dataset is None:

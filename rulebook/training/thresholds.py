@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers
 from rulebook.ir.schema import Kind
-from rulebook.training.columns import Features
+from rulebook.training.columns import LARGEST, Features
 
 _EXACT_POWERS = 22  # of ten, in a double
 _SECOND = 1_000_000
@@ -21,6 +21,20 @@ def cuts_for(features: Features, columns: Integers, below: Floats, above: Floats
     is_time = np.array([kind is Kind.TIMESTAMP for kind in kinds], bool)[columns]
     cuts = np.floor(below / 2 + above / 2)
     numbers = is_number & (below < above)
+    # Beside an infinite value, the gap is taken to be as wide as the finite value is large.
+    with np.errstate(over="ignore"):
+        below, above = (
+            np.where(
+                numbers & (below == -LARGEST) & (above < LARGEST),
+                np.maximum(above - np.maximum(np.abs(above), 1), below),
+                below,
+            ),
+            np.where(
+                numbers & (above == LARGEST) & (below > -LARGEST),
+                np.minimum(below + np.maximum(np.abs(below), 1), above),
+                above,
+            ),
+        )
     cuts[numbers] = short_cuts(below[numbers], above[numbers], features.whole[columns[numbers]])
     times = is_time & (below < above)
     if times.any():

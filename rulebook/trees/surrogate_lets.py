@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulebook.arrays import Record
+from rulebook.arrays import Floats, Record
 from rulebook.ir.conditions import (
     And,
     Expression,
@@ -21,6 +21,7 @@ from rulebook.ir.phrasing import phrase
 from rulebook.ir.schema import Input
 from rulebook.ir.valuesets import MISSING, NOTHING, ValueSet
 from rulebook.training.dataset import Dataset
+from rulebook.training.stand_ins import takes_unseen
 from rulebook.trees.structs import CUT, LEAF, UNDECIDED
 from rulebook.trees.to_rules import short_cuts_of
 from rulebook.trees.tree import Tree
@@ -40,7 +41,7 @@ def with_named_splits(
     lets = tuple(
         Let(
             f"{prefix}{number}",
-            _goes_right(chain[chain["form"] != LEAF], tree, dataset.inputs),
+            _goes_right(chain[chain["form"] != LEAF], tree, dataset),
             generated=True,
         )
         for number, chain in enumerate(split_table, 1)
@@ -55,12 +56,12 @@ def with_named_splits(
     return replace(flat, columns=tuple(let.name for let in lets), branches=named), lets
 
 
-def _goes_right(chain: Record, tree: Tree, inputs: tuple[Input, ...]) -> Expression:
+def _goes_right(chain: Record, tree: Tree, dataset: Dataset) -> Expression:
     """Never unknown: each comparison stands beside a test of whether its input is missing."""
     rest: Expression | bool = bool(chain[0]["default_branch"])
     for test in chain[::-1]:
-        declared = inputs[test["column"]]
-        right, undecided = _value_sets(test, tree, declared)
+        declared = dataset.inputs[test["column"]]
+        right, undecided = _value_sets(test, tree, declared, dataset.rarity[test["column"]])
         present = IsMissing(Name(declared.name), negated=True)
         if rest is True:
             rest = (
@@ -86,7 +87,9 @@ def _goes_right(chain: Record, tree: Tree, inputs: tuple[Input, ...]) -> Express
     return rest
 
 
-def _value_sets(test: Record, tree: Tree, declared: Input) -> tuple[ValueSet, ValueSet]:
+def _value_sets(
+    test: Record, tree: Tree, declared: Input, rarity: Floats
+) -> tuple[ValueSet, ValueSet]:
     """The values that the test sends right, and those that it leaves to the next test."""
     if test["form"] == CUT and not declared.labels:
         return ValueSet(bool(test["flipped"]), (float(test["cut"]),)), MISSING
@@ -94,8 +97,7 @@ def _value_sets(test: Record, tree: Tree, declared: Input) -> tuple[ValueSet, Va
         branch = (np.arange(declared.other_code) > test["cut"]) != test["flipped"]
     else:
         branch = tree.split_table.label_branch[test["labels"] :][: declared.other_code]
-    assert declared.other_as is not None
-    branch = np.append(branch, branch[declared.codes[declared.other_as]])
+    branch = np.append(branch, takes_unseen(branch == 1, rarity * (branch != UNDECIDED)))
     right, undecided = (np.flatnonzero(branch == side).tolist() for side in (1, UNDECIDED))
     n_codes = declared.n_codes
     return ValueSet.of_codes(right, n_codes), ValueSet.of_codes(undecided, n_codes, missing=True)

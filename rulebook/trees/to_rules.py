@@ -12,6 +12,7 @@ from rulebook.arrays import Floats, Integers, Records
 from rulebook.ir.flat import Branches, FlatTree
 from rulebook.ir.schema import Input, Label
 from rulebook.training.dataset import Dataset
+from rulebook.training.stand_ins import takes_unseen
 from rulebook.training.thresholds import cuts_for
 from rulebook.trees.learner import Learned
 from rulebook.trees.structs import CUT, EACH_LABEL
@@ -51,7 +52,7 @@ def flat_tree(
         return placed
 
     cut = short_cuts_of(splits, dataset)
-    start, label_left = _label_tables(splits, branch[linked], cut, tree, dataset.inputs)
+    start, label_left = _label_tables(splits, branch[linked], cut, tree, dataset)
     missing_left = _missing_left(splits, branch[linked], cut, start, label_left, dataset.inputs)
     chained = Branches(
         column=spread(splits["column"], links, -1, np.int32),
@@ -77,16 +78,16 @@ def short_cuts_of(splits: Records, dataset: Dataset) -> Floats:
 
 
 def _label_tables(
-    splits: Records, branch: Integers, cut: Floats, tree: Tree, inputs: Sequence[Input]
+    splits: Records, branch: Integers, cut: Floats, tree: Tree, dataset: Dataset
 ) -> tuple[Integers, NDArray[np.bool_]]:
     """For links on labels: where each one's table starts, and which labels go left."""
     start, tables = np.full(len(splits), -1), [np.zeros(0, bool)]
     used = 0
     for column in np.unique(splits["column"]).tolist():
-        if inputs[column].labels:
+        if dataset.inputs[column].labels:
             links = np.flatnonzero(splits["column"] == column)
             offsets, table = _column_table(
-                splits[links], branch[links], cut[links], tree, inputs[column]
+                splits[links], branch[links], cut[links], tree, dataset.rarity[column]
             )
             start[links] = used + offsets
             tables.append(table)
@@ -95,22 +96,20 @@ def _label_tables(
 
 
 def _column_table(
-    splits: Records, branch: Integers, cut: Floats, tree: Tree, declared: Input
+    splits: Records, branch: Integers, cut: Floats, tree: Tree, rarity: Floats
 ) -> tuple[Integers, NDArray[np.bool_]]:
-    assert declared.other_as is not None
-    n_labels, other_as = len(declared.labels), declared.codes[declared.other_as]
+    n_labels, rarest = len(rarity), int(rarity.argmax())
     if splits["form"][0] == EACH_LABEL:
-        # Each link's table is a window on one line with a lone True, except the stand-in's own.
+        # Each link's table is a window on one line with a lone True, except the rarest label's.
         line = np.zeros(3 * n_labels + 2, bool)
-        line[[n_labels, 2 * n_labels + 1 + other_as, -1]] = True
-        return np.where(branch == other_as, 2 * n_labels + 1, n_labels - branch), line
+        line[[n_labels, 2 * n_labels + 1 + rarest, -1]] = True
+        return np.where(branch == rarest, 2 * n_labels + 1, n_labels - branch), line
     if splits["form"][0] == CUT:
         left = np.arange(n_labels) <= cut[:, None]
     else:
         left = sliding_window_view(tree.split_table.label_branch, n_labels)[splits["labels"]] == 0
-    return np.arange(len(left)) * declared.n_codes, np.column_stack(
-        [left, left[:, other_as]]
-    ).ravel()
+    tables = np.column_stack([left, takes_unseen(left, rarity)])
+    return np.arange(len(left)) * (n_labels + 1), tables.ravel()
 
 
 def _missing_left(

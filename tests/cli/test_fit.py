@@ -72,8 +72,8 @@ def test_crossval_gives_the_functions_figures():
 
 
 def test_a_numbered_id_is_left_out_but_a_count_is_not(tmp_path):
-    rows = "".join(f"{i},{i},{int(i >= 40)}\n" for i in range(50))
+    rows = "".join(f"{i},{2 * i},{int(i >= 40)}\n" for i in range(50))
     (tmp_path / "a.csv").write_text(f"txn_id,paid,fraud\n{rows}")
     result = run("fit", tmp_path / "a.csv", "--target", "fraud")
     assert "Left out `txn_id`: an identifier" in result.stderr
-    assert "if paid <= 39 then 0" in result.stdout
+    assert "if paid <= 79 then 0" in result.stdout

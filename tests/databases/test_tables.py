@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeRegressor
 
 import rulebook
 from rulebook import RulebookError
@@ -152,3 +153,10 @@ def test_a_spark_frame_is_scored_by_a_plain_query(spark):
     assert [row.rule for row in scored.collect()] == ["else", "else", "else", "r2"]
     with pytest.raises(RulebookError, match="no column `Income`"):
         rulebook.parse(books.CREDIT).predict(frame.drop("Income"))
+
+
+def test_a_boolean_column_serves_an_imported_flag(database):
+    source = DecisionTreeRegressor().fit(pd.DataFrame({"flag": [False, True]}), [1.0, 2.0])
+    database.create_loans({"flag": "BOOLEAN"}, ["TRUE", "FALSE", "NULL"])
+    result = rulebook.from_model(source).verify(db=database.url, table="loans")
+    assert result.ok and result.checks[-1].n_rows == 3, str(result)

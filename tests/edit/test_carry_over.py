@@ -31,7 +31,7 @@ def carried(kept_text, fresh=FRESH, head=HEAD):
     "declarations",
     [
         'input x: number\ninput h: one of ("p", "q")',
-        'input x: number, missing as 1\ninput h: one of ("q", "p"), missing as "p", other as "q"',
+        'input x: number, missing as 1\ninput h: one of ("q", "p"), missing as "p"',
         'input x: number, missing as 7\ninput h: ordered ("new", "p", "q", "top")',
     ],
 )

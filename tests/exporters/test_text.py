@@ -20,12 +20,12 @@ def weather():
 def test_the_tree_of_the_weather_data():
     assert to_text(weather().model, counts=Counts([4, 3, 2, 2, 3, 0])) == (
         "[1] play (14 rows)\n"
-        '|-- [2] outlook = "overcast" -> "yes" (0% "no") by r1 (4 rows)\n'
+        '|-- [2] outlook not in ("rainy", "sunny") -> "yes" (0% "no") by r1 (4 rows)\n'
         '|-- [3] outlook = "rainy" (5 rows)\n'
         '|   |-- [4] windy = "no" -> "yes" (0% "no") by r2 (3 rows)\n'
-        '|   `-- [5] windy = "yes" -> "no" (100% "no") by r3 (2 rows)\n'
+        '|   `-- [5] windy != "no" -> "no" (100% "no") by r3 (2 rows)\n'
         '`-- [6] outlook = "sunny" (5 rows)\n'
-        '    |-- [7] humidity = "high" -> "no" (100% "no") by r4 (2 rows)\n'
+        '    |-- [7] humidity != "normal" -> "no" (100% "no") by r4 (2 rows)\n'
         '    `-- [8] humidity = "normal" -> "yes" (0% "no") by r5 (3 rows)\n'
     )
 

@@ -55,7 +55,7 @@ def test_bad_options(files, options, message):
         import_model(files / "model.txt", **options)
 
 
-@pytest.mark.parametrize("name", ["model.pkl", "model.joblib", "model.ubj", "empty"])
+@pytest.mark.parametrize("name", ["model.pkl", "model.joblib", "empty"])
 def test_other_files_are_not_opened(files, name):
     with pytest.raises(RulebookError, match="Pickles are never opened"):
         import_model(files / name)

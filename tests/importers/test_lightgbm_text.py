@@ -84,7 +84,6 @@ def test_categories_whose_column_is_in_doubt_must_be_given():
         ("number", {"linear_tree": True}, "linear_tree"),
         ("number", {"reg_sqrt": True}, "sqrt"),
         (3, {"objective": "multiclassova"}, "multiclassova"),
-        ("count", {"objective": "binary"}, "LGBMRegressor with the objective binary"),
     ],
 )
 def test_refusals(task, options, named):

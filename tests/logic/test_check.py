@@ -15,6 +15,8 @@ from tests.strategies import ensembles, models
 
 POLICY = (ROOT / "examples" / "policy.rules").read_text(encoding="utf-8")
 
+IDLE = ("contradiction", "shadowed", "overridden", "unknown")
+
 
 def findings(body):
     return list(check_model(book(body + '\nelse "c"')))
@@ -51,7 +53,8 @@ def test_a_rule_under_an_override_is_only_a_warning():
 
 def test_each_override_says_what_it_does_with_each_blank():
     model = book('override o: if x / z > 2 then "a"\nelse "c"')
-    on_x, on_z = check_model(model)
+    on_x, on_z, on_zero = check_model(model)
+    assert "With z at 0, the division gives no value, and o never applies" in on_zero.message
     assert "With x blank, o never applies" in on_x.message
     assert "With z blank (compared as 3), o can still apply" in on_z.message
     assert (on_x.example["x"], oracle.decide(model, on_x.example)[1]) == (None, "else")
@@ -95,7 +98,7 @@ def test_rules_are_called_idle_exactly_when_no_row_is_theirs(model):
     model = read_model(print_model(model))
     rows, is_every_row = all_rows(model)
     reached = {oracle.decide(model, row)[1] for row in rows}
-    lines = [found.span.line for found in check_model(model) if found.severity != "note"]
+    lines = [found.span.line for found in check_model(model) if found.code in IDLE]
     rules = (*model.overrides, *model.body.rules)
     starts = [rule.span.line for rule in rules]
     idle = {model.rule_names[sum(start <= line for start in starts) - 1] for line in lines}

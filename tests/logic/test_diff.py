@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from rulebook.ir.named_labels import with_text_labels
 from rulebook.ir.schema import Kind
 from rulebook.language.printer import print_model
+from rulebook.language.validation import Validator
 from rulebook.logic.check.run import read_model
 from rulebook.logic.diff.compare import diff_models
 from tests import oracle
@@ -30,6 +32,7 @@ def with_edit(seed, computed, is_ensemble=False):
         first,
         labels=first.labels if first.kind is Kind.ORDERED else (extra, *first.labels[::-1]),
         spellings=first.spellings[: maker.pick([0, 1])],
+        missing_codes=first.missing_codes[: maker.pick([0, 1])],
         missing_as=maker.pick([None, first.missing_as, *first.labels]),
         other_as=maker.pick([None, first.other_as, *first.labels]),
     )
@@ -40,6 +43,8 @@ def with_edit(seed, computed, is_ensemble=False):
 @given(st.integers(0, 2**32), st.booleans(), st.sampled_from([False, False, False, True]))
 def test_equivalent_exactly_when_no_row_differs(seed, computed, is_ensemble):
     old, new = with_edit(seed, computed, is_ensemble)
+    old, new = map(with_text_labels, (old, new))
+    assume(not Validator(new).errors)
     difference = diff_models(old, new)
     assert difference.equivalent is not None or computed or is_ensemble
     assert (difference.equivalent is False) == bool(difference.changes)

@@ -20,7 +20,7 @@ def test_names_and_labels_are_literal_in_a_tree():
     table = pd.DataFrame({NAMES[9]: LABELS, "y": LABELS[::-1]})
     book = rulebook.fit(pd.concat([table] * 3), target="y", algorithm="id3")
     texts = [text.strip() for text in svg_texts(book.to_svg())]
-    assert {NAMES[9], *LABELS, *(f'= "{label}"' for label in LABELS)} <= set(texts)
+    assert {NAMES[9], *LABELS, *(f'= "{label}"' for label in sorted(LABELS)[1:])} <= set(texts)
 
 
 @needs_dot

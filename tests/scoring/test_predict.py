@@ -37,7 +37,8 @@ def test_tables_and_single_rows_agree_with_the_oracle(model):
         )
         assert_same(model.view(RowScorer).decide(row), expected)
         quick = model.view(RowScorer).decide_plain(row)
-        if all(is_plain(row, variable) for variable in model.used_variables):
+        has_codes = any(declared.missing_codes for declared in model.used_inputs)
+        if not has_codes and all(is_plain(row, variable) for variable in model.used_variables):
             assert quick is not None
         if quick is not None:
             assert_same(quick, expected)

@@ -51,7 +51,7 @@ DTYPES = [
     (np.array([NOON], "M8[s]"), Kind.TIMESTAMP, [NOON]),
     (np.array([NOON], "M8[ns]") + np.timedelta64(999, "ns"), Kind.TIMESTAMP, [NOON]),
     (pd.DatetimeIndex(["2024-03-31 14:00", None], tz="Europe/Paris"), Kind.TIMESTAMP, [NOON, None]),
-    (["b", None, "", "NA"], Kind.LABELS, ["b", None, "", "NA"]),
+    (["b", None, "", "NA"], Kind.LABELS, ["b", None, None, "NA"]),
     (pd.Series(["b", np.nan], dtype=object), Kind.LABELS, ["b", None]),
     (pd.array(["b", None], "string[python]"), Kind.LABELS, ["b", None]),
     ([np.datetime64(DAY), np.float32(1.5)], Kind.LABELS, ["2024-03-31", "1.5"]),
@@ -129,7 +129,12 @@ def test_spellings_give_way_to_the_commonest():
     spelt = ["Rent", "RENT", "Rent", "rent ", "own", "Own", "A+", "A-"]
     column = typed(spelt)
     assert column.declared.labels == ("A+", "A-", "Rent", "own")
-    assert column.declared.spellings == (("Own", "own"), ("RENT", "Rent"), ("rent ", "Rent"))
+    assert column.declared.spellings == (
+        ("Own", "own"),
+        ("RENT", "Rent"),
+        ("rent", "Rent"),
+        ("rent ", "Rent"),
+    )
     assert seen(column)[:6] == ["Rent"] * 4 + ["own"] * 2
     assert seen(typed(spelt, reading=ReadOptions(keep_spellings=True))) == spelt
 

@@ -168,7 +168,7 @@ def test_a_comma_before_three_digits_is_not_guessed(read):
 
 
 def test_a_point_is_doubtful_only_beside_decimal_commas(read):
-    assert read("x;y\n1.234;a\n")["x"] == [1.234]
+    assert read("x;y\n1.234;0.5\n")["x"] == [1.234]
     assert read("x;y\n1,234;0,5\n")["x"] == [1.234]
     with pytest.raises(RulebookError, match=r"`1\.234` is ambiguous"):
         read("x;y\n1.234;0,5\n")

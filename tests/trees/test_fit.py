@@ -103,7 +103,7 @@ def test_stand_ins_are_the_median_and_the_commonest_label():
 
     learned, imputed = declared(), declared(missing="impute")
     assert learned["Amount"].missing_as == LOANS["Amount"].median()
-    assert (learned["Records"].missing_as, learned["Home"].other_as) == ("no", "owner")
+    assert (learned["Records"].missing_as, learned["Home"].other_as) == ("no", None)
     assert learned["Income"].missing_as is None
     assert imputed["Income"].missing_as == LOANS["Income"].median()
     assert all(one.missing_as is None for one in declared(missing="surrogate").values())

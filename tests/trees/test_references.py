@@ -70,15 +70,14 @@ def leaves_of(node, path=()):
 @pytest.mark.parametrize("name", ID3)
 def test_id3_is_wekas(name):
     book = rulebook.fit(load(name), algorithm="id3", **task_options(name))
-    expected = [
-        ([f'{column} = "{label}"' for column, label in path.items()], answer)
-        for path, answer in leaves_of(ID3[name]["tree"])
-    ]
-    found = [
-        ([step.replace("`", "") for step in book.training.path(rule.name)], rule.outcome.value)
-        for rule in book.model.body.rules
-    ]
-    assert found == expected
+    labels = {declared.name: declared.labels for declared in book.model.inputs}
+    every_row = pd.MultiIndex.from_product(labels.values(), names=labels).to_frame(index=False)
+    scored, leaves = book.score(every_row), leaves_of(ID3[name]["tree"])
+    assert book.n_rules == len(leaves)
+    for number, (path, answer) in enumerate(leaves, 1):
+        reaches = (every_row[list(path)] == list(path.values())).all(axis=1)
+        assert (scored.rule == f"r{number}").equals(reaches)
+        assert (scored.prediction[reaches] == answer).all()
 
 
 def test_the_worked_gains():

@@ -84,6 +84,6 @@ def _stand_in_notes(model: Model, missing: Counter[str], other: Counter[str]) ->
             (missing[name], "no value", "missing", declared.missing_as),
             (other[name], "an unlisted label", "other", declared.other_as),
         ):
-            if count and value is not None:
-                used = f"{keyword} as {print_value(value)}"
-                yield f"{print_name(name)}: {counted(count, 'row')} had {held} and used `{used}`."
+            if count:
+                used = "" if value is None else f" and used `{keyword} as {print_value(value)}`"
+                yield f"{print_name(name)}: {counted(count, 'row')} had {held}{used}."

@@ -75,11 +75,7 @@ def command(
     check_json_has_room(as_json, output)
     kept = None if keep is None else load_model(keep)
     rows = _rows(data, db, table, sample_rows, options.random_state)
-    model, training = fit_model(rows, target, options, reading)
-    if kept is not None:
-        from rulebook.edit.carry_over import carry_over
-
-        model = carry_over(kept, model)
+    model, training = fit_model(rows, target, options, reading, kept)
     if as_json:
         summary = training.as_json(cp_table, why or ())
         emit_learned(model, output)
@@ -89,7 +85,7 @@ def command(
     emit_learned(model, output)
     note(str(training))
     if kept is not None:
-        note(f"Kept the overrides, lets and tests of {keep}. The figures are for the new rules.")
+        note(f"Kept the overrides, lets and tests of {keep}.")
     if training.ensemble is None:
         note("\n" + training.rules().text(_LISTED_RULES))
     for part in asked:

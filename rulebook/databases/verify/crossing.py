@@ -7,19 +7,22 @@ import struct
 
 from rulebook.ir.evaluation import Row, encode_row
 from rulebook.ir.guards import Variable
+from rulebook.ir.schema import Input
 
-_FAR = (1e3, -1e3, 1e-3, 1e9, -1e9, 1e-9, 0.0)
+_FAR = (1e3, -1e3, 1e-3, 1e9, -1e9, 1e-9, 0.0, 4e10, 1.7e15)
 
 
-def find_crossing(variables: list[Variable], row: Row, name: str, cut: float) -> float | None:
+def find_crossing(variables: list[Variable], row: Row, declared: Input, cut: float) -> float | None:
     """A value of one input at which the last variable passes the cut, found by bisection."""
 
     def side(rank: int) -> bool | None:
-        position = encode_row(variables, {**row, name: _number_at(rank)})[variables[-1]]
+        position = encode_row(variables, {**row, declared.name: declared.decode(_number_at(rank))})[
+            variables[-1]
+        ]
         return None if math.isnan(position) else position <= cut
 
-    given = row[name]
-    near = _rank_of(given if isinstance(given, float) else 1.0)
+    given = row[declared.name]
+    near = _rank_of(1.0 if given is None else declared.encode(given))
     start = side(near)
     far = next((r for r in map(_rank_of, _FAR) if side(r) not in (start, None)), None)
     if start is None or far is None:
@@ -27,7 +30,7 @@ def find_crossing(variables: list[Variable], row: Row, name: str, cut: float) ->
     while abs(far - near) > 1:
         middle = (near + far) // 2
         near, far = (middle, far) if side(middle) == start else (near, middle)
-    return _number_at(min(near, far))
+    return declared.encode(declared.decode(_number_at(min(near, far))))
 
 
 def _rank_of(number: float) -> int:

@@ -7,6 +7,7 @@ import random
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ _SHORT_LIST = 400
 _MOST_PARTS = 100
 _MIXTURES = 300
 _LABELS_REPEATED = 4
+_CALENDAR_EDGES = (date(1970, 1, 1), date(2024, 1, 1), date(2024, 3, 1))
 _TAME = (1e-150, 1e150)  # no operation on two such numbers overflows or underflows
 
 
@@ -240,8 +242,8 @@ class _Prober:
         self._add(ProbeKind.THRESHOLD, row)
         variables = with_sources([variable])
         for source in variables:
-            if source.derivation is None:
-                crossing = find_crossing(variables, row, source.name, cut)
+            if source.derivation is None and not source.declared.is_coded:
+                crossing = find_crossing(variables, row, source.declared, cut)
                 if crossing is not None:
                     self._around(row, source.declared, crossing)
 
@@ -252,7 +254,20 @@ class _Prober:
 
     def _equalize(self, row: Row, comparison: Comparison) -> None:
         """Brings one side of a comparison of two variables to the other."""
-        sides = comparison.left, comparison.right
+        if isinstance(pattern := comparison.right, str):
+            wild = pattern.replace("%", "x").replace("_", "x")
+            for text in (
+                pattern,
+                f"{pattern}~",
+                f"~{pattern}",
+                f"~{pattern}~",
+                pattern[:-1],
+                pattern.swapcase(),
+                wild,
+            ):
+                self._add(ProbeKind.ODD, {**row, comparison.left.name: text})
+            return
+        sides = comparison.left, pattern
         positions = encode_row(with_sources(sides), row)
         for moved, other in (sides, sides[::-1]):
             if moved.derivation is not None or math.isnan(positions[other]):
@@ -266,13 +281,16 @@ class _Prober:
     def _special_values(
         self, declared: Input, row: Row, every_label: bool
     ) -> Iterator[tuple[ProbeKind, Value | None]]:
-        yield ProbeKind.BLANK, None
+        yield from ((ProbeKind.BLANK, code) for code in (None, *declared.own_missing_codes))
         storage = storage_of(declared)
         if storage is Storage.NUMBER:
             yield ProbeKind.NAN, math.nan
         if declared.kind is Kind.NUMBER:
             yield from ((ProbeKind.INFINITE, math.inf), (ProbeKind.INFINITE, -math.inf))
             yield ProbeKind.THRESHOLD, 0.0  # as a divisor
+        if declared.kind in (Kind.DATE, Kind.TIMESTAMP) and every_label:
+            edges = (declared.encode(day) - step for day in _CALENDAR_EDGES for step in (0, 1))
+            yield from ((ProbeKind.THRESHOLD, declared.decode(edge)) for edge in edges)
         if storage is Storage.BOOLEAN:
             yield from ((ProbeKind.LISTED, False), (ProbeKind.LISTED, True))
         elif declared.labels:

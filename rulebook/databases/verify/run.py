@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,13 +25,17 @@ from rulebook.errors import RulebookError
 from rulebook.exporters.sql.query import Query
 from rulebook.ir.evaluation import Row
 from rulebook.ir.model import Model
+from rulebook.ir.schema import Input, Kind
 from rulebook.language.identity import fingerprint
 from rulebook.language.literals import print_row
 from rulebook.options import option_name
 from rulebook.progress import progress
+from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
+from rulebook.tables.raw_table import RawTable
 from rulebook.tables.schema.convert import conform
-from rulebook.tables.table import Table
+from rulebook.tables.schema.missing_codes import typed_codes
+from rulebook.tables.table import Column, Table
 
 SAMPLE_ROWS = 10_000
 _BATCH_ROWS = 100_000
@@ -100,11 +104,11 @@ def verify_model(
         )
     if sample_rows < 1:
         raise RulebookError(f"{option_name('sample_rows')} must be 1 or more.")
-    typed = None if data is None else conform(data, model.used_inputs, reading)
+    source = None if data is None else open_table(data, reading)
     with connect("sqlite://" if db is None else db) as engine:
         query = Query(model, engine.dialect, columns or {}, names or {}, flat)
         found = None if table is None else check_table(engine, query, table, sample_rows)
-        result = verify_on(engine, query, typed)
+        result = verify_on(engine, query, source)
     if found is not None:
         result.checks += filter(None, [found.sample])
         result.problems += found.problems
@@ -112,18 +116,20 @@ def verify_model(
     return result
 
 
-def verify_on(engine: Engine, query: Query, data: Table | None = None) -> Verification:
+def verify_on(engine: Engine, query: Query, data: RawTable | None = None) -> Verification:
     model, result = query.model, Verification(fingerprint(query.model))
     probes, in_python = make_probes(model), python_answerer(model)
-    sets = {"probes": iter([([str(p.kind) for p in probes.rows], [p.row for p in probes.rows])])}
+    origins, rows = [str(p.kind) for p in probes.rows], [p.row for p in probes.rows]
+    sets = {"probes": iter([(origins, rows, table_of(model, rows))])}
     if data is not None:
-        sets["data"] = _batches(data)
-        result.notes += data.notes
+        typed = conform(data, model.used_inputs)
+        sets["data"] = _batches(_as_they_are(model, data), typed)
+        result.notes += typed.notes
     with progress("Verifying", len(probes.rows) + (data.n_rows if data else 0)) as advance:
         for name, batches in sets.items():
             sql, python = Check(f"SQL on {engine.title}", name), Check("Python", name)
-            for origins, rows in batches:
-                answers = predicted(model, table_of(model, rows))
+            for origins, rows, table in batches:
+                answers = predicted(model, table)
                 cases = list(zip(origins, rows, answers, strict=True))
                 python.compare(model, cases, map(in_python, rows))
                 _compare_sql(engine, query, cases, sql)
@@ -156,7 +162,36 @@ def _compare_sql(
     check.compare(query.model, taken, sql_answers(engine, query, [row for _, row, _ in taken]))
 
 
-def _batches(data: Table) -> Iterator[tuple[list[str], list[Row]]]:
-    for start in range(0, data.n_rows, _BATCH_ROWS):
-        places = np.arange(start, min(start + _BATCH_ROWS, data.n_rows))
-        yield [f"row {place + 1}" for place in places.tolist()], data.take(places).rows()
+def _as_they_are(model: Model, source: RawTable) -> Table:
+    """The cells as a database would hold them: not tidied, and with their special codes."""
+    reading, columns = source.origin.reading, {}
+    for declared in model.used_inputs:
+        kind = declared.value_kind
+        codes = (
+            *reading.na_values,
+            *(code for code in declared.missing_codes if isinstance(code, str)),
+        )
+        words = tuple(
+            code for code in codes if kind is not Kind.LABELS and not typed_codes([code], kind)
+        )
+        origin = replace(
+            source.origin,
+            is_sheet=False,
+            reading=replace(reading, na_values=words, allow_near_labels=True),
+        )
+        plain = Input(declared.name, declared.kind, declared.labels)
+        column = conform(replace(source, origin=origin), [plain]).columns[declared.name]
+        if source.origin.is_sheet and "" in declared.codes:  # a blank cell may be that label
+            blank = np.int32(plain.n_codes + len(column.unlisted) - 1)
+            column = Column(
+                plain, np.where(column.is_missing(), blank, column.values), (*column.unlisted, "")
+            )
+        columns[declared.name] = column
+    return Table(columns, source.n_rows)
+
+
+def _batches(raw: Table, typed: Table) -> Iterator[tuple[list[str], list[Row], Table]]:
+    for start in range(0, raw.n_rows, _BATCH_ROWS):
+        places = np.arange(start, min(start + _BATCH_ROWS, raw.n_rows))
+        origins = [f"row {place + 1}" for place in places.tolist()]
+        yield origins, raw.take(places).rows(), typed.take(places)

@@ -47,14 +47,15 @@ def check_table(engine: Engine, query: Query, table: str, sample_rows: int) -> T
     folded = {engine.dialect.fold(name) for name in types}
     findings.notes += (
         f"The table already has a column `{name}`, so the result would have two."
-        f" Export with {option_name('names', {output: 'NEW_NAME'})}."
+        f" Export with {option_name('output_names', {output: 'NEW_NAME'})}."
         for output, name in query.output_names.items()
         if engine.dialect.fold(name) in folded
     )
     for declared in query.model.used_inputs:
         column = columns[declared.name]
         if declared.labels:
-            findings.notes += _unknown_labels(engine, source, declared, column)
+            if not declared.is_text:
+                findings.notes += _unknown_labels(engine, source, declared, column)
         elif column.family is Family.TEXT:
             findings.problems += _unreadable_text(engine, source, declared, column)
     if not findings.problems:
@@ -77,7 +78,9 @@ def _commonest(engine: Engine, source: str, value: str, where: str) -> list[tupl
 def _unknown_labels(engine: Engine, source: str, declared: Input, column: TableColumn) -> list[str]:
     dialect, storage = engine.dialect, storage_of(declared)
     value = dialect.reader(storage).format(f"t.{engine.quoted(column.name)}")
-    known = ", ".join(comparand(label, dialect) for label in declared.codes)
+    known = ", ".join(
+        comparand(label, dialect) for label in (*declared.codes, *declared.own_missing_codes)
+    )
     unknown = _commonest(engine, source, value, f"{value} NOT IN ({known})")
     fate = (
         "it equals no listed label"

@@ -18,6 +18,16 @@ TYPES = {
     Storage.BOOLEAN: "BOOLEAN", Storage.DATE: "DATE", Storage.TIMESTAMP: "TIMESTAMP",
 }  # fmt: skip
 
+# Of a date or timestamp that has been read, or of text {0} and a pattern {1}. LIKE is not used,
+# since its escapes and collations differ.
+_FUNCTIONS = {
+    **{part: f"EXTRACT({part.upper()} FROM {{0}})" for part in ("year", "month", "day", "hour")},
+    "weekday": "EXTRACT(ISODOW FROM {0})",
+    "starts with": "LEFT({0}, LENGTH({1})) = {1}",
+    "ends with": "RIGHT({0}, LENGTH({1})) = {1}",
+    "contains": "POSITION({1} IN {0}) > 0",
+}
+
 # How a query works out values once per row and still returns only the table's columns.
 # Each is a template in templates/sql.
 Layout = Literal["chained", "lateral", "grouped", "correlated", "json_table"]
@@ -31,6 +41,8 @@ class Dialect:
     types: Mapping[Storage, str] = field(default_factory=lambda: TYPES)
     # A column as an exact value of its kind, NULL if missing. The default is a cast.
     readers: Mapping[Storage, str] = field(default_factory=dict)
+
+    flag: str = "{1}"  # a column of numbers or of booleans, as a number; {1} reads one of numbers
 
     # Names.
     quotes: str = '""'
@@ -68,6 +80,8 @@ class Dialect:
     greatest: str = "GREATEST({0})"
     least: str = "LEAST({0})"
     element: str | None = None  # item {1} of a list, counted from 1
+    # Those that differ from the default, and `microseconds` from 1970.
+    functions: Mapping[str, str] = field(default_factory=dict)
 
     # Queries and their limits.
     exclude: str = "EXCEPT"
@@ -84,6 +98,9 @@ class Dialect:
     def reader(self, storage: Storage) -> str:
         cast = "{0}" if storage is Storage.WHOLE else f"CAST({{0}} AS {self.types[storage]})"
         return self.readers.get(storage, cast)
+
+    def function(self, name: str, *arguments: str) -> str:
+        return (self.functions.get(name) or _FUNCTIONS[name]).format(*arguments)
 
     def holds(self, value: object) -> bool:
         """Whether a column of this engine can store the value."""

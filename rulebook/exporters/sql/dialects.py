@@ -17,6 +17,10 @@ def _moments(timestamp: str) -> dict[Storage, str]:
     return {TIMESTAMP: timestamp, DATE: f"CAST({timestamp} AS DATE)"}
 
 
+def _flag(text: str, otherwise: str) -> str:
+    return f"CASE LOWER({text}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {otherwise} END"
+
+
 def _ascii_lower(name: str) -> str:
     return name.translate(_ASCII_LOWER)
 
@@ -43,6 +47,7 @@ DUCKDB = Dialect(
     fold=_ascii_lower,
     unsafe="",
     element="[{0}][{1}]",
+    functions={"microseconds": "epoch_us(CAST({0} AS TIMESTAMP))"},
     exclude="EXCLUDE",
     most_terms=40,
 )
@@ -71,6 +76,7 @@ SQLITE = Dialect(
         "  ELSE datetime({0}) || '.000000'\n"
         "END",
     },
+    flag=_flag("{0}", "{1}"),
     lone_quotes="``",  # an unknown name in double quotes would be read as text
     fold=_ascii_lower,
     unsafe="",
@@ -84,6 +90,17 @@ SQLITE = Dialect(
     without_nan="{0}",
     greatest="max({0})",
     least="min({0})",
+    functions={
+        "year": "substr({0}, 1, 4)",
+        "month": "substr({0}, 6, 2)",
+        "day": "substr({0}, 9, 2)",
+        "hour": "substr({0}, 12, 2)",
+        "weekday": "(strftime('%w', substr({0}, 1, 10)) + 6) % 7 + 1",
+        "microseconds": "strftime('%s', substr({0}, 1, 19)) * 1000000 + substr({0}, 21)",
+        "starts with": "instr({0}, {1}) = 1",
+        "ends with": "substr(CAST({0} AS BLOB), -length(CAST({1} AS BLOB))) = CAST({1} AS BLOB)",
+        "contains": "instr({0}, {1}) > 0",
+    },
     rows="bare",
     most_values=2000,
     most_depth=9,  # the parser's stack holds 18 levels, and the user's own query needs some
@@ -105,6 +122,7 @@ POSTGRES = Dialect(
         "  ELSE {0}::timestamp\n"
         "END"
     ),
+    flag=_flag("{0}::text", "NULLIF({0}::text::float8, 'NaN')"),
     fold=lambda name: name.encode()[:63].decode(errors="ignore"),
     null_text="CAST(NULL AS TEXT)",
     holds_nul=False,
@@ -114,6 +132,7 @@ POSTGRES = Dialect(
     without_nan="NULLIF({0}, 'NaN')",
     overflow_fails=True,
     element="(ARRAY[{0}])[{1}]",
+    functions={"microseconds": "EXTRACT(EPOCH FROM {0}::timestamp) * 1000000"},
     most_terms=500,
     most_values=1660,
     advice="Large rule sets run much faster after SET jit = off.",
@@ -144,6 +163,13 @@ MYSQL = Dialect(
     non_finite=None,
     without_nan="{0}",
     overflow_fails=True,
+    functions={
+        "weekday": "WEEKDAY({0}) + 1",
+        "microseconds": "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0})",
+        "starts with": "LOCATE(CAST({1} AS BINARY), CAST({0} AS BINARY)) = 1",
+        "ends with": "RIGHT(CAST({0} AS BINARY), LENGTH({1})) = CAST({1} AS BINARY)",
+        "contains": "LOCATE(CAST({1} AS BINARY), CAST({0} AS BINARY)) > 0",
+    },
     rows="union",
     most_terms=300,
     most_stages=59,  # a query joins 61 tables at most
@@ -176,6 +202,11 @@ SPARK = Dialect(
     timestamp="TIMESTAMP_NTZ '{0}'",
     without_nan="nanvl({0}, NULL)",
     element="element_at(array({0}), {1})",
+    functions={
+        "weekday": "weekday({0}) + 1",
+        "microseconds": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01',"
+        " CAST({0} AS TIMESTAMP_NTZ))",
+    },
     most_terms=40,
 )
 
@@ -206,6 +237,13 @@ CLICKHOUSE = Dialect(
     years=(1900, 2299),
     without_nan="if(isNaN({0}), NULL, {0})",
     element="[{0}][{1}]",
+    functions={
+        "weekday": "toDayOfWeek({0})",
+        "microseconds": "toUnixTimestamp64Micro(toDateTime64({0}, 6, 'UTC'))",
+        "starts with": "startsWith({0}, {1})",
+        "ends with": "endsWith({0}, {1})",
+        "contains": "position({0}, {1}) > 0",
+    },
     rows="function",
     script_bytes=250_000,
     advice="Past 256 KiB, raise max_query_size, max_ast_elements and max_expanded_ast_elements.",
@@ -221,6 +259,7 @@ BIGQUERY = Dialect(
         TEXT: "COLLATE(CAST({0} AS STRING), '')",
     },
     quotes="``",
+    flag=_flag("CAST({0} AS STRING)", "CAST(NULLIF(CAST({0} AS STRING), 'nan') AS FLOAT64)"),
     impossible_name=r'[\x00-\x1f!"$()*,./;?@\[\\\]^`{}~]',
     fold=str.lower,
     unsafe="\\'",
@@ -229,6 +268,11 @@ BIGQUERY = Dialect(
     non_finite="CAST('{0}' AS FLOAT64)",
     without_nan="IF(IS_NAN({0}), NULL, {0})",
     overflow_fails=True,
+    functions={
+        "weekday": "MOD(EXTRACT(DAYOFWEEK FROM {0}) + 5, 7) + 1",
+        "microseconds": "DATETIME_DIFF(CAST({0} AS DATETIME), DATETIME '1970-01-01', MICROSECOND)",
+        "contains": "STRPOS({0}, {1}) > 0",
+    },
     rows="array",
     most_bytes=1_024_000,
 )
@@ -242,9 +286,14 @@ SNOWFLAKE = Dialect(
         TEXT: "COLLATE(CAST({0} AS VARCHAR), '')",
         TIMESTAMP: "TO_TIMESTAMP_NTZ(DATE_PART(EPOCH_MICROSECOND, {0}), 6)",
     },
+    flag=_flag("CAST({0} AS VARCHAR)", "CAST(NULLIF(CAST({0} AS VARCHAR), 'NaN') AS DOUBLE)"),
     upper_tables=True,
     double="'{plain}'::DOUBLE",
     timestamp="'{0}'::TIMESTAMP_NTZ",
+    functions={
+        "weekday": "DAYOFWEEKISO({0})",
+        "microseconds": "DATE_PART(EPOCH_MICROSECOND, CAST({0} AS TIMESTAMP_NTZ))",
+    },
     exclude="EXCLUDE",
 )
 
@@ -272,6 +321,16 @@ TSQL = Dialect(
     non_finite=None,
     without_nan="{0}",
     overflow_fails=True,
+    functions={
+        **{part: f"DATEPART({part.upper()}, {{0}})" for part in ("year", "month", "day", "hour")},
+        # 1 January of the year 1 was a Monday. DATEPART's own weekday depends on the session.
+        "weekday": "DATEDIFF(DAY, CAST('0001-01-01' AS DATE), {0}) % 7 + 1",
+        "microseconds": "DATEDIFF_BIG(MICROSECOND, '1970-01-01', CAST({0} AS DATETIME2(6)))",
+        "starts with": "SUBSTRING({0}, 1, DATALENGTH({1})) = {1}",
+        "ends with": "SUBSTRING({0}, DATALENGTH({0}) - DATALENGTH({1}) + 1, DATALENGTH({1})) = {1}",
+        "contains": "CHARINDEX(CAST({1} AS NVARCHAR(4000)),"
+        " CAST({0} AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2) > 0",
+    },
     lateral="CROSS APPLY",
     most_depth=7,  # CASE nests 10 deep, those inside a condition included
 )

@@ -21,7 +21,7 @@ def quoted(name: str, dialect: Dialect, quotes: str | None = None) -> str:
         raise RulebookError(
             f"{dialect.title} does not allow the name {print_name(name)}. Give the name that an "
             f"input has there with {option_name('columns')}, or rename an output with "
-            f"{option_name('names')}."
+            f"{option_name('output_names')}."
         )
     opening, closing = tuple(quotes or dialect.quotes)
     escapes = {"\n": _LINE_BREAK, **(dialect.name_escapes or {closing: closing * 2})}
@@ -86,6 +86,6 @@ def check_outputs_differ(
         if (other := taken.get(dialect.fold(name))) is not None:
             raise RulebookError(
                 f"{dialect.title} cannot tell the output `{name}` from the column `{other}`."
-                f" Rename the output with {option_name('names', {output: 'NEW_NAME'})}."
+                f" Rename the output with {option_name('output_names', {output: 'NEW_NAME'})}."
             )
         taken[dialect.fold(name)] = name

@@ -109,7 +109,12 @@ class OutputWriter:
         scores, total = self._scores(ensemble), self._writer.double(ensemble.total_weight)
         if not classes:
             number = f"{scores[0]} / {total}" if ensemble.combine is Combine.MEAN else scores[0]
-            return {PREDICTION: (self._exp(number) if ensemble.link else number, Storage.NUMBER)}
+            if ensemble.link is Link.LOGISTIC:
+                one = self._writer.double(1)
+                number = f"{one} / ({one} + {self._exp(f'-{number}')})"
+            elif ensemble.link:
+                number = self._exp(number)
+            return {PREDICTION: (number, Storage.NUMBER)}
         (best,) = self._stage({"best score": self._greatest(scores)})
         whens = [f"WHEN {score} THEN {i}" for i, score in enumerate(scores[:-1], 1)]
         answers = {PREDICTION: (cases(whens, str(len(scores)), best), Storage.WHOLE)}

@@ -58,7 +58,7 @@ def to_sql(
     if view is not None or names:
         raise RulebookError(
             f"A bare expression has no name, so it takes no {option_name('view')} or "
-            f"{option_name('names')}."
+            f"{option_name('output_names')}."
         )
     output = PREDICTION if expression is True else str(expression)
     return query.expression(output, None if table is None else source)

@@ -13,8 +13,9 @@ from rulebook.exporters.layout import comma_separated, hang
 from rulebook.exporters.sql.dialect import Dialect
 from rulebook.exporters.sql.literals import comparand, literal
 from rulebook.exporters.sql.names import quoted
-from rulebook.exporters.storage import Storage, stand_in_for_missing, storage_of
-from rulebook.ir.guards import Calculation, Comparison, Variable, with_sources
+from rulebook.exporters.storage import Storage, flags_of, stand_in_for_missing, storage_of
+from rulebook.ir.functions import DAY, FUNCTIONS
+from rulebook.ir.guards import Calculation, Comparison, NamedCondition, Variable, with_sources
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Value
 
@@ -129,6 +130,25 @@ class SqlWriter(FormulaWriter):
     def divisor(self, text: str) -> str:
         return f"NULLIF({text}, 0)"
 
+    def function_call(self, source: Calculation) -> str:
+        name, dialect, sides = source.operator, self.dialect, (source.left, source.right)
+        left, right = map(self.whole_operand, sides)
+        if name == "abs":
+            return f"ABS({left})"
+        if name in ("min", "max"):  # engines differ on LEAST and GREATEST of NULL
+            low, high = (left, right) if name == "min" else (right, left)
+            return f"CASE WHEN {left} <= {right} THEN {low} WHEN {left} > {right} THEN {high} END"
+        as_double = f"CAST({{0}} AS {dialect.types[Storage.NUMBER]})".format
+        if name != "days":
+            return as_double(dialect.function(name, left))
+        later, earlier = (
+            as_double(dialect.function("microseconds", text))
+            if isinstance(side, Variable)
+            else text
+            for side, text in zip(sides, (left, right), strict=True)
+        )
+        return f"(({later} - {earlier}) / {self.double(DAY)})"
+
     def _write_case(self, node: Choice | str, indent: str, lead: str, lines: list[str]) -> None:
         if isinstance(node, str):
             lines.append(lead + node)
@@ -143,6 +163,10 @@ class SqlWriter(FormulaWriter):
     def _read(self, variable: Variable, column: str) -> None:
         declared, storage = variable.declared, storage_of(variable.declared)
         reader = self.dialect.reader(storage).format(column)
+        if variable.name in self._model.view(flags_of):
+            reader = self.dialect.flag.format(column, reader)
+        for code in declared.own_missing_codes:
+            reader = f"NULLIF({reader}, {self._comparand(declared, code)})"
         plain = declared.missing_as is None and declared.other_as is None and not declared.spellings
         raw = self.define(variable.name, reader, storage, 0, "" if plain else "_raw")
         self._raw[variable] = self._seen[variable] = raw
@@ -171,7 +195,8 @@ class SqlWriter(FormulaWriter):
     def _derive(self, variable: Variable) -> None:
         source = variable.derivation
         assert source is not None
-        folded = self._unnamed if isinstance(source, Calculation) else {}
+        is_arithmetic = isinstance(source, Calculation) and source.operator not in FUNCTIONS
+        folded = self._unnamed if is_arithmetic else {}
         sources = with_sources([variable])[:-1]
         level = max((self._levels[one] + (one not in folded) for one in sources), default=0)
         self._levels[variable] = level
@@ -181,11 +206,18 @@ class SqlWriter(FormulaWriter):
             else:
                 self._unnamed[variable] = self.arithmetic(variable)
             return
-        if isinstance(source, Comparison):
+        if isinstance(source, Comparison) and isinstance(source.right, str):
+            text, pattern = self.seen(source.left), comparand(source.right, self.dialect)
+            holds, fails = (
+                self.dialect.function(source.operator, text, pattern),
+                f"{text} IS NOT NULL",
+            )
+        elif isinstance(source, Comparison) and isinstance(source.right, Variable):
             left, right = self.seen(source.left), self.seen(source.right)
             signs = source.operator, _OPPOSITE[source.operator]
             holds, fails = (f"{left} {sign} {right}" for sign in signs)
         else:
+            assert isinstance(source, NamedCondition)
             holds, fails = self.condition(source.holds), self.condition(source.fails)
         no, yes = self.dialect.booleans
         truth = cases([f"WHEN {holds} THEN {yes}", f"WHEN {fails} THEN {no}"], "NULL")

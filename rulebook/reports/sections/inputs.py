@@ -29,7 +29,10 @@ class Gaps(NamedTuple):
 
 
 def gaps_in(column: Column) -> Gaps:
-    return Gaps(int(column.is_missing().sum()), int(column.is_unlisted().sum()))
+    return Gaps(
+        int(column.is_missing().sum()),
+        int(column.is_unlisted().sum()) * (not column.declared.is_text),
+    )
 
 
 def inputs_grid(model: Model, samples: list[ScoredTable]) -> Grid:
@@ -76,8 +79,8 @@ def _levels(scores: Scores, sample: ScoredTable) -> Floats:
 
 
 def _kind(declared: Input) -> str:
-    if not declared.kind.has_labels:
-        return str(declared.kind)
+    if declared.is_text or not declared.kind.has_labels:
+        return declared.spelled_kind
     if len(declared.labels) > _MOST_LABELS:
         return f"{declared.kind} {counted(len(declared.labels), 'label')}"
     joiner = " < " if declared.kind is Kind.ORDERED else ", "
@@ -88,6 +91,7 @@ def _stand_ins(declared: Input) -> str:
     given = ("missing", declared.missing_as), ("unlisted", declared.other_as)
     lines = [f"{what} as {quoted(value)}" for what, value in given if value is not None]
     lines += (f"{quoted(found)} as {quoted(label)}" for found, label in declared.spellings)
+    lines += (f"{quoted(code)} as missing" for code in declared.missing_codes)
     return "\n".join(lines) or NOTHING
 
 

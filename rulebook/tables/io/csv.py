@@ -11,6 +11,7 @@ import csv
 import io
 import mmap
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -28,6 +29,7 @@ from rulebook.tables.io.header import (
     Layout,
     filled,
     find_layout,
+    may_group_by_points,
     ragged_row,
     shows_decimal_commas,
     usual_length,
@@ -36,6 +38,7 @@ from rulebook.tables.raw_table import Origin, RawTable
 
 MAX_LINE = 1 << 24  # characters
 BLOCK_SIZE = 1 << 22
+_SPACED_CELL, _SPACED_LINES = re.compile(r'(?:"[^"]*")+|\S+'), 50_000
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the first is less likely to be inside cells
 
 
@@ -45,12 +48,13 @@ class _Lines:
     def __init__(self, file: TextIO, origin: Origin) -> None:
         self._file, self._origin = file, origin
         self._returned = io.StringIO()
+        self.has_spaces = origin.reading.separator == "space"
 
     def __iter__(self) -> Iterator[str]:
         return self
 
     def __next__(self) -> str:
-        line = self._returned.readline() or self._file.readline(MAX_LINE)
+        line = self._returned.readline() or self._tabbed(self._file.readline(MAX_LINE))
         if len(line) >= MAX_LINE:
             raise RulebookError(
                 f"{self._origin.title} has a line beyond the limit of {MAX_LINE:,} characters."
@@ -63,22 +67,37 @@ class _Lines:
         self._returned = io.StringIO(text + self._returned.read(), newline="")
 
     def block(self) -> str:
+        if self.has_spaces:
+            return "".join(islice(self, _SPACED_LINES))
         return "".join((self._returned.read(), self._file.read(BLOCK_SIZE), next(self, "")))
+
+    def _tabbed(self, line: str) -> str:
+        """With a tab for each run of spaces, if those part the cells."""
+        return "\t".join(_SPACED_CELL.findall(line)) + "\n" if line and self.has_spaces else line
 
 
 def delimited_sources(file: TextIO, origin: Origin, whole: bool) -> Iterator[RawTable]:
     lines = _Lines(file, origin)
     found = list(islice(lines, HEAD_ROWS + (origin.reading.header_row or 0)))
     first = [line.removeprefix("\ufeff") for line in found[:1]] + found[1:]
-    separator = origin.reading.separator or _likeliest_separator(first)
+    separator = (
+        "\t" if lines.has_spaces else origin.reading.separator or _likeliest_separator(first)
+    )
     head = _sample(first, separator)
-    origin.has_decimal_commas = separator != "," and shows_decimal_commas(head)
+    origin.has_decimal_commas = (
+        separator != "," and shows_decimal_commas(head)
+    ) or may_group_by_points(head, separator)
     layout = find_layout(head, origin)
     lines.put_back("".join(first))
     for number in range(1, layout.header_row + 1):
         _record(next(lines, ""), lines, separator, number, origin)
     blocks: Iterable[Block] = _blocks(lines, separator, layout, origin)
-    if whole and len(head) == len(first) > layout.header_row and _is_plain_file(file, origin):
+    if (
+        whole
+        and not lines.has_spaces
+        and len(head) == len(first) > layout.header_row
+        and _is_plain_file(file, origin)
+    ):
         # One call on the whole file spares decoding it, and keeps every core busy.
         start = len("".join(found[: layout.header_row]).encode())
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any, BinaryIO
@@ -14,12 +13,9 @@ from rulebook.errors import RulebookError
 from rulebook.options import option_name
 from rulebook.tables.arrow import from_texts
 from rulebook.tables.io.footer import Block, sheet_sources
-from rulebook.tables.io.header import HEAD_ROWS, find_layout
-from rulebook.tables.parse.labels import text_of
+from rulebook.tables.io.header import HEAD_ROWS, LIKE_THOUSANDS, find_layout
 from rulebook.tables.raw_table import Origin, RawTable
-from rulebook.tables.spelling import listing, name_key, shown
-
-_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+from rulebook.tables.spelling import listing, name_key, shown, text_of
 
 
 def workbook_sources(file: BinaryIO, origin: Origin) -> Iterator[RawTable]:
@@ -83,6 +79,6 @@ def _texts(cells: Sequence[Any], origin: Origin) -> list[str | None]:
             return text
         if origin.reading.decimal == ",":
             return text.replace(".", ",")
-        return text + "0" if beside_commas and _LIKE_THOUSANDS.fullmatch(text) else text
+        return text + "0" if beside_commas and LIKE_THOUSANDS.fullmatch(text) else text
 
     return [written(cell) for cell in cells]

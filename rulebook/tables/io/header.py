@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NoReturn
 
 from rulebook.errors import RulebookError
@@ -19,6 +19,7 @@ MAX_COLUMNS = 100_000
 HEAD_ROWS = 100  # the layout is judged on this many rows
 TextRows = Sequence[Sequence[str]]
 
+LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _POINT, _COMMA = (re.compile(NOTATIONS[mark]) for mark in ".,")
 
 
@@ -55,6 +56,8 @@ def find_layout(head: TextRows, origin: Origin) -> Layout:
         raise RulebookError(f"{origin.title} is empty: it has no header and no rows.")
     if max(map(len, head)) > MAX_COLUMNS:
         raise RulebookError(f"{origin.title} has more columns than the limit of {MAX_COLUMNS:,}.")
+    if reading.names:
+        return _named_layout(head, origin)
     number = reading.header_row or _header_row(head)
     if number > len(head) or not filled(head[number - 1]):
         raise RulebookError(
@@ -77,6 +80,38 @@ def find_layout(head: TextRows, origin: Origin) -> Layout:
         if not name and any(place < len(row) and row[place] for row in body.values()):
             names[place] = f"Unnamed: {place}"
     return Layout(number, names + [None] * (usual_length(list(body.values())) - len(names)))
+
+
+def _named_layout(head: TextRows, origin: Origin) -> Layout:
+    """The names were given. They replace those of `header_row`, if that was given too."""
+    names, number = [tidy(name) for name in origin.reading.names], origin.reading.header_row or 0
+    rows = [row for row in head[number:] if filled(row)]
+    width = max(usual_length(rows), len(names))
+    if rows and (
+        max(map(len, rows)) < len(names) or all(filled(row[len(names) :]) for row in rows)
+    ):
+        raise RulebookError(
+            f"{origin.title} has {usual_length(rows):,} columns, but {option_name('names')} gives "
+            f"{len(names):,}."
+        )
+    if rows and [tidy(cell) for cell in rows[0]] == names:
+        number = head.index(rows[0]) + 1
+    return Layout(number, [*names, *[None] * (width - len(names))])
+
+
+def may_group_by_points(rows: TextRows, separator: str) -> bool:
+    """Whether points may part thousands, as in `1.500` beside `950`, with nothing against it."""
+    cells = [cell.strip() for row in rows for cell in row]
+    dotted = [cell for cell in cells if "." in cell and is_number(cell)]
+    if not dotted or not all(map(LIKE_THOUSANDS.fullmatch, dotted)):
+        return False
+    # A program that writes `2.000` for two does not write a bare `950` in that column.
+    columns = ([cell.strip() for cell in column] for column in zip_longest(*rows, fillvalue=""))
+    return separator == ";" or any(
+        any(cell.endswith("0") and LIKE_THOUSANDS.fullmatch(cell) for cell in column)
+        and any(len(cell) == 3 and cell.isdecimal() for cell in column)
+        for column in columns
+    )
 
 
 def shows_decimal_commas(rows: TextRows) -> bool:
@@ -130,6 +165,13 @@ def _check_header(
             f"{origin.title} is not a text table in this encoding. If it is text, pass "
             f"{option_name('encoding')}, such as utf-16-le."
         )
+    recurring = [
+        name
+        for place, name in enumerate(header)
+        if name and any(row[place : place + 1] == [name] for row in body)
+    ]
+    if len(recurring) >= max(2, len(header) / 2):
+        _refuse_as_data(recurring[0], number, origin)
     if not any(map(is_number, header)):
         return
     above_numbers = [header[place] for place in _numeric_places(body, len(header))]
@@ -141,10 +183,14 @@ def _check_header(
             len(counted) > 1 or counted == [0]
         ):
             return
+    _refuse_as_data(above_numbers[0], number, origin)
+
+
+def _refuse_as_data(cell: str, number: int, origin: Origin) -> NoReturn:
     raise RulebookError(
-        f"{origin.title}, row {number}: this looks like data ({shown(above_numbers[0])}), not "
-        "like a header. Add a row of column names, or say which row holds them with "
-        f"{option_name('header_row')}."
+        f"{origin.title}, row {number}: this looks like data ({shown(cell)}), not like a header. "
+        f"Give the column names with {option_name('names')}, or say which row holds them with "
+        f"{option_name('header_row')}. If the header is repeated below, remove the copies."
     )
 
 

@@ -16,8 +16,8 @@ from rulebook.errors import RulebookError
 from rulebook.ir.schema import Kind
 from rulebook.tables.arrow import Arrow, Cells, Factorized, factorize, from_texts, to_arrow
 from rulebook.tables.encoding import decode_cells
-from rulebook.tables.parse.labels import text_of
 from rulebook.tables.raw_table import Origin, RawTable
+from rulebook.tables.spelling import text_of
 from rulebook.tables.table import Column, Table
 
 

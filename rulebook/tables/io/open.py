@@ -20,6 +20,7 @@ from rulebook.errors import RulebookError
 from rulebook.files import PathLike
 from rulebook.options import option_name
 from rulebook.tables.io.memory import arrow_source, memory_source
+from rulebook.tables.io.statistical import READERS, read_arff, read_statistical
 from rulebook.tables.options import DEFAULTS, ReadOptions
 from rulebook.tables.raw_table import Origin, RawTable
 
@@ -27,13 +28,39 @@ STANDARD_INPUT = "-"
 SUFFIXES = {".csv": "csv", ".tsv": "csv", ".parquet": "parquet", ".pq": "parquet"}
 SUFFIXES |= dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel")
 SUFFIXES |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl")
+SUFFIXES |= {
+    ".sas7bdat": "sas",
+    ".xpt": "xport",
+    ".sav": "spss",
+    ".zsav": "spss",
+    ".dta": "stata",
+    ".arff": "arff",
+}
 
 _SIGNATURES = {
     b"PAR1": "parquet",
     b"PK\x03\x04": "excel",
     b"\xd0\xcf\x11\xe0": "excel",
     b'{"': "jsonl",
+    bytes(12) + b"\xc2\xea\x81\x60": "sas",
+    b"HEADER RECORD***": "xport",
+    b"$FL2": "spss",
+    b"$FL3": "spss",
+    b"<stata_dta>": "stata",
+    b"@relation": "arff",
+    b"@RELATION": "arff",
 }
+_UNREAD = {
+    b"ARROW1": "an Arrow or Feather file", b"SQLite format 3": "a SQLite database",
+    b"%PDF": "a PDF", b"\x89HDF": "an HDF5 file", b"\x93NUMPY": "a numpy file",
+    b"Obj\x01": "an Avro file", b"ORC\x0a": "an ORC file", b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture", b"MATLAB 5": "a MATLAB file", b"X\n\0\0\0": "an R data file",
+    b"RDX2\n": "an R data file", b"RDX3\n": "an R data file", b"\x80\x04\x95": "a pickle",
+    b"\x80\x05\x95": "a pickle", b"\0\x01\0\0Standard": "an Access database",
+    b"BZh91AY": "compressed with bzip2", b"\xfd7zXZ": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd", b"7z\xbc\xaf": "a 7-Zip archive",
+    b"Rar!\x1a": "a RAR archive",
+}  # fmt: skip
 _GZIP = b"\x1f\x8b"
 _PARQUET_BATCH_CELLS = 1 << 20
 
@@ -63,7 +90,7 @@ def table_parts(path: PathLike, reading: ReadOptions, whole: bool = False) -> It
                 file = io.BufferedReader(file)
             if file.peek(2).startswith(_GZIP):
                 file = stack.enter_context(gzip.GzipFile(fileobj=file))
-            yield from _parts(file, _format(name, file.peek(4), origin), origin, whole, stack)
+            yield from _parts(file, _format(name, file.peek(16), origin), origin, whole, stack)
     except UnicodeError:
         raise RulebookError(
             f"{origin.title} is not {reading.encoding} text. Name its encoding with "
@@ -79,6 +106,14 @@ def table_parts(path: PathLike, reading: ReadOptions, whole: bool = False) -> It
 def _format(name: str, start: bytes, origin: Origin) -> str:
     if not start:
         raise RulebookError(f"{origin.title} is empty: it has no header and no rows.")
+    unread = (what for signature, what in _UNREAD.items() if start.startswith(signature))
+    if what := "a DuckDB database" if start[8:12] == b"DUCK" else next(unread, None):
+        raise RulebookError(
+            f"{origin.title} is {what}, which is not read as a table. Save the table as CSV or "
+            "Parquet."
+        )
+    if start.startswith(b"rulebook 1"):
+        raise RulebookError(f"{origin.title} is a rule file, not a table. Are the two swapped?")
     by_name = SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix)
     by_content = (found for signature, found in _SIGNATURES.items() if start.startswith(signature))
     return origin.reading.file_format or by_name or next(by_content, "csv")
@@ -99,6 +134,8 @@ def _parts(
         from rulebook.tables.io.excel import workbook_sources
 
         return workbook_sources(_seekable(file, stack), origin)
+    if form in READERS:
+        return _whole(read_statistical(_seekable(file, stack), form, origin), origin)
     text = io.TextIOWrapper(file, origin.reading.encoding, newline="")
     stack.callback(lambda: text.closed or text.detach())  # or it would close standard input
     if form == "csv":
@@ -107,7 +144,12 @@ def _parts(
         return delimited_sources(text, origin, whole)
     from rulebook.tables.io.jsonl import read_records
 
-    table = read_records(text.read(), origin)
+    return _whole(
+        read_arff(text, origin) if form == "arff" else read_records(text.read(), origin), origin
+    )
+
+
+def _whole(table: pa.Table, origin: Origin) -> Iterator[RawTable]:
     return iter([arrow_source(table, origin, range(1, table.num_rows + 1))])
 
 

@@ -13,7 +13,7 @@ from rulebook.ir.schema import Input, Kind
 from rulebook.options import option_name
 from rulebook.tables.arrow import Arrow, factorize, holds_any, single, try_cast
 from rulebook.tables.encoding import MICROSECONDS_A_DAY, decode_cells, encode_cells
-from rulebook.tables.parse.datetimes import datetime_readings
+from rulebook.tables.parse.datetimes import FIRST_YEARS, datetime_readings
 from rulebook.tables.parse.numbers import without_markers
 from rulebook.tables.raw_table import CellError, Origin, on_distinct
 from rulebook.tables.spelling import shown
@@ -57,7 +57,8 @@ def _each_distinct(text: Arrow, prefix: str, name: str, origin: Origin) -> Arrow
 
 def _written(texts: list[str], name: str, origin: Origin) -> Arrow:
     order = origin.reading.date_order or origin.date_orders.get(name)
-    readings = [datetime_readings(text, order) for text in texts]
+    first_year = origin.reading.first_year
+    readings = [datetime_readings(text, order, first_year or FIRST_YEARS[1]) for text in texts]
     if order is None:
         fitting = Counter(one for found in readings for one in found)
         best = [one for one, count in fitting.items() if count == max(fitting.values())]
@@ -68,6 +69,8 @@ def _written(texts: list[str], name: str, origin: Origin) -> Arrow:
     for index, found in enumerate(readings):
         if order not in found:
             raise CellError(index, _not_a_date(texts[index], order))
+        if not first_year and FIRST_YEARS[0] <= found[order].year - 100 < FIRST_YEARS[1]:
+            _refuse_doubtful_century(index, texts[index], order, found[order])
     moments = [found[order] for found in readings]
     timed = any(isinstance(moment, datetime) for moment in moments)
     declared = Input(name, Kind.TIMESTAMP if timed else Kind.DATE)
@@ -85,6 +88,16 @@ def _refuse_ambiguous(readings: list[dict[str, date]], orders: list[str], texts:
                 f"the date {shown(texts[index])} is ambiguous: the column does not show which "
                 f"number is the day and which the month. Pass {choices}.",
             )
+
+
+def _refuse_doubtful_century(index: int, text: str, order: str, later: date) -> None:
+    if datetime_readings(text, order, FIRST_YEARS[0]).get(order) != later:
+        raise CellError(
+            index,
+            f"the year of {shown(text)} is ambiguous: {later.year - 100} or {later.year}. Name "
+            "the earliest year that the column can hold, as in "
+            f"{option_name('first_year', FIRST_YEARS[0])}.",
+        )
 
 
 def _not_a_date(text: str, order: str) -> str:

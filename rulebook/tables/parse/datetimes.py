@@ -15,7 +15,8 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES, 1)
     for spelling in (name, name[:3], name[:4])
 }
-_CENTURY_TURNS_AT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
+# Two digits mean a year of the century that starts here. Those between the two could be either.
+FIRST_YEARS = 1930, 1969
 _CLOCK = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[ap]m)?"
     r" ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
@@ -30,7 +31,9 @@ _DAYS = (
 _PATTERNS = [re.compile(day + _CLOCK, re.IGNORECASE | re.ASCII) for day in _DAYS]
 
 
-def datetime_readings(text: str, order: str | None) -> dict[str, date]:
+def datetime_readings(
+    text: str, order: str | None, first_year: int = FIRST_YEARS[1]
+) -> dict[str, date]:
     """The date or datetime that a text means under each order that fits it.
 
     Without a given order, a year of two digits has a reading under `ymd` too.
@@ -43,20 +46,20 @@ def datetime_readings(text: str, order: str | None) -> dict[str, date]:
     readings = {}
     for one in (order,) if order else (*ORDERS, "ymd") if unclear else ORDERS:
         try:
-            readings[one] = _moment(parts, one)
+            readings[one] = _moment(parts, one, first_year)
         except ValueError:  # no such day
             continue
     return readings
 
 
-def _moment(parts: dict[str, str], order: str) -> date:
+def _moment(parts: dict[str, str], order: str, first_year: int) -> date:
     if "first" in parts:
         fields = dict(zip(order, (parts["first"], parts["second"], parts["year"]), strict=True))
         year, month, day = fields["y"], fields["m"], fields["d"]
     else:
         year, month, day = parts["year"], parts["month"], parts["day"]
-    century = 0 if len(year) > 2 else 1900 if int(year) >= _CENTURY_TURNS_AT else 2000
-    found = date(century + int(year), int(_MONTHS.get(month.lower(), month)), int(day))
+    whole_year = int(year) if len(year) > 2 else first_year + (int(year) - first_year) % 100
+    found = date(whole_year, int(_MONTHS.get(month.lower(), month)), int(day))
     if parts["hour"] is None:
         return found
     hour = int(parts["hour"])

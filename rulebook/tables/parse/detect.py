@@ -39,6 +39,7 @@ from rulebook.tables.raw_table import CellError, Origin, on_distinct
 from rulebook.tables.spelling import MISSING_MARKERS, listing, shown
 
 FEW = 20  # up to this many different numbers may well be codes
+LONG_CODE = 1e14  # whole numbers of 15 digits are cards and accounts, not quantities
 _SAMPLE = 50
 _INT64_DIGITS = 19
 _NUMBER = f"(?:{NOTATIONS['.']}|{NOTATIONS[',']})"
@@ -65,13 +66,14 @@ def interpret(text: Arrow, name: str, origin: Origin, *, exact: bool, as_labels:
     if numbers is not None:
         if _are_codes(numbers, text, name, origin, as_labels):
             return text
-        return numbers.exact() if exact or as_labels else numbers.values
+        return numbers.exact() if exact or as_labels or _starts_long(numbers) else numbers.values
     may_be_dates = looks_numeric and not (as_labels or origin.reading.na_values)
     if may_be_dates and (moments := iso_dates(text)) is not None:
         return moments
     factorized = factorize(text)
     step = max(1, len(factorized.values) // _SAMPLE)
-    sample = [str(factorized.values[i]).strip() for i in range(0, len(factorized.values), step)]
+    places = (i + i // step % step for i in range(0, len(factorized.values) - step + 1, step))
+    sample = [str(factorized.values[i]).strip() for i in places]
     sample = [cell for cell in sample if cell.lower() not in MISSING_MARKERS]
     if as_labels or not sample:
         return factorized
@@ -88,6 +90,10 @@ def interpret(text: Arrow, name: str, origin: Origin, *, exact: bool, as_labels:
     if numbers is None:
         return factorized
     return factorized.spread(numbers.exact() if exact else numbers.values)
+
+
+def _starts_long(numbers: Numbers) -> bool:
+    return bool((pc.max(pc.abs(numbers.values[:_SAMPLE])).as_py() or 0) >= LONG_CODE)
 
 
 def read_booleans(text: Arrow, origin: Origin) -> Arrow:
@@ -167,6 +173,7 @@ def _written_numbers(factorized: Factorized, name: str, origin: Origin) -> Numbe
             f"{cell} is a number with a unit. Pass {shown(units[0])} to {option_name('units')} to "
             f"read the number alone, or name the column in {option_name('categorical')} if it "
             "holds labels.",
+            ("units", units),
         )
     if _mostly_numbers(written, factorized.counts(), holds_any(numeric, b".,")):
         raise CellError(
@@ -174,6 +181,7 @@ def _written_numbers(factorized: Factorized, name: str, origin: Origin) -> Numbe
             f"{cell} is not a number, though most of the column is numeric. Correct it, pass it "
             f"to {option_name('na_values')} if it means missing, or name the column in "
             f"{option_name('categorical')} or {option_name('exclude')}.",
+            written.as_missing(),
         )
     return None
 
@@ -181,6 +189,10 @@ def _written_numbers(factorized: Factorized, name: str, origin: Origin) -> Numbe
 def _mostly_numbers(written: Written, counts: NDArray[np.intp], has_fractions: bool) -> bool:
     """Children of 0, 1, 2 and `3+` are labels; many amounts and one `unknown` are not."""
     numbers, strays = written.numeric.sum(), written.stray.sum()
+    is_code = matching(written.bare, r"^[A-Za-z./\d -]*[A-Z][A-Za-z./\d -]*\d$") & written.stray
+    is_distinct = 2 * len(counts) > counts.sum()
+    if strays > FEW // 4 and is_code.sum() >= 0.8 * strays and is_distinct and not has_fractions:
+        return False  # ticket numbers, some with a prefix
     if numbers > FEW // 2 and numbers >= 4 * strays:
         return True
     numeric_rows, stray_rows = counts[written.numeric].sum(), counts[written.stray].sum()
@@ -189,7 +201,7 @@ def _mostly_numbers(written: Written, counts: NDArray[np.intp], has_fractions: b
         return False
     if numeric_rows <= stray_rows:
         return False
-    return bool(has_fractions or stray_rows == 1 or numeric_rows >= 4 * stray_rows)
+    return bool(has_fractions or numbers > FEW or stray_rows == 1 or numeric_rows >= 4 * stray_rows)
 
 
 def _units(text: Arrow, written: Written) -> list[str]:

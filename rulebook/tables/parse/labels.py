@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import date, datetime, time
 from typing import Any
 
-from rulebook.ir.schema import Input, Label
+from rulebook.ir.schema import Input
 from rulebook.language.literals import print_name, print_value
 from rulebook.options import option_name
-from rulebook.tables.spelling import near_key, spelling_key
+from rulebook.tables.spelling import near_key, spelling_key, text_of
 
 BOOLEANS = {"true": True, "false": False}
 # What a column that is declared boolean may hold as well.
 BOOLEAN_SPELLINGS = BOOLEANS | dict.fromkeys(("t", "yes", "y", "1", "1.0"), True)
 BOOLEAN_SPELLINGS |= dict.fromkeys(("f", "no", "n", "0", "0.0"), False)
-
-
-def text_of(value: Any) -> str:
-    """A value of any type as the text that a file would hold."""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return str(int(value))
-    if isinstance(value, datetime):
-        return value.isoformat(" ")
-    return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
 class Spellings:
@@ -55,12 +43,8 @@ class Spellings:
         label = self.declared.labels[self.declared.codes[near]]
         return (
             f"{print_value(text)} is not a listed label, but nearly matches {print_value(near)}. "
-            "Labels match exactly, as they do in SQL. If it is the same, "
-            f"{stand_in(text, label, self.declared.name)}. If not, pass "
+            "Labels match exactly, as they do in SQL. If it is the same, add the stand-in "
+            f"{print_value(text)} as {print_value(label)} to the line that declares "
+            f"{print_name(self.declared.name)}. If not, pass "
             f"{option_name('allow_near_labels', True)} to score it as unlisted."
         )
-
-
-def stand_in(text: str, label: Label, name: str) -> str:
-    spelling = f"{print_value(text)} as {print_value(label)}"
-    return f"add the stand-in {spelling} to the line of input {print_name(name)}"

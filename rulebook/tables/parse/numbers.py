@@ -14,6 +14,7 @@ from rulebook.tables.arrow import (
     Arrow,
     among,
     exact_pattern,
+    from_numpy,
     holds_any,
     matching,
     to_mask,
@@ -21,9 +22,10 @@ from rulebook.tables.arrow import (
     with_nulls,
 )
 from rulebook.tables.raw_table import CellError, Origin
-from rulebook.tables.spelling import FULL_WIDTH, MISSING_MARKERS, shown
+from rulebook.tables.spelling import FULL_WIDTH, MISSING_MARKERS, listing, shown
 
 CURRENCY_SIGNS = "$€£¥₹₩"
+_MOST_MARKERS = 5
 _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAMES = {".": "point", ",": "comma"}
 _LOOK_ALIKES = {"−": "-", "–": "-", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "}
@@ -100,12 +102,31 @@ class Written:
         self.numeric: Mask = self._fits["."] | self._fits[","]
         self.stray: Mask = to_mask(pc.is_valid(self.bare)) & ~self.numeric
 
+    def as_missing(self) -> tuple[str, list[str]] | None:
+        """The option that takes the stray cells for missing, if they are a few words."""
+        strays = pc.unique(pc.utf8_trim_whitespace(self._text.filter(from_numpy(self.stray))))
+        is_few = len(strays) <= _MOST_MARKERS and not holds_any(strays, b"0123456789")
+        return ("na_values", strays.to_pylist()) if is_few else None
+
     def numbers(self, name: str) -> Numbers:
+        self._check_currency(name)
         plain = with_nulls(self.bare, self.stray)
         mark = self._decimal_mark(plain, name)
         for old, new in ((_OTHER_MARK[mark], ""), (" ", ""), ("'", ""), (",", ".")):
             plain = _replaced(plain, old, new)
         return Numbers(plain, plain.cast(pa.float64()))
+
+    def _check_currency(self, name: str) -> None:
+        """A long file is read in parts, each of which may hold just one."""
+        seen = self._origin.currencies.setdefault(name, set())
+        for sign in (sign for sign in CURRENCY_SIGNS if _occurs(self._text, sign)):
+            seen.add(sign)
+            if len(seen.difference(self._origin.reading.units)) > 1:
+                raise CellError(
+                    int(to_mask(pc.match_substring(self._text, sign)).argmax()),
+                    f"the column mixes the currencies {listing(sorted(seen))}. Convert the "
+                    "amounts to one.",
+                )
 
     def _decimal_mark(self, plain: Arrow, name: str) -> str:
         origin = self._origin
@@ -150,12 +171,17 @@ def read_numbers(text: Arrow, name: str, origin: Origin) -> Numbers:
         return numbers
     written = Written(text, origin)
     if written.stray.any():
+        words = pc.ascii_lower(without_markers(text, origin))
+        if among(words, ["true", "false"]).sum() == len(words) - words.null_count:
+            digits = _replaced(_replaced(words, "true", "1"), "false", "0")
+            return Numbers(digits, digits.cast(pa.float64()))
         index = int(np.argmax(written.stray))
         raise CellError(
             index,
             f"{shown(text[index])} is not a number. Correct it, or pass "
             f"{option_name('na_values')} if it means missing, or {option_name('units')} if it has "
             "a unit.",
+            written.as_missing(),
         )
     return written.numbers(name)
 

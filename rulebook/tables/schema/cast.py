@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from rulebook.tables.parse.dates import read_dates
 from rulebook.tables.parse.detect import read_booleans
 from rulebook.tables.parse.labels import Spellings
 from rulebook.tables.parse.numbers import read_numbers
-from rulebook.tables.parse.tidying import note_tidied
 from rulebook.tables.raw_table import CellError, Origin, on_distinct
-from rulebook.tables.spelling import shown, spelling_key, tidy
+from rulebook.tables.schema.missing_codes import without_codes
+from rulebook.tables.spelling import shown, tidy
 from rulebook.tables.table import Column
 
 _NUMERIC = (Kind.NUMBER, Kind.BOOLEAN)
@@ -25,11 +26,20 @@ _NUMERIC = (Kind.NUMBER, Kind.BOOLEAN)
 def conform_column(
     cells: Cells, declared: Input, origin: Origin, is_target: bool = False
 ) -> Column:
+    if declared.value_kind is not Kind.LABELS and (
+        words := [code for code in declared.missing_codes if isinstance(code, str)]
+    ):
+        origin = replace(
+            origin, reading=replace(origin.reading, na_values=(*origin.reading.na_values, *words))
+        )
     if declared.kind.has_labels:
         return _labelled(cells, declared, origin, is_target)
-    if declared.kind is Kind.NUMBER and isinstance(cells, np.ndarray):
+    if not (declared.kind is Kind.NUMBER and isinstance(cells, np.ndarray)):
+        cells = _typed(cells, declared.kind, declared.name, origin)
+    if declared.missing_codes or origin.reading.na_values:
+        cells = without_codes(cells, origin.reading.na_values, declared.own_missing_codes)
+    if declared.kind is Kind.NUMBER:
         return Column(declared, encode_cells(cells))
-    cells = _typed(cells, declared.kind, declared.name, origin)
     held, encoded_values = kind_held(cells), encode_cells(cells)
     if (held, declared.kind) == (Kind.DATE, Kind.TIMESTAMP):
         encoded_values = encoded_values * MICROSECONDS_A_DAY
@@ -78,6 +88,7 @@ def _labelled(cells: Cells, declared: Input, origin: Origin, is_target: bool) ->
     wanted = declared.value_kind if declared.labels else Kind.LABELS
     if wanted is not Kind.LABELS:
         cells = _typed(cells, wanted, declared.name, origin, exact=True)
+        cells = without_codes(cells, origin.reading.na_values, declared.own_missing_codes)
     elif kind_held(cells) is None:
         _refuse(np.ones(len(to_arrow(cells)), bool), cells, "is not a label.")
     factorized = factorize(cells)
@@ -100,7 +111,7 @@ def _text_labels(
     values: list[Any], spellings: Spellings, origin: Origin, is_target: bool
 ) -> list[Any]:
     texts = [None if v is None else _text_label(v, spellings, origin, is_target) for v in values]
-    if not (is_target or origin.reading.allow_near_labels):
+    if not (spellings.declared.is_text or origin.reading.allow_near_labels):
         for index, text in enumerate(texts):
             if text is None or text in spellings.declared.codes:
                 continue
@@ -112,17 +123,13 @@ def _text_labels(
 def _text_label(value: Any, spellings: Spellings, origin: Origin, is_target: bool) -> str | None:
     """The listed spelling that a value stands for, else its own text; None if it is missing."""
     text, declared = spellings.text_of(value), spellings.declared
-    if text.strip() in origin.reading.na_values:
+    if text.strip() in origin.reading.na_values or text in declared.missing_codes:
         return None
     if text in declared.codes:
         return text
-    if origin.is_sheet and not text.strip():
-        return None
-    if is_target and not origin.reading.keep_spellings:  # a target has no stand-ins
-        return spellings.like(text, spelling_key) or text
-    if not origin.is_sheet:
+    if not (origin.is_sheet or is_target):  # no export reads the target, so it can always be tidied
         return text
-    listed = spellings.like(text, tidy)
-    if listed is not None:
-        note_tidied(text, declared.labels[declared.codes[listed]], declared.name, origin)
-    return listed or tidy(text)
+    tidied = spellings.like(text, tidy) or tidy(text)
+    if tidied != text and not is_target:
+        origin.tidied.setdefault(declared.name, text)
+    return None if not tidied or tidied in declared.missing_codes else tidied

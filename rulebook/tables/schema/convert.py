@@ -17,7 +17,13 @@ from rulebook.tables.io.open import open_table
 from rulebook.tables.options import DEFAULTS, ReadOptions
 from rulebook.tables.raw_table import Origin, RawTable
 from rulebook.tables.schema.cast import conform_column
-from rulebook.tables.schema.infer import NO_OVERRIDE, ColumnOverride, learn_column
+from rulebook.tables.schema.infer import (
+    COUNTER,
+    NO_OVERRIDE,
+    ColumnOverride,
+    learn_as_declared,
+    learn_column,
+)
 from rulebook.tables.spelling import find_names, name_key, shown
 from rulebook.tables.table import Column, Table
 
@@ -30,6 +36,7 @@ def typed_table(
     categorical: Iterable[str] = (),
     ordered: Iterable[str] | Mapping[str, Sequence[Any]] = (),
     exclude: Iterable[str] = (),
+    include: Iterable[str] = (),
     keep: Iterable[str] = (),
     reading: ReadOptions | None = None,
 ) -> Table:
@@ -42,6 +49,8 @@ def typed_table(
     overrides = {name: ColumnOverride(keep=True) for name in kept}
     for name in _found(_split(categorical, source), source).values():
         overrides[name] = replace(overrides.get(name, NO_OVERRIDE), categorical=True)
+    for name in _found(_split(include, source), source).values():
+        overrides[name] = replace(overrides.get(name, NO_OVERRIDE), include=True)
     orders = _orders(ordered, source)
     for given, name in _found(orders, source).items():
         overrides[name] = replace(overrides.get(name, NO_OVERRIDE), order=orders[given])
@@ -53,10 +62,16 @@ def typed_table(
         override, new_name = overrides.get(name, NO_OVERRIDE), kept.get(name, name)
         if name in typed and name == new_name and not override.labels:
             return typed[name]
+        if name in source.declared:
+            return learn_as_declared(cells, source.declared[name], source.origin)
         return learn_column(cells, new_name, source.origin, override)
 
     names = [name for name in source.names if name not in excluded]
-    learned = dict(zip(names, source.each(learn, names), strict=True))
+    inputs = [name for name in names if name not in kept]
+    learned = dict(zip(names, source.each(learn, names, set(inputs)), strict=True))
+    if len(inputs) == 1 and learned[inputs[0]] == COUNTER:  # there is nothing else to learn from
+        overrides[inputs[0]] = ColumnOverride(include=True)
+        (learned[inputs[0]],) = source.each(learn, inputs)
     columns = {one.declared.name: one for one in learned.values() if isinstance(one, Column)}
     left_out = {name: reason for name, reason in learned.items() if isinstance(reason, str)}
     return Table(columns, source.n_rows, left_out, source.origin.notes)
@@ -111,7 +126,9 @@ def as_labels(column: Column) -> Column:
         assert isinstance(learned, Column)
         if not learned.declared.labels:
             return Column(Input(name, Kind.LABELS), np.full(len(column.values), -1, np.int32))
-        column = learned
+        column = replace(
+            learned, declared=replace(learned.declared, missing_codes=column.declared.missing_codes)
+        )
     _check_classes(name, len(column.declared.labels))
     return column
 
@@ -144,8 +161,10 @@ def _orders(
 
 def _same_positions(column: Column, declared: Input) -> bool:
     had = column.declared
-    return (had.kind, had.labels) == (declared.kind, declared.labels) and not any(
-        label in declared.codes for label in column.unlisted
+    return (
+        (had.kind, had.labels) == (declared.kind, declared.labels)
+        and set(declared.missing_codes) <= set(had.missing_codes)
+        and not any(label in declared.codes for label in column.unlisted)
     )
 
 

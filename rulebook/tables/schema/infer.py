@@ -15,23 +15,26 @@ from rulebook.options import option_name
 from rulebook.tables.arrow import Cells, Factorized, factorize, is_text
 from rulebook.tables.encoding import encode_cells, kind_held
 from rulebook.tables.parse.detect import FEW, interpret
-from rulebook.tables.parse.labels import text_of
-from rulebook.tables.parse.tidying import label_texts
-from rulebook.tables.raw_table import Origin
-from rulebook.tables.spelling import listing, shown, spelling_key, tidy
+from rulebook.tables.parse.tidying import Tidied, label_texts
+from rulebook.tables.raw_table import CellError, Origin
+from rulebook.tables.schema.cast import conform_column
+from rulebook.tables.schema.identifiers import are_codes, are_identifiers, counts_rows
+from rulebook.tables.schema.missing_codes import codes_to_declare, without_codes
+from rulebook.tables.spelling import listing, shown, spelling_key, text_of, tidy
 from rulebook.tables.table import Column
 
 MAX_LABELS = 50_000
+COUNTER = "an identifier, which numbers the rows"
 # The names that pandas, and our own reader, give to a column that had none: mostly row numbers.
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
-_ID_NAME = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True)
 class ColumnOverride:
     """What the caller asked of a column. With `order` it is ordered: as listed, else as sorted."""
 
-    keep: bool = False
+    keep: bool = False  # it has a role, such as the target
+    include: bool = False
     categorical: bool = False
     order: Sequence[Any] | None = None
 
@@ -45,6 +48,35 @@ NO_OVERRIDE = ColumnOverride()
 
 def learn_column(cells: Cells, name: str, origin: Origin, override: ColumnOverride) -> Column | str:
     """The typed column, or the reason for leaving it out."""
+    column = _typed(cells, name, origin, override)
+    if isinstance(column, str) or not origin.reading.na_values:
+        return column
+    codes = codes_to_declare(
+        column.declared, origin.reading.na_values, bool(column.is_missing().any())
+    )
+    codes = tuple(dict.fromkeys((*column.declared.missing_codes, *codes)))
+    return replace(column, declared=replace(column.declared, missing_codes=codes))
+
+
+def learn_as_declared(cells: Cells, declared: Input, origin: Origin) -> Column:
+    """The column as a rule file's comparisons see it, with any new labels listed."""
+    lenient = replace(origin, reading=replace(origin.reading, allow_near_labels=True))
+    column = conform_column(cells, declared, lenient)
+    values, labels = column.values, declared.labels
+    if declared.other_as is not None:
+        values = np.where(column.is_unlisted(), np.int32(declared.codes[declared.other_as]), values)
+    elif column.unlisted and declared.kind is Kind.ORDERED:
+        problem = (
+            f"the kept book does not say where {listing(column.unlisted)} would stand. Add the "
+            "new labels to its `input` line."
+        )
+        raise CellError(int(column.is_unlisted().argmax()), problem)
+    else:
+        labels += column.unlisted
+    return Column(replace(declared, labels=labels, missing_as=None, other_as=None), values)
+
+
+def _typed(cells: Cells, name: str, origin: Origin, override: ColumnOverride) -> Column | str:
     if override is NO_OVERRIDE and _UNNAMED.fullmatch(name):
         return "it has no name"
     kind = kind_held(cells)
@@ -60,27 +92,19 @@ def learn_column(cells: Cells, name: str, origin: Origin, override: ColumnOverri
         if override is not NO_OVERRIDE:
             raise RulebookError(f"Column {shown(name)} cannot be used: {reason}.")
         return reason
+    cells = without_codes(cells, origin.reading.na_values)
     if not (kind.has_labels or override.labels):
         encoded_values = encode_cells(cells)
-        if (
-            override is NO_OVERRIDE
-            and kind is Kind.NUMBER
-            and _are_row_numbers(name, encoded_values)
-        ):
-            return "an identifier, by its name and values. Rename it to learn from it"
+        is_doubted = override is NO_OVERRIDE and kind is Kind.NUMBER
+        if is_doubted and counts_rows(name, encoded_values):
+            return COUNTER
+        if is_doubted and are_codes(name, encoded_values):
+            return _labelled(factorize(cells), name, origin, override)
         if not (override.keep and kind is Kind.NUMBER and _are_long_codes(cells, encoded_values)):
             return Column(Input(name, kind), encoded_values)
     if kind is Kind.BOOLEAN:
         return Column(Input(name, kind), encode_cells(cells))
     return _labelled(factorize(cells), name, origin, override)
-
-
-def _are_row_numbers(name: str, encoded_values: Any) -> bool:
-    """Distinct whole numbers may be any quantity, so the name must say `id` as well."""
-    if not _ID_NAME.search(name) or len(encoded_values) <= FEW:
-        return False
-    is_whole = np.array_equal(encoded_values, np.floor(encoded_values))
-    return is_whole and len(np.unique(encoded_values)) == len(encoded_values)
 
 
 def _are_long_codes(cells: Cells, encoded_values: Any) -> bool:
@@ -94,11 +118,15 @@ def _are_long_codes(cells: Cells, encoded_values: Any) -> bool:
 def _labelled(
     factorized: Factorized, name: str, origin: Origin, override: ColumnOverride
 ) -> Column | str:
-    if is_text(factorized.values) and (origin.is_sheet or origin.reading.na_values):
-        factorized = label_texts(factorized, name, origin)
+    tidied = (
+        label_texts(factorized, name, origin)
+        if is_text(factorized.values)
+        else Tidied(factorized, {}, [])
+    )
+    factorized = tidied.labels
     counts = factorized.counts()
     n_labels, n_present = int(np.count_nonzero(counts)), int(counts.sum())
-    if override is NO_OVERRIDE and not factorized.ordered and _are_identifiers(n_labels, n_present):
+    if override is NO_OVERRIDE and not factorized.ordered and are_identifiers(n_labels, n_present):
         return f"an identifier or free text ({n_labels:,} different values in {n_present:,} rows)"
     if n_labels > MAX_LABELS:
         raise RulebookError(
@@ -114,12 +142,18 @@ def _labelled(
     if not seen:
         return Column(Input(name, Kind.NUMBER), np.full(len(factorized.codes), np.nan))
     declared = _declared(name, seen, factorized.ordered, origin, override)
+    if declared.value_kind is Kind.LABELS and not override.keep:
+        untidy = (
+            (text, declared.labels[declared.codes[label]])
+            for text, label in tidied.spellings.items()
+        )
+        # A CSV file cannot tell empty text from a gap, so neither does the rule file.
+        declared = replace(
+            declared,
+            spellings=tuple(sorted((*declared.spellings, *untidy))),
+            missing_codes=("", *tidied.blanks),
+        )
     return Column(declared, factorized.recoded([declared.codes.get(label, -1) for label in found]))
-
-
-def _are_identifiers(n_labels: int, n_rows: int) -> bool:
-    """The more labels there are, the fewer need to be unique."""
-    return 2 * n_labels > n_rows if n_labels > 200 else n_labels >= max(10, 0.9 * n_rows)
 
 
 def _as_labels(values: list[Any]) -> list[Any]:
@@ -142,6 +176,12 @@ def _declared(
     spellings = _other_spellings(seen) if merging else {}
     if spellings:
         found, label = min(spellings.items())
+        if override.keep and not origin.reading.merge_spellings:
+            raise RulebookError(
+                f"Column {shown(name)} holds both {shown(found)} and {shown(label)}. If they are "
+                f"different classes, pass {option_name('keep_spellings', True)}. If they are one, "
+                f"pass {option_name('merge_spellings', True)}."
+            )
         origin.note(
             "spellings",
             f"spellings such as {shown(found)} and {shown(label)} are taken as one label. "
