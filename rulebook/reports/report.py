@@ -79,7 +79,7 @@ class Report:
 
     def _markdown(self, file_name: str) -> str:
         def picture(name: str, description: str) -> Markdown:
-            link = quote(f"{Path(file_name).stem}-{name}.svg")
+            link = quote(os.fsencode(f"{Path(file_name).stem}-{name}.svg"))
             return Markdown(f"![{escaped(description)}]({link})")
 
         command = shlex.join([*self._content["arguments"], "-o", file_name])

@@ -22,7 +22,7 @@ def cuts_for(features: Features, columns: Integers, below: Floats, above: Floats
     cuts = np.floor(below / 2 + above / 2)
     numbers = is_number & (below < above)
     # Beside an infinite value, the gap is taken to be as wide as the finite value is large.
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         below, above = (
             np.where(
                 numbers & (below == -LARGEST) & (above < LARGEST),

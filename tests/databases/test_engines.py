@@ -24,7 +24,7 @@ from rulebook.databases.verify.run import verify_on
 from rulebook.exporters.sql.query import Query, to_sql
 from rulebook.exporters.storage import Storage
 from rulebook.solver.regions import row_matching
-from rulebook.tables.schema.convert import conform
+from rulebook.tables.io.open import open_table
 from tests import datasets, oracle
 from tests.databases.engines import on
 from tests.exporters import books
@@ -86,7 +86,7 @@ def fitted(request):
 
 
 def test_fitted_rules(engine, fitted):
-    data = conform(datasets.load("credit_data").head(1000), fitted.used_inputs)
+    data = open_table(datasets.load("credit_data").head(1000))
     result = verify_on(engine, Query(fitted, engine.dialect), data)
     assert result.ok, str(result)
     assert result.checks[2].n_rows == 1000

@@ -86,9 +86,8 @@ def test_calibration_is_scikit_learns():
     rows, stated, observed, _ = np.array(calibration(with_shares(result.totals), 1)).T
     # The two differ in which tenth takes the row at its edge.
     assert (stated, observed) == (approx(said, abs=0.005), approx(seen, abs=0.02))
-    assert result["calibration_error"] == approx(
-        np.average(abs(stated - observed), weights=rows), abs=1e-3
-    )
+    rows, stated, observed, _ = np.array(calibration(with_shares(result.totals), 0)).T
+    assert result["calibration_error"] == approx(np.average(abs(stated - observed), weights=rows))
 
 
 def test_rule_figures_by_hand():
