@@ -101,10 +101,9 @@ def diff(
     from rulebook.logic.diff.compare import diff_models
 
     models = model_of(old), model_of(new)
-    difference = diff_models(*models, decisions, max_regions)
     if data is None:
-        return difference
-    from rulebook.evaluation.compare import compare_on_data
+        return diff_models(*models, decisions, max_regions)
+    from rulebook.evaluation.compare import compare_on_data, diff_with_flips
 
     judging, reading = with_reading(JudgingOptions, options)
-    return difference.with_flips(compare_on_data(*models, data, reading, judging))
+    return diff_with_flips(compare_on_data(*models, data, reading, judging), decisions, max_regions)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from rulebook.compile.row import Decision, RowScorer
 from rulebook.edit.event import with_event
+from rulebook.edit.reasons import with_reasons
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
@@ -22,6 +23,7 @@ from rulebook.language.storage import read_rule_text, save_rule_text
 from rulebook.language.validation import validated
 from rulebook.logic.check.run import check_model, load_rules
 from rulebook.options import Options, refuse_unknown, take_options
+from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
 
 if TYPE_CHECKING:
@@ -30,8 +32,10 @@ if TYPE_CHECKING:
     from rulebook.databases.verify.run import Verification
     from rulebook.evaluation.error_curves import ErrorCurve
     from rulebook.evaluation.evaluate import Evaluation
+    from rulebook.evaluation.ledger import Ledger
     from rulebook.explain.explain import Explanations
     from rulebook.logic.check.findings import Findings
+    from rulebook.reports.monitoring import Monitoring
     from rulebook.reports.pictures.surface import Surface
     from rulebook.reports.report import Report
     from rulebook.scoring.predict import StandInCount
@@ -71,8 +75,11 @@ class Rulebook:
     def _repr_html_(self) -> str:
         from rulebook.reports.notebook import html_table
 
-        is_as_fitted = self.training and self.training.dataset and self.training.model is self.model
-        return html_table(self.model, self.training.rules() if is_as_fitted else None)
+        is_as_fitted = getattr(self.training, "dataset", None) and self.training.model is self.model
+        first, *later = self.model.stages
+        return html_table(first, self.training.rules() if is_as_fitted else None) + "".join(
+            map(html_table, later)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rulebook, (self.model, self.training, self.text)
@@ -132,17 +139,18 @@ class Rulebook:
         scores = score_data(self.model, _as_table(data), reading_options(reading))
         return probability_frame(self.model, scores, data)
 
-    def score(self, data: Any, **reading: Any) -> Any:
-        """A DataFrame of `prediction`, `rule` and any `probability_<class>` and `reason`."""
+    def score(self, data: Any, reasons: int = 0, **reading: Any) -> Any:
+        """A DataFrame of all outputs. `reasons` adds that many ranked reasons."""
+        model = with_reasons(self.model, reasons)
         if _is_spark(data):
             from rulebook.databases.engines.spark import score_spark
 
-            return score_spark(self.model, data)
+            return score_spark(model, data)
         from rulebook.scoring.outputs import output_frame
         from rulebook.scoring.predict import score_data
 
         scores = score_data(self.model, _as_table(data), reading_options(reading))
-        return output_frame(self.model, scores, data)
+        return output_frame(model, scores, data)
 
     def decide(self, row: Mapping[str, Any], **reading: Any) -> Decision:
         """The value, rule, shares and reason for one row."""
@@ -171,12 +179,48 @@ class Rulebook:
 
         return explain_rows(self.model, _as_table(data), fixed, reading_options(reading))
 
-    def evaluate(self, data: Any, **options: Any) -> Evaluation:
-        """The rules measured against true answers. Options are those of `rulebook evaluate`."""
-        from rulebook.evaluation.evaluate import evaluate_model
+    def evaluate(self, data: Any, db: str | None = None, **options: Any) -> Evaluation | Ledger:
+        """The rules measured against outcomes. Options are those of `rulebook evaluate`.
+
+        With `db`, `data` names a table there. A file that only decides gives just its ledger.
+        """
+        judging, reading = with_reading(JudgingOptions, options)
+        if db is not None:
+            from rulebook.databases.totals import evaluate_in_engine
+
+            return evaluate_in_engine(self.model, db, data, judging)
+        from rulebook.evaluation.evaluate import judge_model
+
+        return judge_model(self.model, data, reading, judging)
+
+    def gains(self, data: Any, **options: Any) -> pd.DataFrame:
+        """Bands of the score, the safest first, with running totals. Options: as `evaluate`."""
+        from rulebook.strategy.gains import gains_of
 
         judging, reading = with_reading(JudgingOptions, options)
-        return evaluate_model(self.model, data, reading, judging)
+        return gains_of(self.model, data, reading, judging).to_frame()
+
+    def cutoff(self, data: Any = None, **options: Any) -> Rulebook:
+        """The rules with a `decide` list that meets an aim; `.training` says what it achieves.
+
+        Options are those of `rulebook cutoff`, as in `share={"approve": 0.8, "decline": "rest"}`.
+        """
+        from rulebook.strategy.cutoff import set_cutoffs
+
+        result = set_cutoffs(self.model, data, *with_reading(CutoffOptions, options))
+        return Rulebook(result.model, result)
+
+    def monitor(
+        self, data: Any, reference: Any, db: str | None = None, **options: Any
+    ) -> Monitoring:
+        """New rows against a reference; `.ok` says whether nothing has moved.
+
+        Options: as `evaluate`.
+        """
+        from rulebook.reports.monitoring import monitor_model
+
+        judging, reading = with_reading(JudgingOptions, options)
+        return monitor_model(self.model, data, reference, db, reading, judging)
 
     def error_curve(self, data: Any, **reading: Any) -> ErrorCurve:
         """An ensemble's error on `data` as its members are added."""
@@ -252,26 +296,26 @@ class Rulebook:
         from rulebook.databases.verify.run import verify_model
 
         reading = _reading_beside_names(options)
-        return verify_model(self.model, data, db, table, reading, **options)
+        return verify_model(self._asked(options), data, db, table, reading, **options)
 
     def verification_query(self, dialect: str, data: Any = None, **options: Any) -> str:
         """A query to run on an engine that `verify` cannot reach; it returns the differing rows."""
         from rulebook.databases.verify.script import verification_query
 
         reading = _reading_beside_names(options)
-        return verification_query(self.model, dialect, data, reading, **options)
+        return verification_query(self._asked(options), dialect, data, reading, **options)
 
     def to_sql(self, dialect: str = "duckdb", table: str | None = None, **options: Any) -> str:
-        """One SELECT. Options: `view`, `expression`, `columns`, `names`, `flat`."""
+        """One SELECT. Options: `view`, `expression`, `columns`, `names`, `flat`, `reasons`."""
         from rulebook.exporters.sql.query import to_sql
 
-        return to_sql(self.model, dialect, table, **options)
+        return to_sql(self._asked(options), dialect, table, **options)
 
-    def to_python(self) -> str:
+    def to_python(self, reasons: int = 0) -> str:
         """A module that needs only the standard library, with `predict(row)` and `decide(row)`."""
         from rulebook.exporters.python import to_python
 
-        return to_python(self.model)
+        return to_python(with_reasons(self.model, reasons))
 
     def to_dbt(
         self, name: str, table: str, dialect: str = "duckdb", **options: Any
@@ -279,7 +323,11 @@ class Rulebook:
         """A dbt model and its schema file, by file name. Options: `columns`, `names`, `flat`."""
         from rulebook.exporters.sql.dbt import to_dbt
 
-        return to_dbt(self.model, name, table, dialect, **options)
+        return to_dbt(self._asked(options), name, table, dialect, **options)
+
+    def _asked(self, options: dict[str, Any]) -> Model:
+        """The model with the reasons that the options ask for, which this takes out of them."""
+        return with_reasons(self.model, options.pop("reasons", 0))
 
     def to_json(self) -> str:
         from rulebook.exporters.json_ir import to_json

@@ -162,6 +162,11 @@ def combine(reader, ensemble, classes):
                 scores[label] += member.weight * share
         else:
             scores[outcome.value] += member.weight
+    if scale := ensemble.scale:
+        safe, points = classes[scale.safe], scores[classes[scale.safe]]
+        risk = 1 / (1 + scale.odds * 2 ** ((points - scale.points) / scale.doubling))
+        shares = tuple(1 - risk if label == safe else risk for label in classes)
+        return classes[shares.index(max(shares))], None, shares, None
     if not classes:
         score = scores[None] / total if ensemble.combine == "mean" else scores[None]
         if ensemble.link == "logistic":
@@ -172,3 +177,55 @@ def combine(reader, ensemble, classes):
         return winner, None, tuple(score / total for score in scores.values()), None
     odds = [math.exp(score - scores[winner]) for score in scores.values()]
     return winner, None, tuple(odd / sum(odds) for odd in odds) if ensemble.link else None, None
+
+
+def points(model, row):
+    """A scorecard's total, and what each member gives."""
+    reader, card = Reader(model, row), model.body
+    given = [m.body.outcomes[reader.first_match(m.body.rules)].value for m in card.members]
+    return card.start[card.scale.safe] + sum(given), given
+
+
+def last_list(model, row):
+    """The list that has the last word, and a reader that sees the prediction."""
+    reader = Reader(model, row)
+    if model.strategy is None:
+        return model.overrides, model.body, reader
+    value, rule, shares, _ = decide(model, row)
+    classes = model.target.classes
+    reader.lets |= {
+        "predicted.value": value,
+        "predicted.rule": rule,
+        "predicted.probability": shares
+        and model.event
+        and shares[classes.index(model.event.value)],
+        "predicted.points": points(model, row)[0] if model.scale and rule is None else None,
+    }
+    return model.strategy.overrides, model.strategy.body, reader
+
+
+def act(model, row):
+    """The deciding rule of the last list: its name and its outcome. None where members decide."""
+    overrides, body, reader = last_list(model, row)
+    for prefix, rules in (("override ", overrides), ("", getattr(body, "rules", ()))):
+        if (number := reader.first_match(rules)) < len(rules):
+            return rules[number].name or f"{prefix}{number + 1}", rules[number].outcome
+    return (None, None) if isinstance(body, Ensemble) else ("else", body.otherwise.outcome)
+
+
+def reasons(model, row):
+    """Every distinct reason with its code, in order."""
+    (overrides, body, reader), (name, decided) = last_list(model, row), act(model, row)
+    rules = (*overrides, *getattr(body, "rules", ()))
+    given = [rule.outcome for rule in rules if reader.value(rule.condition)]
+    found = {}
+    for outcome in [decided] if name == "else" else given:
+        text = outcome.code if outcome.reason is None else outcome.reason
+        if outcome.value == decided.value and text is not None:
+            found.setdefault(text, outcome.code)
+    lost = []
+    if model.scale:
+        for member, own in zip(model.body.members, points(model, row)[1], strict=True):
+            if loss := max(outcome.value for outcome in member.body.outcomes) - own:
+                lost.append((loss, (member.reason or member.name, member.code)))
+    return [*found.items(), *(reason for _, reason in sorted(lost, key=lambda pair: -pair[0]))]

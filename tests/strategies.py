@@ -15,7 +15,20 @@ from hypothesis import strategies as st
 from rulebook.ir import conditions as c
 from rulebook.ir.model import Let, Model
 from rulebook.ir.named_labels import with_text_labels
-from rulebook.ir.rules import Combine, Else, Ensemble, Link, Member, Outcome, Rule, RuleList
+from rulebook.ir.rewrite import with_outcomes
+from rulebook.ir.rules import (
+    Combine,
+    Else,
+    Ensemble,
+    Link,
+    Member,
+    Outcome,
+    Rule,
+    RuleList,
+    Scale,
+    Strategy,
+    scorecard_of,
+)
 from rulebook.ir.schema import Event, Input, Kind, Target, TargetKind, kind_of
 from rulebook.ir.source import Comments
 
@@ -217,6 +230,74 @@ class Maker:
             Model(target, tuple(self.inputs), body, tuple(self.lets), overrides, event=event)
         )
 
+    def scorecard(self):
+        self.classes = ("bad", "good")
+        model, members = self.model(False), []
+        for index in range(self.random.randint(1, 4)):
+            listed = self.rule_list((), reasons=False)
+            points = [Outcome(float(self.pick([-40, 0, 7, 7, 25]))) for _ in listed.outcomes]
+            reason, code = self.pick([None, f"why {index}"]), self.pick([None, "R1"])
+            members.append(
+                Member(
+                    f"t{index}",
+                    with_outcomes(listed, points),
+                    1.0,
+                    "good",
+                    reason=reason,
+                    code=code,
+                )
+            )
+        card = scorecard_of(Scale(600.0, 50.0, 20.0, 1), 480, members)
+        return with_text_labels(
+            replace(model, inputs=tuple(self.inputs), body=card, event=Event("y", "bad"))
+        )
+
+    def strategy(self, model):
+        """The model with a `decide` list, or with no model, a file that only decides."""
+        if model is None:
+            self.add_lets()
+        for answer in model.answers_as_inputs() if model else ():
+            name = c.Name(answer.name)
+            values = answer.labels or ([470, 487] if "points" in answer.name else [0.21, 0.6])
+            sign = self.pick(SIGNS[4:] if answer.labels else SIGNS[:4])
+            self.named += [c.Compare(name, sign, c.Constant(self.pick(values)))] * 3
+            self.named.append(c.IsMissing(name))
+        target = Target("action", TargetKind.CLASS, ("approve", "refer", "decline"), is_action=True)
+
+        def outcome():
+            return Outcome(
+                self.pick(target.classes),
+                None,
+                self.pick([None, *LABELS[:4]]),
+                self.pick([None, None, "R1"]),
+            )
+
+        def condition():
+            is_on_answer = self.named and self.chance(0.6)
+            parts = [self.condition(1), *([self.pick(self.named)] if is_on_answer else [])]
+            return self.pick([c.conjunction, c.disjunction])(parts[self.pick([0, 0, -1]) :])
+
+        overrides, rules = (
+            tuple(
+                Rule(self.pick([None, f"{prefix}{i}"]), condition(), outcome())
+                for i in range(count)
+            )
+            for prefix, count in (("p", self.pick([0, 0, 1])), ("d", self.random.randint(1, 5)))
+        )
+        listed, inputs = RuleList(rules, Else(outcome())), tuple(self.inputs)
+        if model is None:
+            return with_text_labels(Model(target, inputs, listed, tuple(self.lets), overrides))
+        return with_text_labels(
+            replace(model, inputs=inputs, strategy=Strategy(target, listed, overrides))
+        )
+
+
+def strategy_of(seed, computed=True):
+    """By turns: a `decide` list alone, and beneath a list, an ensemble and a scorecard."""
+    maker, turn = Maker(seed, computed), seed % 4
+    above = maker.scorecard() if turn == 3 else maker.model(turn == 2) if turn else None
+    return maker.strategy(above)
+
 
 def boundary_values(declared, constants):
     """A blank, and each label with an unlisted one, or each constant with its neighbours."""
@@ -249,6 +330,7 @@ def boundary_rows(*models, most=300):
     values = {}
     for model in models:
         rules = [*model.overrides, *(rule for listed in model.lists for rule in listed.rules)]
+        rules += model.strategy.rules if model.strategy else ()
         shared, constants = [], {}
         for let in model.lets:
             shared += (n.value for n in c.walk(let.expression) if isinstance(n, c.Constant))

@@ -24,6 +24,13 @@ OutputPath = Annotated[
 ]
 TargetName = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+DatabaseUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="Count inside this database instead.")
+]
+TableName = Annotated[str | None, typer.Option(help="The table in that database.")]
+ReasonsOption = Annotated[
+    int, typer.Option(metavar="N", help="Add this many ranked reasons, as reason_1 and so on.")
+]
 
 Command = Callable[..., None]
 
@@ -34,15 +41,23 @@ def read_rule_text(path: Path) -> str:
     return storage.read_rule_text(path)
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path, reasons: int = 0) -> Model:
     """The model in a file. It may fail its own tests, but never silently."""
+    from rulebook.edit.reasons import with_reasons
     from rulebook.language.diagnostics import render
     from rulebook.logic.check.run import failing_tests, load_rules
 
     model = load_rules(text := read_rule_text(path), path)
     if failures := render(failing_tests(model), text, path):
         note(f"{failures}\n")
-    return model
+    return with_reasons(model, reasons)
+
+
+def rows_source(data: Path | None, db: str | None, table: str | None) -> tuple[Any, str | None]:
+    """The file, or the table and its database."""
+    if (data is None) == (db is None) or (db is None) != (table is None):
+        raise RulebookError("Give either DATA, or both --db URL and --table T.")
+    return data or table, db
 
 
 def is_file(output: Path | None) -> TypeGuard[Path]:

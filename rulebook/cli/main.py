@@ -27,16 +27,22 @@ _GROUPS = {
     "learn": ("fit", "distill", "import", "crossval"),
     "apply": ("predict", "explain", "export", "verify"),
     "edit": ("check", "fmt", "simplify", "diff", "refit"),
-    "review": ("evaluate", "report"),
+    "review": ("evaluate", "cutoff", "monitor", "report"),
 }
 COMMANDS = {name: group for group, names in _GROUPS.items() for name in names}
 # The one input that a command's output may replace: a rule file, by its next version.
-_REWRITTEN = {"fit": "keep", "distill": "keep", "simplify": "book", "refit": "book"}
+_REWRITTEN = {
+    "fit": "keep",
+    "distill": "keep",
+    "simplify": "book",
+    "refit": "book",
+    "cutoff": "book",
+}
 _CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
 _ABOUT = """Turn data into rules that people can read, edit, audit and run anywhere.
 
-Exit codes: 0 fine; 1 a finding of check, diff or verify; 2 bad input or usage.
+Exit codes: 0 fine; 1 a finding of check, diff, verify or monitor; 2 bad input or usage.
 
 Example:
     rulebook fit examples/credit_data.csv --target Status -o credit.rules

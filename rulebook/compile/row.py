@@ -10,17 +10,41 @@ from rulebook.compile.steps import steps_of
 from rulebook.ir.evaluation import Row, encode_row
 from rulebook.ir.flat import TreeRules
 from rulebook.ir.functions import SCALAR_MATHS
-from rulebook.ir.model import Model
+from rulebook.ir.model import PREDICTED, Model
 from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
 from rulebook.ir.schema import Kind, Label
 from rulebook.ir.semantics import SymbolTable
 
 
-class Decision(NamedTuple):
+class _Answer(NamedTuple):
     value: Label
     rule: str | None
     shares: tuple[float, ...] | None
     reason: str | None
+
+
+class Decision(_Answer):
+    """A tuple of the value, rule, shares and reason. What only some files give are attributes."""
+
+    reason_code: str | None = None
+    points: int | None = None
+    action: Label | None = None
+    action_rule: str | None = None
+    action_reason: str | None = None
+    action_reason_code: str | None = None
+
+    @property
+    def final(self) -> Decision:
+        """The answer of the list that has the last word."""
+        if self.action is None:
+            return self
+        final = Decision(self.action, self.action_rule, None, self.action_reason)
+        return final.having(reason_code=self.action_reason_code)
+
+    def having(self, **attributes: Any) -> Decision:
+        decision = Decision(*self)
+        vars(decision).update(vars(self), **attributes)
+        return decision
 
 
 class _Walker:
@@ -63,7 +87,7 @@ class RowScorer:
             _Walker(listed.rules, model.symbols, self._slots) for listed in model.lists
         ]
         self._decisions: dict[int, Decision] = {}
-        self._is_plain = not any(
+        self._is_plain = model.strategy is None and not any(
             v.derivation or (v.kind is Kind.NUMBER and v.declared.own_missing_codes)
             for v in self._slots
         )
@@ -73,7 +97,18 @@ class RowScorer:
     def decide(self, row: Row) -> Decision:
         """`row` holds values of the declared kinds."""
         encoded_values = encode_row(self._model.used_variables, row)
-        return self._decide([encoded_values[variable] for variable in self._slots])
+        decision = self._decide([encoded_values[variable] for variable in self._slots])
+        if self._model.strategy is None:
+            return decision
+        final = self._model.final.view(RowScorer).decide(
+            {**row, **passed_on(self._model, decision)}
+        )
+        if self._model.has_reasons or self._model.has_codes:
+            return decision.having(**_as_action(final))
+        explained = Decision(*decision[:3], final.reason)
+        return explained.having(
+            **vars(decision) | _as_action(final) | {"reason_code": final.reason_code}
+        )
 
     def decide_plain(self, row: Mapping[str, Any]) -> Decision | None:
         """The short way for a caller's row of only numbers and listed labels; None for others."""
@@ -100,7 +135,11 @@ class RowScorer:
             else:
                 given = _outcome(model.lists[0], number - len(model.overrides))
             name = model.rule_names[number]
-            self._decisions[number] = Decision(given.value, name, given.shares, given.reason)
+            decision = Decision(given.value, name, given.shares, given.reason)
+            decision.reason_code = given.code
+            if model.target.is_action:
+                decision = decision.having(**_as_action(decision))
+            self._decisions[number] = decision
         return self._decisions[number]
 
     def _combined(self, ensemble: Ensemble, encoded_values: Sequence[float]) -> Decision:
@@ -115,7 +154,27 @@ class RowScorer:
         if not classes:
             return Decision(results[0], None, None, None)
         shares = tuple(results) if ensemble.gives_probabilities else None
-        return Decision(classes[scores.index(best)], None, shares, None)
+        decision = Decision(classes[scores.index(best)], None, shares, None)
+        if ensemble.scale:
+            decision.points = int(scores[ensemble.scale.safe])
+        return decision
+
+
+def passed_on(model: Model, decision: Decision) -> Row:
+    """What the model's `decide` list reads of this prediction."""
+    event = model.event_class
+    probability = decision.shares[event] if decision.shares and event is not None else None
+    values = decision.value, probability, decision.points, decision.rule
+    return dict(zip(PREDICTED, values, strict=True))
+
+
+def _as_action(final: Decision) -> dict[str, Any]:
+    return {
+        "action": final.value,
+        "action_rule": final.rule,
+        "action_reason": final.reason,
+        "action_reason_code": final.reason_code,
+    }
 
 
 def _outcome(listed: RuleList, number: int) -> Outcome:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,65 +9,54 @@ import pyarrow as pa
 
 from rulebook.databases.columns import (
     TableColumn,
-    find_column,
-    match_columns,
-    refuse_wrong_types,
 )
 from rulebook.databases.engines.connect import connect
 from rulebook.databases.engines.engine import Engine
 from rulebook.databases.records import fetched_array, plain
+from rulebook.databases.tallies import EngineRows
 from rulebook.errors import RulebookError
+from rulebook.evaluation.evaluate import Evaluation, evaluate_totals, judged_as, wants_ledger
+from rulebook.evaluation.ledger import Ledger
+from rulebook.evaluation.options import UNSTATED, JudgingOptions
 from rulebook.evaluation.totals import Totals, class_totals, number_totals
-from rulebook.exporters.sql.names import table_reference
-from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
 from rulebook.ir.outputs import PREDICTION, RULE
 from rulebook.ir.schema import TargetKind
-from rulebook.language.identity import recorded_weights
-from rulebook.options import given
 from rulebook.tables.schema.convert import conform
 
 _MOST_GROUPS = 1_000_000
 
 
-def engine_totals(
-    model: Model,
-    url: str,
-    table: str,
-    columns: Mapping[str, str] | None = None,
-    sample_weight: str | None = None,
-) -> Totals:
-    """Rows per rule, and the confusion matrix or the sums of errors."""
+def evaluate_in_engine(
+    model: Model, url: str, table: str, judging: JudgingOptions = UNSTATED
+) -> Evaluation | Ledger:
     with connect(url) as engine:
-        source, where = table_reference(table, engine.dialect), f"Table {table}"
-        types = engine.column_types(source)
-        query = Query(model, engine.dialect, columns or {})
-        refuse_wrong_types(query, match_columns(query, types, where))
-        # The table may hold earlier predictions under the usual names.
-        names = {output: f"rb_output_{i}" for i, output in enumerate(query.output_names)}
-        scored = f"(\n{replace(query, names=names).select(source)}) AS s"
-        rule, prediction = (f"s.{engine.quoted(names[output])}" for output in (RULE, PREDICTION))
-        target = find_column(model.target.name, types, engine.dialect, where)
-        weights = given(sample_weight, recorded_weights(model))
-        is_weighted = weights and (sample_weight or weights.casefold() in map(str.casefold, types))
-        weight = (
-            _number(engine, find_column(str(weights), types, engine.dialect, where))
-            if is_weighted
-            else "1"
+        rows = EngineRows(engine, table, model, judging, optional=False)
+        model, measures_prediction = judged_as(model, judging, list(rows.types))
+        ledger = None
+        if not measures_prediction or wants_ledger(model, judging):
+            tally = rows.tally(model)
+            ledger = Ledger(model, rows.basis, rows.periods, tally)
+        if ledger and not measures_prediction:
+            return ledger
+        return replace(evaluate_totals(model, _totals(engine, rows, model)), ledger=ledger)
+
+
+def _totals(engine: Engine, rows: EngineRows, model: Model) -> Totals:
+    """Rows per rule, and the confusion matrix or the sums of errors."""
+    scored, outputs = rows.scored(model.predicting)
+    rule, prediction, target = outputs[RULE], outputs[PREDICTION], model.target
+    if target.kind is TargetKind.CLASS:
+        return _class_totals(
+            engine, model, scored, rule, prediction, rows.column(target.name), rows.weight
         )
-        if is_weighted and engine.fetch(
-            f"SELECT 1 FROM {source} AS s WHERE {weight} IS NULL OR {weight} < 0 LIMIT 1"
-        ):
-            raise RulebookError(
-                f"Column `{weights}` is the weight, so it must be 0 or more on every row."
-            )
-        if model.target.kind is TargetKind.CLASS:
-            return _class_totals(engine, model, scored, rule, prediction, target, weight)
-        is_rate = model.target.kind is TargetKind.RATE and model.target.exposure is not None
-        extent = str(model.target.exposure)
-        exposure = find_column(extent, types, engine.dialect, where) if is_rate else None
-        return _number_totals(engine, model, scored, rule, prediction, target, exposure, weight)
+    rows.column(target.name)
+    actual = "0" if target.kind is TargetKind.HAZARD else rows.number(target.name)
+    exposure = (
+        rows.number(target.exposure) if target.kind is TargetKind.RATE and target.exposure else "1"
+    )
+    return _number_totals(engine, model, scored, rule, prediction, actual, exposure, rows.weight)
 
 
 def _class_totals(
@@ -109,8 +97,8 @@ def _number_totals(
     scored: str,
     rule: str,
     prediction: str,
-    target: TableColumn,
-    exposure: TableColumn | None,
+    actual: str,
+    exposure: str,
     weight: str,
 ) -> Totals:
     # A relative hazard is measured on rows in order of time, so only its counts come from here.
@@ -119,7 +107,6 @@ def _number_totals(
         if model.target.kind is TargetKind.HAZARD
         else "g.y IS NOT NULL AND g.x > 0 AND g.w > 0"
     )
-    actual = "0" if model.target.kind is TargetKind.HAZARD else _number(engine, target)
     error = "(g.y - g.p * g.x)"
     weighted = (
         "1",
@@ -138,13 +125,7 @@ def _number_totals(
     groups = engine.fetch(
         f"SELECT g.a, COUNT(*), {sums} FROM (SELECT "
         f"{engine.dialect.reader(Storage.TEXT).format(rule)} AS a, {prediction} AS p, {actual} AS "
-        f"y, {weight} AS w, {_number(engine, exposure) if exposure else 1} AS x FROM {scored}) AS "
+        f"y, {weight} AS w, {exposure} AS x FROM {scored}) AS "
         "g GROUP BY g.a"
     )
     return number_totals(model, [list(map(plain, group)) for group in groups])
-
-
-def _number(engine: Engine, column: TableColumn) -> str:
-    if not column.holds_numbers:
-        raise RulebookError(f"Column `{column.name}` is {column.type}, not a number.")
-    return engine.dialect.reader(Storage.NUMBER).format(f"s.{engine.quoted(column.name)}")

@@ -5,14 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from rulebook.display import counted, listing
+from rulebook.edit.flatten import reads_of
 from rulebook.edit.generated_lets import lets_to_keep
 from rulebook.edit.naming import title
 from rulebook.edit.redeclare import Redeclaring
 from rulebook.errors import RulebookError
 from rulebook.ir.conditions import IsUnlisted, names_in, walk
-from rulebook.ir.model import Model
+from rulebook.ir.model import DECIDING_RULE, PROBABILITY_OF_EVENT, Model
 from rulebook.ir.rewrite import free_name, with_class_order, with_lists, with_names, with_outcomes
-from rulebook.ir.rules import Combine, RuleList
+from rulebook.ir.rules import Combine, Rule, RuleList
 from rulebook.ir.schema import Input, Kind
 from rulebook.ir.source import NO_COMMENTS
 from rulebook.language.identity import edited_since_fit
@@ -42,12 +43,14 @@ def carry_over(kept: Model, fresh: Model) -> Model:
         )
         for rule in carried.overrides
     )
+    _refuse_unreadable(carried, fresh)
     return replace(
         with_lists(fresh, new.rule_list),
         inputs=tuple(inputs.values()),
         lets=(*carried.lets, *map(new.let, fresh.lets)),
         overrides=tuple(overrides),
         tests=carried.tests,
+        strategy=carried.strategy,
     )
 
 
@@ -89,13 +92,33 @@ def not_kept(kept: Model) -> list[str]:
     return notes
 
 
+def _by_hand(kept: Model) -> list[Rule]:
+    return [*kept.overrides, *(kept.strategy.rules if kept.strategy else ())]
+
+
+def _refuse_unreadable(carried: Model, fresh: Model) -> None:
+    """A kept `decide` list must find what it reads, with the meaning that it had."""
+    given = {declared.name for declared in fresh.answers_as_inputs()} - {DECIDING_RULE}
+    if carried.event_label != fresh.event_label:
+        given.discard(PROBABILITY_OF_EVENT)
+    if lacking := sorted(reads_of(carried) - given):
+        raise RulebookError(
+            f"The kept `decide` list reads {lacking[0]}, which would not mean the same beneath "
+            "the new rules. Remove those rules from it, and set them again with `cutoff`."
+        )
+
+
 def _carried(kept: Model) -> Model:
     """The kept book, less what only its old rules needed."""
-    lets = lets_to_keep(kept, kept.overrides)
-    written = (*(let.expression for let in lets), *(rule.condition for rule in kept.overrides))
+    rules = _by_hand(kept)
+    lets = lets_to_keep(kept, rules)
+    written = (*(let.expression for let in lets), *(rule.condition for rule in rules))
     used = set().union(*map(names_in, written), *(dict(test.row) for test in kept.tests))
     cited = kept.rule_names[: len(kept.overrides)]
-    tests = tuple(test if test.by in cited else replace(test, by=None) for test in kept.tests)
+    tests = tuple(
+        test if test.by in cited or kept.tests_action(test) else replace(test, by=None)
+        for test in kept.tests
+    )
     inputs = tuple(declared for declared in kept.inputs if declared.name in used)
     return replace(kept, inputs=inputs, lets=lets, tests=tests)
 
@@ -149,7 +172,7 @@ def _with_classes(fresh: Model, carried: Model) -> Model:
             f"`{carried.target.kind}`, with values of another kind than this fit's. Check "
             f"{option_name('target')} and {option_name('task')}."
         )
-    given = {test.gives for test in carried.tests}
+    given = {test.gives for test in carried.tests if not carried.tests_action(test)}
     for rule in carried.overrides:
         shares = zip(carried.target.classes, rule.outcome.shares or (), strict=False)
         given |= {rule.outcome.value, *(label for label, share in shares if share)}
@@ -174,7 +197,7 @@ def _with_classes(fresh: Model, carried: Model) -> Model:
 def _refuse_relisting(carried: Model, inputs: dict[str, Input]) -> None:
     kept = [
         *(let.expression for let in carried.lets),
-        *(rule.condition for rule in carried.overrides),
+        *(rule.condition for rule in _by_hand(carried)),
     ]
     tests = (node for one in kept for node in walk(one) if isinstance(node, IsUnlisted))
     asked = set().union(*map(names_in, tests))

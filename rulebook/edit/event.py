@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from rulebook.edit.flatten import reads_of
 from rulebook.errors import RulebookError
-from rulebook.ir.model import Model
+from rulebook.ir.model import PROBABILITY_OF_EVENT, Model
 from rulebook.ir.schema import Event, Label
 from rulebook.options import option_name
 from rulebook.tables.spelling import listing, shown
@@ -18,6 +19,10 @@ def with_event(model: Model, event: Label | None) -> Model:
     if event is None:
         return model
     label = model.target.classes[class_code(event, model.target.classes, "event")]
+    if label != model.event_label and (model.scale or PROBABILITY_OF_EVENT in reads_of(model)):
+        raise RulebookError(
+            f"These rules rest on their own `outcome`, so {option_name('event')} cannot change it."
+        )
     return replace(model, event=Event(model.target.name, label))
 
 

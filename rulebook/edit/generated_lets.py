@@ -26,4 +26,9 @@ def lets_to_keep(model: Model, rules: Iterable[Rule]) -> tuple[Let, ...]:
 
 def without_idle_splits(model: Model) -> Model:
     rules = (rule for listed in model.lists for rule in listed.rules)
-    return replace(model, lets=lets_to_keep(model, (*model.overrides, *rules)))
+    return replace(
+        model,
+        lets=lets_to_keep(
+            model, (*model.overrides, *rules, *(model.strategy.rules if model.strategy else ()))
+        ),
+    )

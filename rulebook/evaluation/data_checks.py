@@ -13,7 +13,13 @@ from rulebook.display import counted, listing
 from rulebook.edit.naming import rule_title, title
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import measure_rules
-from rulebook.evaluation.per_rule import Estimate, RuleFigures, RuleTable, show_observed
+from rulebook.evaluation.per_rule import (
+    Estimate,
+    RuleFigures,
+    RuleTable,
+    counted_rules,
+    show_observed,
+)
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, Ensemble, Rule, RuleList
 from rulebook.ir.schema import TargetKind
@@ -39,6 +45,10 @@ def data_findings(
     source = open_table(data, reading)
     if source.n_rows == 0:
         raise RulebookError(f"{source.origin.title} has no rows to check the rules against.")
+    if model.final.target.is_action:
+        yield from _idle_actions(model, source)
+    if model.target.is_action:
+        return
     measured, body = measure_rules(model, source), model.body
     statements: list[Rule | Else] = list(model.overrides)
     if isinstance(body, RuleList):
@@ -60,6 +70,14 @@ def data_findings(
         name = print_name(model.target.name)
         yield _note(f"The table has no values of {name}, so the rules' figures were not checked.")
     yield from map(_note, source.origin.notes)
+
+
+def _idle_actions(model: Model, source: RawTable) -> Iterator[Diagnostic]:
+    final, scores = model.final, predictor_of(model).score(conform(source, model.used_inputs))
+    rows = np.bincount(scores.final.rule, minlength=len(final.rule_names)).tolist()
+    for rule, figures in zip(final.named_rules, counted_rules(final, rows), strict=False):
+        if not figures.rows:
+            yield _few_rows(rule, figures)
 
 
 def _note(message: str) -> Diagnostic:

@@ -16,10 +16,19 @@ from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
 from rulebook.evaluation import classification as classes
 from rulebook.evaluation.classification import ClassScore, Gain
+from rulebook.evaluation.ledger import Ledger
 from rulebook.evaluation.metrics import Metrics, metrics_grid, ratio
 from rulebook.evaluation.options import UNSTATED, JudgingOptions
 from rulebook.evaluation.per_rule import RuleTable, counted_rules, rule_table
 from rulebook.evaluation.regression import number_metrics
+from rulebook.evaluation.tally import (
+    basis_of,
+    read_outcomes,
+    read_rows,
+    row_slots,
+    slots_of,
+    stated_event,
+)
 from rulebook.evaluation.totals import (
     ClassTotals,
     Totals,
@@ -33,10 +42,12 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Ensemble
 from rulebook.ir.schema import Label, TargetKind
 from rulebook.language.words import literal, quoted
-from rulebook.options import tell
+from rulebook.options import option_name, tell
 from rulebook.scoring.predict import Scores, StandInCount, predictor_of, stand_in_counts
+from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.sample import read_weights
+from rulebook.tables.spelling import name_key
 from rulebook.tables.table import Table
 
 _LISTED_RULES = 50
@@ -63,6 +74,21 @@ class Evaluation:
     notes: tuple[str, ...] = ()  # on how the table was read
     weights: str | None = None  # the column by which rows count
     stand_ins: dict[str, StandInCount] = field(default_factory=dict)  # where any was used
+    ledger: Ledger | None = None  # by action, where there is an event
+
+    @property
+    def actions(self) -> Any:
+        """A DataFrame of each action's rows, events and money."""
+        if self.ledger is None:
+            raise RulebookError(
+                f"Actions are judged by an event. Name it with {option_name('outcome')}."
+            )
+        return self.ledger.actions
+
+    @property
+    def _shows_ledger(self) -> bool:
+        ledger = self.ledger
+        return bool(ledger and (ledger.model.strategy or ledger.basis.amount or ledger.basis.by))
 
     def __getitem__(self, metric: str) -> float | None:
         if metric not in self.metrics:
@@ -139,7 +165,13 @@ class Evaluation:
             "baseline": _finite(self.baseline),
             **(about_classes if self.classes else {}),
             "rules": [rule.as_json() for rule in self.rules],
+            **(self._ledger_json() if self._shows_ledger else {}),
         }
+
+    def _ledger_json(self) -> dict[str, Any]:
+        assert self.ledger
+        figures = self.ledger.as_json()
+        return {"action_rules": figures.pop("rules")} | figures
 
     def __repr__(self) -> str:
         target = literal(self.rules.model.target.name)
@@ -149,7 +181,7 @@ class Evaluation:
             head.append(f"Stand-ins or unlisted labels were met in {', '.join(uses)}.")
         if self.event_rate is not None:
             head[0] += f", of which {percent(self.event_rate)} are {quoted(self.rules.event)}"
-        parts: list[object] = ["\n".join(head)]
+        parts: list[object] = [*[self.ledger] * self._shows_ledger, "\n".join(head)]
         if self.metrics:
             parts.append(metrics_grid({"Rules": self.metrics, "Trivial": self.baseline}))
         if self.classes:
@@ -157,14 +189,54 @@ class Evaluation:
         return "\n\n".join(map(str, [*parts, self.rules.text(_LISTED_RULES)])).rstrip()
 
 
-def evaluate_model(
+def judge_model(
     model: Model, data: Any, reading: ReadOptions | None = None, judging: JudgingOptions = UNSTATED
-) -> Evaluation:
-    """Score a table that holds the true answers, and measure the result."""
-    model = with_event(model, judging.event)
-    table = read_answered(model, data, reading, sample_weight=judging.sample_weight)
-    tell(table.notes)
-    return evaluate_scores(model, table, predictor_of(model).score(table))
+) -> Evaluation | Ledger:
+    """Score a table that holds the outcomes, and measure the result."""
+    source = open_table(data, reading)
+    model, measures_prediction = judged_as(model, judging, source.names)
+    if not measures_prediction:
+        rows = read_rows(model, source, None, judging, optional=False)
+        tell(rows.table.notes)
+        return Ledger(model, rows.basis, rows.periods, rows.tally(model), rows.table.notes)
+    table = read_answered(model, source, sample_weight=judging.sample_weight)
+    scores = predictor_of(model).score(table)
+    evaluation = evaluate_scores(model, table, scores)
+    if wants_ledger(model, judging) or (
+        model.target.classes and evaluation.rules.event is not None
+    ):
+        basis, answers = basis_of(model, judging, source.names), table.columns[model.target.name]
+        outcomes = read_outcomes(model, source, basis, True, answers)
+        tally = outcomes.tally(row_slots(model, scores), len(slots_of(model)))
+        notes = tuple(dict.fromkeys((*table.notes, *source.origin.notes)))
+        evaluation = replace(
+            evaluation, ledger=Ledger(model, outcomes.basis, outcomes.periods, tally), notes=notes
+        )
+    tell(evaluation.notes)
+    return evaluation
+
+
+def judged_as(model: Model, judging: JudgingOptions, columns: Sequence[str]) -> tuple[Model, bool]:
+    """The model with its event, and whether the outcome is what it predicts."""
+    if len(judging.by) > 1:
+        raise RulebookError(f"Give {option_name('by')} once.")
+    event = stated_event(judging, columns) or model.event
+    is_own = event is None or name_key(event.column) == name_key(model.target.name)
+    if not model.final.target.classes and (judging.outcome or wants_ledger(model, judging)):
+        raise RulebookError(
+            "These rules give a number, so there are no actions to count by. Add a `decide` list, "
+            "as `cutoff` does."
+        )
+    if model.target.is_action or not is_own or (judging.outcome and not model.target.classes):
+        return model, False
+    label = event.value if event and judging.outcome else judging.event
+    if model.target.classes and name_key(model.target.name) not in map(name_key, columns):
+        return with_event(model, label), False  # which says what is missing, and what to do
+    return with_event(model, label), True
+
+
+def wants_ledger(model: Model, judging: JudgingOptions) -> bool:
+    return bool(model.strategy or judging.amount or judging.by)
 
 
 def evaluate_scores(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from rulebook.options import OptionGroup, option
 
@@ -18,6 +20,17 @@ class JudgingOptions(OptionGroup):
         "The class whose rate is shown. Default: the file's `outcome`, or the rarer of two.",
         metavar="CLASS",
         parse=str,
+    )
+    outcome: str | Mapping[str, Any] | None = option(
+        "What counts as the event. Default: the file's `outcome`.", metavar="COL=VALUE", parse=str
+    )
+    amount: str | None = option("The column of money to add up.", metavar="COL", text=True)
+    by: Sequence[str] = option(
+        "Also show results for each value of this column, or for each day, week, month, quarter or "
+        "year of it.",
+        (),
+        metavar="COL[:month]",
+        many=True,
     )
 
 

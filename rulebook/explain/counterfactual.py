@@ -79,11 +79,12 @@ class Case:
     def _search(self, fixed: Inputs, real: bool) -> Change | None:
         """Breadth first. A change must touch every forcing set, so only those are branched on."""
         level: list[Inputs] = [frozenset()]
-        trials = 0
+        trials, spreads = 0, self._shared.spreads
+        declared = {name: variable.declared for name, variable in self._shared.inputs.items()}
         while level and (trials := trials + len(level)) <= _MOST_TRIALS:
             open_sets = [free for free in level if free and all(free & s for s in self._forcing)]
             if found := [change for free in open_sets for change in self._changes(free, real)]:
-                return min(found, key=self._distance)
+                return min(found, key=lambda one: distance(one, self._row, declared, spreads))
             wider = (free | {name} for free in level for name in sorted(self._next(free) - fixed))
             level = list(dict.fromkeys(wider))
         self.exact &= not level
@@ -129,7 +130,7 @@ class Case:
     def _nearest_in(self, box: Box, variables: Sequence[Variable]) -> Change | None:
         moved = (v for v in variables if v in box and not box[v].holds(self._encoded_values[v]))
         change = self._tried(
-            {v.name: _nearest(v.declared, box[v], self._encoded_values[v]) for v in moved}
+            {v.name: nearest_value(v.declared, box[v], self._encoded_values[v]) for v in moved}
         )
         if change is None and (solved := row_in(box)) is not None:  # arithmetic is involved
             change = self._tried({v.name: solved[v.name] for v in variables if v.name in solved})
@@ -158,18 +159,20 @@ class Case:
             None if decided.value == self._decision else Change(values, decided.value, decided.rule)
         )
 
-    def _distance(self, change: Change) -> tuple[int, float]:
-        """A number moves in standard deviations; any other change counts as one."""
-        total = 0.0
-        for name, value in change.values.items():
-            variable = self._shared.inputs[name]
-            old = self._encoded_values[variable]
-            if name in self._shared.spreads and value is not None and math.isfinite(old):
-                spread = self._shared.spreads[name] or abs(old) or 1.0
-                total += abs(variable.declared.encode(value) - old) / spread
-            else:
-                total += 1
-        return len(change.values), total
+
+def distance(
+    change: Change, row: Row, inputs: Mapping[str, Input], spreads: Mapping[str, float]
+) -> tuple[int, float]:
+    """A number moves in standard deviations; any other change counts as one."""
+    total = 0.0
+    for name, value in change.values.items():
+        declared, own = inputs[name], row.get(name)
+        old = math.nan if own is None else declared.encode(own)
+        if name in spreads and value is not None and math.isfinite(old):
+            total += abs(declared.encode(value) - old) / (spreads[name] or abs(old) or 1.0)
+        else:
+            total += 1
+    return len(change.values), total
 
 
 def _pin(variable: Variable, encoded: float) -> Atom:
@@ -186,7 +189,7 @@ def _real_values(declared: Input) -> ValueSet:
     return PRESENT
 
 
-def _nearest(declared: Input, values: ValueSet, encoded: float) -> Value | None:
+def nearest_value(declared: Input, values: ValueSet, encoded: float) -> Value | None:
     """The set's nearest value to one outside it; None if it holds only the missing value."""
     if math.isnan(encoded) and declared.missing_as is not None:
         encoded = declared.encoded_missing

@@ -8,13 +8,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulebook.compile.row import RowScorer
 from rulebook.display import counted, suggestion
+from rulebook.edit.flatten import flattened
 from rulebook.errors import RulebookError
 from rulebook.evaluation.per_rule import rule_conditions
 from rulebook.explain.attribution import Attribution, Attributor
 from rulebook.explain.counterfactual import Case, Reasoner
+from rulebook.explain.points import Improver, bands_of
 from rulebook.explain.result import Evidence, Explanation, stand_in_for
 from rulebook.ir.conditions import Expression, conjuncts
 from rulebook.ir.evaluation import EncodedValues, Row, encode_row, matches
@@ -54,7 +57,8 @@ class Explanations(Sequence[Explanation]):
 
     def __init__(self, model: Model, table: Table, fixed: tuple[str, ...], index: Any) -> None:
         self._model, self._table, self._fixed, self._index = model, table, fixed, index
-        self._rules = predictor_of(model).score(table).rule
+        self._scores = predictor_of(model).score(table)
+        self._rules = self._scores.rule
         self._block: tuple[int, list[Attribution]] = -1, []
         self._parts: dict[int, list[_Part]] = {}
         self.notes = table.notes
@@ -105,14 +109,37 @@ class Explanations(Sequence[Explanation]):
             dict(zip(model.rule_names, failing, strict=False)),
             self._fixed,
         )
-        if rule < 0:
+        if model.strategy:
+            explanation.reason = None if rule < 0 else model.outcomes[rule].reason
+            explanation.action = self._actions[position]
+        last = explanation.action or explanation
+        if rule < 0 and model.scale:
+            explanation.points, explanation.bands = decided.points, bands_of(model, row)
+            last.change, last.exact = self._improver.smallest_change(row)
+            last.values = {**row, **last.values}
+        elif rule < 0:
             explanation.attribution = self._attribution(position)
-        elif model.rule_list:
-            case = Case(self._reasoner, row, rule)
-            explanation.forced_by = {name: row[name] for name in case.forcing_inputs()}
-            explanation.change = case.smallest_change(self._fixed)
-            explanation.exact = case.exact
+        if self._reasoner:
+            case = Case(self._reasoner, row, int(self._flat_rules[position]))
+            last.forced_by = {name: row[name] for name in case.forcing_inputs()}
+            last.change, last.exact = case.smallest_change(self._fixed), case.exact
+            last.values = {**row, **last.values}
         return explanation
+
+    @cached_property
+    def _actions(self) -> Explanations:
+        final = self._model.final
+        return Explanations(final, self._scores.passed_to(final), self._fixed, None)
+
+    @cached_property
+    def _flat_rules(self) -> NDArray[np.int32]:
+        assert self._reasoner
+        flat = self._reasoner.model
+        return self._rules if flat is self._model else predictor_of(flat).score(self._table).rule
+
+    @cached_property
+    def _improver(self) -> Improver:
+        return Improver(self._model, self._spreads, self._fixed)
 
     def _parts_of(self, rule: int) -> list[_Part]:
         if rule not in self._parts:
@@ -136,10 +163,18 @@ class Explanations(Sequence[Explanation]):
         return Attributor(self._model, self._model.ensemble, self._table)
 
     @cached_property
-    def _reasoner(self) -> Reasoner:
+    def _reasoner(self) -> Reasoner | None:
+        """On the one list from the inputs to the last answer, where there is such a list."""
+        model = self._model
+        if model.strategy:
+            return Reasoner(flat.model, self._spreads) if (flat := flattened(model)) else None
+        # A `decide` list alone would take the prediction to be free of the inputs.
+        return Reasoner(model, self._spreads) if model.rule_list and not model.upstream else None
+
+    @property
+    def _spreads(self) -> dict[str, float]:
         columns = self._table.columns.items()
-        spreads = {name: _spread(one) for name, one in columns if not one.declared.is_coded}
-        return Reasoner(self._model, spreads)
+        return {name: _spread(one) for name, one in columns if not one.declared.is_coded}
 
 
 class _Part(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from rulebook.display import Grid, json_ready, listing, percent
 from rulebook.explain.attribution import Attribution
 from rulebook.explain.counterfactual import Change
+from rulebook.explain.points import Band
 from rulebook.ir.conditions import Expression
 from rulebook.ir.evaluation import Row, seen_label
 from rulebook.ir.model import ELSE
@@ -48,9 +49,18 @@ class Explanation:
     change: Change | None = None
     exact: bool = True
     attribution: Attribution | None = None
+    points: int | None = None
+    bands: Sequence[Band] = ()
+    action: Explanation | None = None  # it then has `forced_by` and `change`
 
     def __repr__(self) -> str:
-        return "\n".join([self._headline(), *(f"  {line}" for line in self._body())])
+        lines = [f"Row {self.row}: {self._headline()}", *(f"  {line}" for line in self._body())]
+        if self.action:
+            lines += (
+                f"Action: {self.action._headline()}",
+                *(f"  {line}" for line in self.action._body()),
+            )
+        return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
         def found(evidence: Evidence) -> dict[str, Any]:
@@ -63,10 +73,14 @@ class Explanation:
             "conditions": list(map(found, self.conditions)),
             "passed_over": [{"rule": name} | found(f) for name, f in self.passed_over.items()],
         }
-        if self.forced_by is not None:
+        if self.forced_by is not None or self.change:
             change = self.change and asdict(self.change)
             shown |= {"forced_by": self.forced_by, "change": change, "exact": self.exact}
         shown |= asdict(self.attribution) if self.attribution else {}
+        if self.points is not None:
+            lines = (b._asdict() | {"condition": _band_text(b)} for b in self.bands)
+            shown |= {"points": self.points, "bands": list(lines)}
+        shown |= {"action": self.action.as_json()} if self.action else {}
         return dict(json_ready(shown, quoted))
 
     def as_record(self) -> dict[str, Any]:
@@ -75,11 +89,17 @@ class Explanation:
         record["conditions"] = "; ".join(map(self._evidence, self.conditions))
         if self.forced_by is not None:
             record["forced_by"] = self._cells(self.forced_by)
+        if self.forced_by is not None or self.change:
             record["smallest_change"] = self.change and self._moves(self.change)
             record["prediction_after_change"] = self.change and self.change.prediction
         if self.attribution is not None:
             record |= {"score": self.attribution.score, "base": self.attribution.base}
             record |= {f"contribution_{n}": self.attribution.contributions[n] for n in self.values}
+        if self.points is not None:
+            record |= {"points": self.points} | {f"points_{b.name}": b.points for b in self.bands}
+        if self.action:
+            own = self.action.as_record()
+            record |= {"action": own.pop("prediction")} | {f"action_{k}": v for k, v in own.items()}
         return record
 
     def _headline(self) -> str:
@@ -87,7 +107,8 @@ class Explanation:
         shown = percent if self.rule is None else exact_percent
         sureness = "" if share is None else f" (probability {shown(share)})"
         source = "the ensemble" if self.rule is None else _rule_name(self.rule)
-        return f"Row {self.row}: {quoted(self.prediction)}{sureness}, by {source}"
+        source = source if self.points is None else f"{self.points:,} points"
+        return f"{quoted(self.prediction)}{sureness}, by {source}"
 
     def _body(self) -> Iterator[str]:
         if self.reason is not None:
@@ -98,8 +119,13 @@ class Explanation:
         if self.passed_over:
             yield "Earlier rules did not fire"
             yield from self._passed_over()
+        if self.points is not None:
+            yield from self._sum(self.points)
         if self.forced_by is not None:
-            yield from self._forcing(self.forced_by)
+            yield "Enough to force this answer, whatever the other inputs hold"
+            yield f"  {self._cells(self.forced_by) or 'nothing: every row gets it'}"
+        if self.forced_by is not None or self.change:
+            yield from self._smallest_change()
         if self.attribution is not None:
             yield from self._contributions(self.attribution)
 
@@ -116,14 +142,29 @@ class Explanation:
             verb = "fails" if len(names) == 1 else "fail"
             yield f"  {rules} {verb} on{' the likes of' * vary}: {self._evidence(first)}"
 
-    def _forcing(self, forced_by: Row) -> Iterator[str]:
-        yield "Enough to force this answer, whatever the other inputs hold"
-        yield f"  {self._cells(forced_by) or 'nothing: every row gets it'}"
+    def _sum(self, total: int) -> Iterator[str]:
+        rows = [
+            [
+                literal(band.name),
+                self._shown(band.name, self.values[band.name]) if band.name in self.values else "",
+                _band_text(band),
+                f"{band.points:+}",
+                str(band.best - band.points or ""),
+            ]
+            for band in self.bands
+        ]
+        base = total - sum(band.points for band in self.bands)
+        rows = [["(base)", "", "", str(base), ""], *rows, ["(total)", "", "", str(total), ""]]
+        yield from str(
+            Grid(["Input", "Value", "Band", "Points", "Below best"], rows, "lllrr")
+        ).splitlines()
+
+    def _smallest_change(self) -> Iterator[str]:
         held = f", with {', '.join(map(literal, self.fixed))} held fixed" if self.fixed else ""
         yield f"Smallest change that alters it{held}"
         if self.change is not None:
-            rule = _rule_name(self.change.rule or ELSE)
-            yield f"  {self._moves(self.change)} gives {quoted(self.change.prediction)}, by {rule}"
+            by = f", by {_rule_name(self.change.rule)}" if self.change.rule else ""
+            yield f"  {self._moves(self.change)} gives {quoted(self.change.prediction)}{by}"
         else:
             yield "  there is none" if self.exact else "  none was found"
         if not self.exact:
@@ -164,6 +205,10 @@ def stand_in_for(declared: Input, row: Row) -> Value | None:
     value = row[declared.name]
     seen = seen_label(declared, value) if declared.labels or value is None else value
     return None if seen == value else seen
+
+
+def _band_text(band: Band) -> str:
+    return ELSE if band.condition is None else print_expression(band.condition)
 
 
 def _rule_name(name: str) -> str:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
 from rulebook.language.literals import print_value
 
@@ -39,3 +40,13 @@ class Namer:
             name = f"{base}_{self._repeats[base]}"
         self._taken.add(name)
         return name
+
+
+def purpose_of(model: Model) -> str:
+    """What an export does, for its opening comment."""
+    parts = (
+        f"{'decides' if s.target.is_action else 'predicts'} {safe_comment(s.target.name)}"
+        for s in model.stages
+    )
+    text = " and ".join(parts)
+    return text[0].upper() + text[1:]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 from datetime import date, datetime
 from typing import Any
 
@@ -27,6 +28,7 @@ def to_json(model: Model) -> str:
             "kind": target.kind,
             "classes": target.classes,
             "exposure": target.exposure,
+            "is_action": target.is_action,
             **_other_values(target.as_input()),
         },
         "outcome": model.event and {"column": model.event.column, "value": model.event.value},
@@ -38,6 +40,7 @@ def to_json(model: Model) -> str:
             if isinstance(body, RuleList)
             else {"ensemble": _ensemble(body)}
         ),
+        "decide": model.strategy and _strategy(model.final),
         "tests": [_example(example) for example in model.tests],
         "fitted": model.fitted
         and {
@@ -70,7 +73,12 @@ def _other_values(declared: Input) -> Json:
 
 
 def _outcome(outcome: Outcome) -> Json:
-    return {"then": outcome.value, "shares": outcome.shares, "reason": outcome.reason}
+    return {
+        "then": outcome.value,
+        "shares": outcome.shares,
+        "reason": outcome.reason,
+        "code": outcome.code,
+    }
 
 
 def _rule(name: str | None, rule: Rule) -> Json:
@@ -88,6 +96,7 @@ def _rule_list(listed: RuleList, names: list[str] | list[str | None]) -> Json:
 def _ensemble(ensemble: Ensemble) -> Json:
     members = [
         {"name": member.name, "weight": member.weight, "for": member.for_class}
+        | ({"reason": member.reason, "code": member.code} if ensemble.scale else {})
         | _rule_list(member.body, [rule.name for rule in member.body.rules])
         for member in ensemble.members
     ]
@@ -95,7 +104,17 @@ def _ensemble(ensemble: Ensemble) -> Json:
         "combine": ensemble.combine,
         "start": ensemble.start,
         "link": ensemble.link,
+        "scale": ensemble.scale and asdict(ensemble.scale),
         "members": members,
+    }
+
+
+def _strategy(final: Model) -> Json:
+    return {
+        "name": final.target.name,
+        "actions": final.target.classes,
+        "overrides": list(map(_rule, final.rule_names, final.overrides)),
+        **_rule_list(final.lists[0], final.rule_names[len(final.overrides) :]),
     }
 
 

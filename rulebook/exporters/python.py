@@ -10,12 +10,23 @@ from typing import Any, NamedTuple
 
 from rulebook.exporters.branches import Brancher, Choice
 from rulebook.exporters.formulas import FormulaWriter
-from rulebook.exporters.identifiers import Namer, safe_comment
+from rulebook.exporters.identifiers import Namer, purpose_of, safe_comment
 from rulebook.exporters.layout import comma_separated, hang, render
 from rulebook.exporters.storage import Storage, stand_in_for_missing, storage_of
 from rulebook.ir.guards import Calculation, Comparison, Variable, atoms_in
-from rulebook.ir.model import Model
-from rulebook.ir.outputs import predictions_by_rule, typed_classes
+from rulebook.ir.model import DECIDING_RULE, POINTS_TOTAL, PROBABILITY_OF_EVENT, VALUE, Model
+from rulebook.ir.outputs import (
+    CODE,
+    POINTS,
+    PREDICTION,
+    REASON,
+    RULE,
+    outputs_of,
+    predictions_by_rule,
+    ranked_outputs,
+    typed_classes,
+)
+from rulebook.ir.reasons import DECIDED_RULE, DECIDED_VALUE, ranking_of
 from rulebook.ir.rules import MAX_EXPONENT, Member
 from rulebook.ir.schema import Kind, Value
 from rulebook.language.identity import fingerprint
@@ -25,8 +36,9 @@ from rulebook.tables.spelling import MISSING_MARKERS
 _MOST_DEPTH = 40  # Python takes 100 levels of indentation
 _RESERVED = (
     *keyword.kwlist, *dir(builtins), "row", "scores", "math", "date", "datetime", "nan", "rule",
-    "score", "amount_added", "timedelta",
+    "score", "amount_added", "timedelta", "ranks",
 )  # fmt: skip
+_LATER = ("_action_rule", "_reasons")
 # The type that needs no conversion, and the template's function for any other.
 _READERS = {
     Storage.NUMBER: ("float", "_number"),
@@ -47,7 +59,8 @@ _PATTERNS = {
 @bulk_allocation()
 def to_python(model: Model) -> str:
     """The source of a module with `predict(row)` and `decide(row)`."""
-    writer, brancher = _PythonWriter(model), Brancher(model, _MOST_DEPTH)
+    names = Namer(_LATER, "_")
+    writer, brancher = _PythonWriter(model, names), Brancher(model, _MOST_DEPTH)
     ensemble = model.ensemble
     results = [f"{i}  # {safe_comment(name)}" for i, name in enumerate(model.rule_names)]
     branches = brancher.deciding([*results, "None"] if ensemble else results)
@@ -57,9 +70,24 @@ def to_python(model: Model) -> str:
         for index, member in enumerate(ensemble.members if ensemble else ())
     ]
     classes, outcomes = typed_classes(model), model.outcomes
+    writers, later = [writer], {}
+    if model.strategy:
+        writers.append(_PythonWriter(model.final, names))
+        later["strategy"] = _strategy(model.final, writers[-1])
+    if model.n_reasons:
+        writers.append(_PythonWriter(ranking_of(model).model, names))
+        later["ranking"] = _ranking(model, writers[-1])
+    read = (v.declared for one in writers for v in one.variables if v.derivation is None)
     return render(
         "python/ensemble.py.jinja" if ensemble else "python/list.py.jinja",
-        target=safe_comment(model.target.name),
+        purpose=purpose_of(model),
+        model=model,
+        extras=_extras(model),
+        columns=_columns(model),
+        passed=_passed(model),
+        strategy=later.get("strategy"),
+        ranking=later.get("ranking"),
+        codes=[_literal(outcome.code) for outcome in outcomes],
         fingerprint=fingerprint(model),
         answer_type=type(classes[0]).__name__ if classes else "float",
         inputs=[_literal(declared.name) for declared in model.used_inputs],
@@ -70,10 +98,10 @@ def to_python(model: Model) -> str:
                 predictions_by_rule(model), model.rule_names, outcomes, strict=True
             )
         ],
-        readers={storage_of(declared).value for declared in model.used_inputs},
+        readers={storage_of(declared).value for declared in read},
         reading=writer.reading(),
-        tables=writer.tables,
-        counts_days=writer.counts_days,
+        tables={name: pairs for one in writers for name, pairs in one.tables.items()},
+        counts_days=any(one.counts_days for one in writers),
         deciding=deciding,
         ensemble=ensemble,
         members=members,
@@ -103,6 +131,73 @@ def _member(
     return writer.function(f"member {member.name}", branches), None if others else first
 
 
+def _strategy(final: Model, writer: _PythonWriter) -> dict[str, Any]:
+    results = [f"{i}  # {safe_comment(name)}" for i, name in enumerate(final.rule_names)]
+    body = writer.function("decide", Brancher(final, _MOST_DEPTH).deciding(results)).body
+    rules = zip(predictions_by_rule(final), final.rule_names, final.outcomes, strict=True)
+    actions = [_literal((action, name, o.reason, o.code)) for action, name, o in rules]
+    return {"body": body, "reading": writer.reading(), "actions": actions}
+
+
+def _ranking(model: Model, writer: _PythonWriter) -> dict[str, Any]:
+    ranking = ranking_of(model)
+    brancher = Brancher(ranking.model, _MOST_DEPTH)
+    functions = [
+        writer.function("rank", brancher.member(index, [str(rank - 1) for rank in ranks]))
+        for index, ranks in enumerate(ranking.ranks)
+    ]
+    reasons = [_literal(tuple(reason)) for reason in ranking.reasons]
+    return {"functions": functions, "reading": writer.reading(), "reasons": reasons}
+
+
+def _extras(model: Model) -> dict[str, str]:
+    """The fields of a decision that only some files have, with their types."""
+    extras = {"points": "int | None"} if model.scale else {}
+    if any(stage.has_codes for stage in model.stages):
+        extras["reason_code"] = "str | None"
+    if model.final.target.is_action:
+        extras["action"] = f"{type(typed_classes(model.final)[0]).__name__} | None"
+        extras |= dict.fromkeys(
+            ("action_rule", "action_reason", "action_reason_code"), "str | None"
+        )
+    return extras | ({"reasons": "tuple[tuple[str, str | None], ...]"} if model.n_reasons else {})
+
+
+def _columns(model: Model) -> dict[str, str]:
+    """For each output, the code that takes it from a decision."""
+    fields = {
+        PREDICTION: "prediction",
+        RULE: "rule",
+        POINTS: "points",
+        REASON: "reason",
+        CODE: "reason_code",
+    }
+    columns = {}
+    for name, role, index in outputs_of(model):
+        share = f"probabilities and decision.probabilities[CLASSES[{index}]]"
+        columns[name] = f"decision.{fields.get(role, share)}"
+    for name, role, _ in outputs_of(model.final) if model.strategy else ():
+        columns[name] = "decision.action" + ("" if role == PREDICTION else f"_{fields[role]}")
+    for name, role, place in ranked_outputs(model):
+        columns[name] = f"reasons[{place}][{int(role == CODE)}]"
+    return {_literal(name): code for name, code in columns.items()}
+
+
+def _passed(model: Model) -> dict[str, dict[str, str]]:
+    """For the strategy and for the ranking, the code of each answer that it reads."""
+    codes = {VALUE: "prediction", DECIDING_RULE: "rule", POINTS_TOTAL: "points"}
+    codes[PROBABILITY_OF_EVENT] = (
+        f"probabilities and decision.probabilities[CLASSES[{model.event_class}]]"
+    )
+    predicted = {one.name: codes[one.name] for one in model.answers_as_inputs() if model.strategy}
+    last = ("action", "action_rule") if model.strategy else ("prediction", "rule")
+    decided = dict(zip((DECIDED_VALUE, DECIDED_RULE), last, strict=True))
+    return {
+        stage: {_literal(name): f"decision.{code}" for name, code in read.items()}
+        for stage, read in (("strategy", predicted), ("ranking", predicted | decided))
+    }
+
+
 def _literal(value: Any) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(map(_literal, value))}{',' * (len(value) == 1)})"
@@ -121,10 +216,10 @@ class _PythonWriter(FormulaWriter):
 
     AND, OR, ALWAYS, NEVER = "and", "or", "True", "False"
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, global_names: Namer) -> None:
         super().__init__(model)
-        variables = model.used_variables
-        self._namer, self._globals = Namer(_RESERVED), Namer((), "_")
+        self.variables = variables = model.used_variables
+        self._namer, self._globals = Namer(_RESERVED), global_names
         self._names = {v: self._namer.fresh(v.name or "value") for v in variables}
         self._was_missing: dict[Variable, str] = {}
         self._assigned = {variable for variable in variables if variable.name}

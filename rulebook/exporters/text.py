@@ -36,6 +36,8 @@ def to_text(
     else:
         text = _Text(model, member_named(model, member), counts)
         blocks = [text.tree(max_depth) if node is None else text.path(node)]
+    if model.strategy and member is None and node is None:
+        blocks.append(_Text(model.final, None, None).tree(max_depth))
     return "\n\n".join(filter(None, [*blocks, _definitions(model)])) + "\n"
 
 
@@ -101,6 +103,11 @@ def _ensemble_head(model: Model, ensemble: Ensemble) -> str:
     link = f", link {ensemble.link}" if ensemble.link else ""
     start = f", start {', '.join(map(quoted, ensemble.start))}" if ensemble.start else ""
     members = counted(len(ensemble.members), "member")
+    if ensemble.scale and ensemble.start:
+        start, link = (
+            f", in points from a base of {quoted(ensemble.start[ensemble.scale.safe])}",
+            "",
+        )
     lines = [f"{literal(model.target.name)}: {ensemble.combine} of {members}{start}{link}"]
     for name, rule in zip(model.rule_names, model.overrides, strict=True):
         then = quoted(rule.outcome.value)

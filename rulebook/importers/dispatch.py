@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.edit.cutoffs import with_threshold
+from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
 from rulebook.files import PathLike, read_bytes, read_text
 from rulebook.importers.agreement import compare_on_data, compare_on_probes
@@ -83,7 +85,15 @@ def import_model(
     if data is not None:
         live = model if is_as_it_answers else None
         compare_on_data(rules, open_table(data, reading), options.predictions, live, data)
-    return with_fit_record(rules, {"imported_from": source.origin}, None)
+    if options.threshold is not None and len(rules.target.classes) == 2:
+        rules = with_event(rules, rules.target.classes[1])
+    rules = with_fit_record(rules, {"imported_from": source.origin}, None)
+    if options.threshold is None:
+        return rules
+    if len(rules.target.classes) != 2:
+        raise RulebookError(f"{option_name('threshold')} needs a model of two classes.")
+    # The source has its own way with every blank, which is no invention of ours.
+    return with_threshold(rules, options.threshold, [one.name for one in rules.inputs])
 
 
 @contextmanager

@@ -42,6 +42,10 @@ class ImportOptions(OptionGroup):
         "How LightGBM sees its input: it rounds an array of integers to float32.",
         choices=("float32", "float64"),
     )
+    threshold: float | None = option(
+        "Add a `decide` list that declines from this probability of the second class.",
+        between=(0, 1),
+    )
     predictions: str | None = option(
         "The column of the data with the model's own numbers, classes or probabilities "
         "(prediction).",

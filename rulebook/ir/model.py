@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 from rulebook.ir.conditions import Expression, count_conditions, names_in
 from rulebook.ir.flat import TreeRules
 from rulebook.ir.guards import Variable, atoms_in, with_sources
-from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList
-from rulebook.ir.schema import Event, Input, Label, Target, Value
+from rulebook.ir.rules import Ensemble, Outcome, Rule, RuleList, Scale, Strategy
+from rulebook.ir.schema import Event, Input, Kind, Label, Target, Value
 from rulebook.ir.semantics import SymbolTable
 from rulebook.ir.source import NO_COMMENTS, Comments, Span
 
 FORMAT_VERSION = 1
 ELSE = "else"
+# What a `decide` list can read of the prediction.
+PREDICTED = VALUE, PROBABILITY_OF_EVENT, POINTS_TOTAL, DECIDING_RULE = tuple(
+    f"predicted.{part}" for part in ("value", "probability", "points", "rule")
+)
 
 View = TypeVar("View")
 Setting = Value | tuple["Setting", ...]
@@ -84,6 +88,55 @@ class Model:
     comments: Comments = NO_COMMENTS  # of the first line
     closing_comments: tuple[str, ...] = ()
     event: Event | None = None
+    strategy: Strategy | None = None
+    # No part of the file: how many ranked reasons the outputs hold, and what a stage comes after.
+    n_reasons: int = field(default=0, compare=False)
+    upstream: Model | None = field(default=None, compare=False, repr=False)
+
+    @cached_property
+    def predicting(self) -> Model:
+        """The model without its strategy."""
+        if self.strategy is None:
+            return self
+        tests = tuple(test for test in self.tests if not self.tests_action(test))
+        return replace(self, strategy=None, tests=tests, n_reasons=0)
+
+    @cached_property
+    def final(self) -> Model:
+        """The list that has the last word, as a model that reads the prediction as inputs."""
+        if (strategy := self.strategy) is None:
+            return self
+        inputs = (*self.inputs, *self.answers_as_inputs())
+        tests = tuple(filter(self.tests_action, self.tests))
+        stage = Model(strategy.target, inputs, strategy.body, self.lets, strategy.overrides, tests)
+        return replace(stage, upstream=self.predicting)
+
+    @property
+    def stages(self) -> list[Model]:
+        return [self.predicting, self.final] if self.strategy else [self]
+
+    def answers_as_inputs(self) -> list[Input]:
+        """Those of `PREDICTED` that this model gives."""
+        given = [Input(VALUE, self.target.as_input().kind, self.target.classes)]
+        if self.event_class is not None and self.has_probabilities:
+            given.append(Input(PROBABILITY_OF_EVENT, Kind.NUMBER))
+        if self.scale:
+            given.append(Input(POINTS_TOTAL, Kind.NUMBER))
+        if self.rule_names:
+            given.append(Input(DECIDING_RULE, Kind.LABELS, tuple(self.rule_names)))
+        return given
+
+    def tests_action(self, test: Example) -> bool:
+        """Where an action is also a class, it is the action unless `by` says otherwise."""
+        if self.strategy is None or test.gives not in self.strategy.target.classes:
+            return False
+        names = _names(self.strategy.overrides, self.strategy.body)
+        return test.by is None or test.by in names or test.by not in self.rule_names
+
+    @property
+    def scale(self) -> Scale | None:
+        """A scorecard's."""
+        return self.body.scale if isinstance(self.body, Ensemble) else None
 
     @cached_property
     def symbols(self) -> SymbolTable:
@@ -118,6 +171,7 @@ class Model:
         yield from (let.expression for let in self.lets)
         for rules in (self.overrides, *(listed.rules for listed in self.lists)):
             yield from (rule.condition for rule in rules)
+        yield from (rule.condition for rule in (self.strategy.rules if self.strategy else ()))
 
     @property
     def event_class(self) -> int | None:
@@ -134,12 +188,7 @@ class Model:
     @cached_property
     def rule_names(self) -> list[str]:
         """The values of the `rule` output: overrides, then a single list's rules and `else`."""
-        names = [rule.name or f"override {i}" for i, rule in enumerate(self.overrides, 1)]
-        if isinstance(self.body, Ensemble):
-            return names
-        rules = self.body.rules
-        given = rules.names if isinstance(rules, TreeRules) else [rule.name for rule in rules]
-        return [*names, *(name or str(i) for i, name in enumerate(given, 1)), ELSE]
+        return _names(self.overrides, self.rule_list)
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -162,11 +211,17 @@ class Model:
     @cached_property
     def has_reasons(self) -> bool:
         """Whether the outputs include a reason."""
+        return any(outcome.reason is not None for outcome in self._written_outcomes)
+
+    @cached_property
+    def has_codes(self) -> bool:
+        return any(outcome.code is not None for outcome in self._written_outcomes)
+
+    @property
+    def _written_outcomes(self) -> list[Outcome]:
         if isinstance(self.body, RuleList) and isinstance(self.body.rules, TreeRules):
-            outcomes = [self.body.otherwise.outcome, *(rule.outcome for rule in self.overrides)]
-        else:
-            outcomes = self.outcomes
-        return any(outcome.reason is not None for outcome in outcomes)
+            return [self.body.otherwise.outcome, *(rule.outcome for rule in self.overrides)]
+        return self.outcomes
 
     @cached_property
     def used_variables(self) -> list[Variable]:
@@ -185,17 +240,23 @@ class Model:
     @cached_property
     def used_inputs(self) -> list[Input]:
         """The inputs that scoring requires."""
-        return [used.declared for used in self.used_variables if used.derivation is None]
+        own = [used.declared for used in self.used_variables if used.derivation is None]
+        if self.strategy is None:
+            return own
+        names = {declared.name for declared in (*own, *self.final.used_inputs)}
+        return [declared for declared in self.inputs if declared.name in names]
 
     @property
     def n_rules(self) -> int:
-        return len(self.overrides) + sum(len(listed.rules) for listed in self.lists)
+        deciding = len(self.strategy.rules) if self.strategy else 0
+        return len(self.overrides) + sum(len(listed.rules) for listed in self.lists) + deciding
 
     @cached_property
     def n_conditions(self) -> int:
         """The conditions of all rules, and once each those of the named conditions they use."""
         conditions = [rule.condition for rule in self.overrides]
         conditions += (rule.condition for listed in self.lists for rule in listed.rules)
+        conditions += (rule.condition for rule in (self.strategy.rules if self.strategy else ()))
         used = set().union(*map(names_in, conditions)) if self.lets else set()
         for let in reversed(self.lets):
             if let.name in used:
@@ -220,3 +281,12 @@ def _any_shares(rules: Iterable[Rule]) -> bool:
     if isinstance(rules, TreeRules):
         return rules.tree.shares is not None
     return any(rule.outcome.shares is not None for rule in rules)
+
+
+def _names(overrides: Sequence[Rule], listed: RuleList | None) -> list[str]:
+    names = [rule.name or f"override {i}" for i, rule in enumerate(overrides, 1)]
+    if listed is None:
+        return names
+    rules = listed.rules
+    given = rules.names if isinstance(rules, TreeRules) else [rule.name for rule in rules]
+    return [*names, *(name or str(i) for i, name in enumerate(given, 1)), ELSE]

@@ -8,7 +8,7 @@ from typing import Any
 
 from rulebook.ir.conditions import Constant, Expression, Name
 from rulebook.ir.model import Model
-from rulebook.ir.rules import Else, Outcome, Rule, RuleList
+from rulebook.ir.rules import Else, Outcome, Rule, RuleList, Strategy
 from rulebook.ir.schema import Label
 
 
@@ -41,10 +41,11 @@ def with_lists(model: Model, change: Callable[[RuleList], RuleList]) -> Model:
     return replace(model, body=replace(body, members=members))
 
 
-def with_names(part: Any, names: Mapping[str, str]) -> Any:
+def with_names(part: Any, names: Mapping[str, str | Expression]) -> Any:
     """An expression, or a field of one, with these names replaced."""
     if isinstance(part, Name):
-        return Name(names.get(part.name, part.name))
+        new = names.get(part.name, part.name)
+        return Name(new) if isinstance(new, str) else new
     if isinstance(part, tuple):
         return tuple(with_names(inner, names) for inner in part)
     if isinstance(part, Constant | str | bool):
@@ -66,3 +67,10 @@ def free_name(name: str, taken: Container[str | None]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def with_final(model: Model, final: Model) -> Model:
+    """With a changed `model.final` in its place."""
+    if model.strategy is None:
+        return final
+    return replace(model, strategy=Strategy(final.target, final.lists[0], final.overrides))

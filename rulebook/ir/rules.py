@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from rulebook.ir.conditions import Expression
-from rulebook.ir.schema import Label
+from rulebook.ir.schema import Label, Target
 from rulebook.ir.source import NO_COMMENTS, Comments, Span
 
 # `link exp` takes no larger score than this, so that no engine overflows.
@@ -22,6 +23,7 @@ class Outcome:
     value: Label
     shares: tuple[float, ...] | None = None
     reason: str | None = None
+    code: str | None = None  # of the reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,9 @@ class Member:
     for_class: Label | None = None
     comments: Comments = NO_COMMENTS
     span: Span | None = field(default=None, compare=False, repr=False)
+    # On a scorecard, what to say of a row that loses points here.
+    reason: str | None = None
+    code: str | None = None
 
 
 class Combine(StrEnum):
@@ -86,6 +91,26 @@ class Link(StrEnum):
     LOGISTIC = "logistic"
     SOFTMAX = "softmax"
     EXP = "exp"
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """At `points` the odds against the event are `odds`, and `doubling` more points double them.
+
+    The members add to the score of the class `safe`. The event's score stays at even odds.
+    """
+
+    points: float
+    odds: float
+    doubling: float
+    safe: int
+
+    def points_at(self, odds: float) -> float:
+        return self.points + self.doubling * math.log2(odds / self.odds)
+
+    def start(self, base: float) -> tuple[float, float]:
+        even = self.points_at(1)
+        return (even, float(base)) if self.safe else (float(base), even)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +128,12 @@ class Ensemble:
     link: Link | None = None
     comments: Comments = NO_COMMENTS
     span: Span | None = field(default=None, compare=False, repr=False)
+    scale: Scale | None = None  # makes it a scorecard
+
+    @property
+    def steepness(self) -> float:
+        """The log-odds that one unit of a class's score is worth."""
+        return math.log(2) / self.scale.doubling if self.scale else 1.0
 
     @property
     def total_weight(self) -> float:
@@ -128,7 +159,7 @@ class Ensemble:
             return list(scores)
         if len(scores) == 1 and self.link is Link.LOGISTIC:
             return [1 / (1 + maths.exp(maths.minimum(-best, MAX_EXPONENT)))]
-        odds = [maths.exp(score - best) for score in scores]
+        odds = [maths.exp((score - best) * self.steepness) for score in scores]
         total = sum(odds)
         return [one / total for one in odds]
 
@@ -151,3 +182,20 @@ class Ensemble:
         if self.combine is Combine.MEAN and outcome.shares is not None:
             return [(i, member.weight * share) for i, share in enumerate(outcome.shares) if share]
         return [(classes.index(outcome.value), member.weight)]
+
+
+def scorecard_of(scale: Scale, base: float, members: Sequence[Member]) -> Ensemble:
+    return Ensemble(Combine.SUM, tuple(members), scale.start(base), Link.LOGISTIC, scale=scale)
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """The `decide` list beneath a prediction. The actions are the classes of its `target`."""
+
+    target: Target
+    body: RuleList
+    overrides: tuple[Rule, ...] = ()
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [*self.overrides, *self.body.rules]

@@ -167,6 +167,7 @@ class Target:
     span: Span | None = field(default=None, compare=False, repr=False)
     spellings: tuple[tuple[Label, Label], ...] = ()
     missing_codes: tuple[Value, ...] = ()
+    is_action: bool = False  # written with `decide`: no column holds its true value
 
     def as_input(self) -> Input:
         """The declaration by which the true answers are read from a table."""

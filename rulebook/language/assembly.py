@@ -15,18 +15,21 @@ from rulebook.ir.conditions import Constant, Name, names_in
 from rulebook.ir.model import Let, Model
 from rulebook.ir.named_labels import with_text_labels
 from rulebook.ir.rewrite import with_lists
-from rulebook.ir.rules import Else, Ensemble, Member, Outcome, Partition, Rule, RuleList
-from rulebook.ir.schema import Input, Target, TargetKind, Value
+from rulebook.ir.rules import Else, Ensemble, Member, Outcome, Partition, Rule, RuleList, Strategy
+from rulebook.ir.schema import Event, Input, Target, TargetKind, Value
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, error
 from rulebook.language.reading import (
     StatementError,
     read_combine,
+    read_decide,
     read_event,
     read_fitted,
     read_input,
     read_member,
     read_outcome,
+    read_points,
+    read_scorecard,
     read_target,
     read_test,
 )
@@ -36,8 +39,10 @@ from rulebook.language.validation import UNREAD, Validator, repeats
 from rulebook.language.values import PLAIN_NUMBER
 
 Part = TypeVar("Part")
-_ONCE = ("RULEBOOK", "PREDICT", "FITTED", "RULES", "COMBINE", "OUTCOME")
-_IN_BODY = ("MEMBER", "RULE", "IF", "ELSE")
+_ONCE = ("RULEBOOK", "PREDICT", "FITTED", "RULES", "COMBINE", "OUTCOME", "DECIDE", "SCORECARD")
+_HEADINGS = ("MEMBER", "POINTS")
+_IN_BODY = (*_HEADINGS, "RULE", "IF", "ELSE")
+_IN_STRATEGY = ("RULES", "OVERRIDE", "RULE", "IF", "ELSE")
 _MENDED = ("slip", "syntax")  # errors that leave a statement standing only once mended
 _NO_TARGET = Target("", TargetKind.NUMBER)
 _SPLIT_NAME = re.compile(r"s_*\d+_*")
@@ -50,9 +55,17 @@ class Assembly:
         self._errors, self._statements = errors, statements
         self._is_whole = all(statement.tree is not None for statement in statements)
         self._by_keyword: dict[str, list[Statement]] = defaultdict(list)
+        self._body: list[Statement] = []
+        self._deciding: list[Statement] = []  # the list beneath `decide`, if there is another
+        predicts = any(statement.keyword == "PREDICT" for statement in statements)
         for statement in statements:
-            self._by_keyword[statement.keyword].append(statement)
-        self._body = [statement for statement in statements if statement.keyword in _IN_BODY]
+            keyword = statement.keyword
+            if predicts and self._by_keyword["DECIDE"] and keyword in _IN_STRATEGY:
+                self._deciding.append(statement)
+                continue
+            self._by_keyword[keyword].append(statement)
+            if keyword in _IN_BODY:
+                self._body.append(statement)
 
     def model(self) -> Model | None:
         """With errors, it lacks the faulty statements and the claims that those could upset."""
@@ -60,11 +73,16 @@ class Assembly:
         for keyword in _ONCE:
             errors += repeats((keyword.lower(), s.span) for s in self._by_keyword[keyword])
         target = next(iter(self._read("PREDICT", lambda s: read_target(s.tree, errors))), None)
-        answers = target.as_input() if target else None
+        actions = next(iter(self._read("DECIDE", lambda s: read_decide(s.tree))), None)
         if not self._by_keyword["PREDICT"]:
+            target, actions = actions, None
+        answers = target.as_input() if target else None
+        event = next(iter(self._read("OUTCOME", lambda s: read_event(s.tree, answers))), None)
+        if not self._by_keyword["PREDICT"] and not self._by_keyword["DECIDE"]:
             fix = 'Add a line such as: predict Status: one of ("bad", "good")'
             self._misplaced("The file does not say what it predicts.", Span(1, 1), fix)
-        body = self._ensemble(answers) if self._by_keyword["COMBINE"] else self._single(answers)
+        is_ensemble = self._by_keyword["COMBINE"] or self._by_keyword["SCORECARD"]
+        body = self._ensemble(answers, event) if is_ensemble else self._single(answers)
         tests = self._read("TEST", lambda s: read_test(s.tree, answers, errors))
         model = Model(
             target or _NO_TARGET,
@@ -74,7 +92,8 @@ class Assembly:
             self._read("OVERRIDE", lambda s: self._rule(s, answers)),
             tests if self._is_whole and body else tuple(replace(test, by=None) for test in tests),
             next((read_fitted(s) for s in self._by_keyword["FITTED"] if s.tree), None),
-            event=next(iter(self._read("OUTCOME", lambda s: read_event(s.tree, answers))), None),
+            event=event,
+            strategy=self._strategy(actions) if actions else None,
         )
         model = with_text_labels(model)
         declaring = self._by_keyword["INPUT"] + self._by_keyword["LET"]
@@ -152,19 +171,41 @@ class Assembly:
         return RuleList(rules, otherwise[0] if otherwise else Else(UNREAD))
 
     def _single(self, answers: Input | None) -> RuleList | None:
-        if members := self._by_keyword["MEMBER"]:
-            fix = "Add `combine vote`, `combine mean` or `combine sum` above the members."
+        if self._deciding and not self._body:
+            fix = "Put the rules that predict first, and `decide` beneath their `else`."
+            self._misplaced("Nothing predicts.", self._by_keyword["DECIDE"][0].span, fix)
+            return None
+        if members := self._by_keyword["MEMBER"] + self._by_keyword["POINTS"]:
+            fix = "Add `combine vote`, `combine mean`, `combine sum` or `scorecard` above them."
             self._misplaced("How do the members combine?", members[0].span, fix)
             return None
         listed = self._list(self._body, answers, (self._body or self._statements)[-1].span)
         claims = self._read("RULES", lambda s: Partition())
         return replace(listed, partition=claims[0] if claims else None)
 
-    def _ensemble(self, answers: Input | None) -> Ensemble | None:
+    def _strategy(self, actions: Target) -> Strategy:
+        answers, statements = actions.as_input(), self._deciding
+        claims, overrides = ([s for s in statements if s.keyword == k] for k in _IN_STRATEGY[:2])
+        rules = [statement for statement in statements if statement.keyword in _IN_BODY]
+        listed = self._list(rules, answers, (rules or self._by_keyword["DECIDE"])[-1].span)
+        if claims:
+            message = "In a `decide` list the first match wins."
+            self._misplaced(message, claims[0].span, "Remove this line.")
+        return Strategy(
+            actions, listed, self._read_each(overrides, lambda s: self._rule(s, answers))
+        )
+
+    def _ensemble(self, answers: Input | None, event: Event | None) -> Ensemble | None:
+        is_card = bool(self._by_keyword["SCORECARD"])
+        foreign = ("MEMBER", "COMBINE") if is_card else ("POINTS",)
+        if mixed := [statement for keyword in foreign for statement in self._by_keyword[keyword]]:
+            fix = "A `scorecard` has `points` lines, and `combine` has `member` lines."
+            self._errors.append(error("structure", "This is out of place.", mixed[0].span, fix))
+            return None
         groups: dict[int, list[Statement]] = {}
         strays, current = list(self._by_keyword["RULES"]), None
         for statement in self._body:
-            if statement.keyword == "MEMBER":
+            if statement.keyword in _HEADINGS:
                 current = groups[id(statement)] = []
             else:
                 (strays if current is None else current).append(statement)
@@ -173,15 +214,18 @@ class Assembly:
             self._misplaced("An ensemble is made of members only.", strays[0].span, fix)
         if answers is None or not (
             heads := self._read("COMBINE", lambda s: read_combine(s.tree, answers))
+            or self._read("SCORECARD", lambda s: read_scorecard(s.tree, answers, event))
         ):
             return None
 
         def member(statement: Statement) -> Member:
-            gives = answers if statement.tree.children[2] is None else PLAIN_NUMBER
+            gives = PLAIN_NUMBER if is_card or statement.tree.children[2] else answers
             body = self._list(groups[id(statement)], gives, statement.span)
+            if scale := heads[0].scale:
+                return read_points(statement.tree, body, answers.labels[scale.safe])
             return read_member(statement.tree, body, answers)
 
-        members = self._read("MEMBER", member)
+        members = self._read("POINTS" if is_card else "MEMBER", member)
         return (
             replace(heads[0], members=members)
             if members or (self._is_whole and not strays)
@@ -196,7 +240,8 @@ def _sound_part(model: Model, scope: Scope) -> Model:
     lets = tuple(let for let in model.lets if let.name not in scope.broken.union(scope.inputs))
     model = with_lists(model, lambda listed: RuleList(sound(listed.rules), listed.otherwise))
     inputs = tuple(scope.inputs.values())
-    return replace(model, inputs=inputs, lets=lets, overrides=sound(model.overrides), tests=())
+    overrides = sound(model.overrides)
+    return replace(model, inputs=inputs, lets=lets, overrides=overrides, tests=(), strategy=None)
 
 
 def _with_generated_lets(model: Model) -> Model:

@@ -52,8 +52,10 @@ def with_fit_record(model: Model, options: Mapping[str, Any], data_hash: str | N
 
 
 def edited_since_fit(model: Model) -> bool | None:
-    """None if the file has no record of a fit."""
-    return None if model.fitted is None else model.fitted.fingerprint != fingerprint(model)
+    """Of the rules that predict. None if the file has no record of a fit."""
+    return (
+        None if model.fitted is None else model.fitted.fingerprint != fingerprint(model.predicting)
+    )
 
 
 def _setting(value: Any) -> Setting:

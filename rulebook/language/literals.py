@@ -10,6 +10,7 @@ from decimal import Decimal
 from functools import lru_cache
 from unicodedata import is_normalized
 
+from rulebook.ir.model import PREDICTED
 from rulebook.ir.schema import Value
 
 # Keywords that are never read as names.
@@ -41,7 +42,7 @@ class LiteralError(Exception):
 @lru_cache(maxsize=4096)
 def print_name(name: str) -> str:
     is_bare = _BARE_NAME.fullmatch(name) and is_normalized("NFC", name)
-    return name if is_bare else _quote(name, "`")
+    return name if is_bare or name in PREDICTED else _quote(name, "`")
 
 
 def print_value(value: Value) -> str:

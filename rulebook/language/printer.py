@@ -54,12 +54,32 @@ def _sections(model: Model) -> list[list[_Statement]]:
             (f"outcome {print_name(event.column)} = {print_value(event.value)}", event.comments)
         )
     if isinstance(body, RuleList):
-        return [*sections, _print_list(body, target, "")]
-    sections.append([(_print_combine(body, target), body.comments)])
-    for member in body.members:
-        heading = (_print_member(member), member.comments)
-        sections.append([heading, *_print_list(member.body, target, "  ")])
+        sections.append(_print_list(body, target, ""))
+    else:
+        sections.append([(_print_combine(body, target), body.comments)])
+        for member in body.members:
+            heading = (_print_member(member, body), member.comments)
+            rules = _print_list(member.body, target, "  ")
+            sections.append([heading, *(_aligned(rules) if body.scale else rules)])
+    if strategy := model.strategy:
+        actions = strategy.target
+        overrides = _print_rules(strategy.overrides, "override", actions, "")
+        heading = (_print_target(actions), actions.comments)
+        sections.append([heading, *overrides, *_print_list(strategy.body, actions, "")])
     return sections
+
+
+def _aligned(bands: list[_Statement]) -> list[_Statement]:
+    """With the points in one column, as on a printed card."""
+    cells = [text.rpartition(" ")[::2] for text, _ in bands]
+    heads = [head.removesuffix(" then") for head, _ in cells]
+    if (width := max(map(len, heads))) > _LABELS_WIDTH:
+        return bands
+    words = ["then"] * (len(bands) - 1) + ["    "]
+    return [
+        (f"{head:{width}} {word} {points:>4}", comments)
+        for head, word, (_, points), (_, comments) in zip(heads, words, cells, bands, strict=True)
+    ]
 
 
 def _commented(statements: list[_Statement]) -> Iterator[str]:
@@ -71,7 +91,7 @@ def _commented(statements: list[_Statement]) -> Iterator[str]:
 
 
 def _print_target(target: Target) -> str:
-    text = f"predict {print_name(target.name)}: {target.kind}"
+    text = f"{'decide' if target.is_action else 'predict'} {print_name(target.name)}: {target.kind}"
     if target.kind is TargetKind.CLASS:
         text += f" {_print_labels(target.classes)}"
     elif target.exposure is not None:
@@ -158,7 +178,12 @@ def print_outcome(outcome: Outcome, target: Target) -> str:
         keep_zeros = len(target.classes) <= _FEW_CLASSES
         shares = zip(target.classes, outcome.shares, strict=True)
         text += " " + _print_per_class(pair for pair in shares if pair[1] or keep_zeros)
-    return text if outcome.reason is None else f"{text} because {print_value(outcome.reason)}"
+    return text + _print_reason(outcome)
+
+
+def _print_reason(given: Outcome | Member) -> str:
+    parts = (("because", given.reason), ("code", given.code))
+    return "".join(f" {word} {print_value(text)}" for word, text in parts if text is not None)
 
 
 def _print_per_class(numbers: Iterable[tuple[Label, float]]) -> str:
@@ -166,6 +191,11 @@ def _print_per_class(numbers: Iterable[tuple[Label, float]]) -> str:
 
 
 def _print_combine(ensemble: Ensemble, target: Target) -> str:
+    if (scale := ensemble.scale) and ensemble.start:
+        numbers = ensemble.start[scale.safe], scale.odds, scale.points, scale.doubling
+        return "scorecard base {}, odds {} at {}, doubling every {}".format(
+            *map(print_value, numbers)
+        )
     text = f"combine {ensemble.combine}"
     if ensemble.start is not None and target.classes:
         starts = list(zip(target.classes, ensemble.start, strict=True))
@@ -175,7 +205,9 @@ def _print_combine(ensemble: Ensemble, target: Target) -> str:
     return f"{text} link {ensemble.link}" if ensemble.link else text
 
 
-def _print_member(member: Member) -> str:
+def _print_member(member: Member, ensemble: Ensemble) -> str:
+    if ensemble.scale:
+        return f"points {print_name(member.name)}{_print_reason(member)}:"
     weight = "" if member.weight == 1 else f" weight {print_value(member.weight)}"
     score = "" if member.for_class is None else f" for {print_value(member.for_class)}"
     return f"member {print_name(member.name)}{weight}{score}:"

@@ -9,7 +9,16 @@ from lark import Token
 
 from rulebook.ir.conditions import Constant, Name
 from rulebook.ir.model import Example, Fitted, Setting
-from rulebook.ir.rules import Combine, Ensemble, Link, Member, Outcome, RuleList
+from rulebook.ir.rules import (
+    Combine,
+    Ensemble,
+    Link,
+    Member,
+    Outcome,
+    RuleList,
+    Scale,
+    scorecard_of,
+)
 from rulebook.ir.schema import Event, Input, Kind, Label, Target, TargetKind
 from rulebook.ir.semantics import can_hold
 from rulebook.language.diagnostics import Diagnostic, error
@@ -93,9 +102,9 @@ def as_declared(declared: Input | None, constant: Constant) -> Any:
 
 def read_outcome(tree: Any, answers: Input) -> Outcome:
     """`answers` declares what may follow `then`."""
-    value, per_class, reason = tree.children
+    value, per_class, reason, code = tree.children
     shares = None if per_class is None else _read_per_class(per_class, answers)
-    return Outcome(as_declared(answers, value), shares, None if reason is None else reason.value)
+    return Outcome(as_declared(answers, value), shares, _text(reason), _text(code))
 
 
 def _read_per_class(per_class: Any, answers: Input) -> tuple[float, ...]:
@@ -161,3 +170,30 @@ def _read_setting(setting: Any) -> Setting:
     if isinstance(setting, Constant):
         return setting.value
     return tuple(map(_read_setting, setting.children))
+
+
+def read_decide(tree: Any) -> Target:
+    name, actions = tree.children
+    return Target(name.name, TargetKind.CLASS, _read_labels(actions), is_action=True)
+
+
+def read_scorecard(tree: Any, answers: Input, event: Event | None) -> Ensemble:
+    """The scorecard, without its members."""
+    base, odds, points, doubling = (_checked(PLAIN_NUMBER, part) for part in tree.children)
+    span = tree.children[0].span
+    if len(answers.labels) != 2 or event is None or event.value not in answers.labels:
+        message = "A scorecard predicts two classes, and needs to know which is the event."
+        raise StatementError(error("ensemble", message, span, "Name it in an `outcome` line."))
+    if min(odds, doubling) <= 0:
+        message = "The odds, and the points that double them, are above 0."
+        raise StatementError(error("ensemble", message, span, "Raise them."))
+    return scorecard_of(Scale(points, odds, doubling, 1 - answers.codes[event.value]), base, ())
+
+
+def read_points(tree: Any, body: RuleList, safe: Label) -> Member:
+    name, reason, code = tree.children
+    return Member(name.name, body, for_class=safe, reason=_text(reason), code=_text(code))
+
+
+def _text(token: Token | None) -> str | None:
+    return None if token is None else str(token.value)

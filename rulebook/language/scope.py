@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from rulebook.errors import did_you_mean
 from rulebook.ir import conditions as written
 from rulebook.ir.conditions import Expression
+from rulebook.ir.model import PREDICTED, Let
 from rulebook.ir.schema import Input, Kind, Value, kind_of
 from rulebook.ir.semantics import SemanticError, SymbolTable, UnknownNameError, WrongValueError
 from rulebook.language.diagnostics import Diagnostic, error
@@ -27,6 +28,13 @@ class Scope:
         self.broken = broken
         self._let_names, self._target = let_names, target
         self._symbols = SymbolTable(self.inputs.values())
+
+    def reading_too(self, inputs: Iterable[Input], lets: Iterable[Let]) -> Scope:
+        wider = Scope([*self.inputs.values(), *inputs], self._let_names, self.broken, self._target)
+        for let in lets:
+            if let.name not in self.broken and let.name not in self.inputs:
+                wider.define(let.name, let.expression)
+        return wider
 
     def define(self, name: str, expression: Expression) -> list[Diagnostic]:
         try:
@@ -73,6 +81,11 @@ class Scope:
             fix = (
                 "A let can use only the inputs and the lets above it. Declare it, or move this "
                 "down."
+            )
+        elif name in PREDICTED:
+            fix = (
+                "Only the rules beneath `decide` read the prediction. Its probability needs shares "
+                "and an `outcome` line, and its points a scorecard."
             )
         elif name == self._target:
             fix = "It is what the rules predict, so they cannot test it."

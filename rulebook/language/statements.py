@@ -21,7 +21,7 @@ from rulebook.language.slips import SLIP_TERMINALS, hint_for, read_slip
 
 OPENERS = (
     "RULEBOOK", "PREDICT", "FITTED", "INPUT", "LET", "OVERRIDE", "RULES", "RULE", "IF", "ELSE",
-    "COMBINE", "MEMBER", "TEST", "OUTCOME",
+    "COMBINE", "MEMBER", "TEST", "OUTCOME", "DECIDE", "SCORECARD", "POINTS",
 )  # fmt: skip
 _RESERVED = {word.upper() for word in literals.RESERVED}
 _READERS: dict[str, Callable[[str], Value]] = {
@@ -35,7 +35,8 @@ _READERS: dict[str, Callable[[str], Value]] = {
 _HEADING = re.compile(r"\w+ +(?:\w+|`[^`\n]*`):")  # as in `rule r2:`
 _END = "$END"
 _IN_WORDS = {
-    "NAME": "a name", "QUOTED_NAME": "a name", "NUMBER": "a number", "STRING": "quoted text",
+    "NAME": "a name", "QUOTED_NAME": "a name", "PREDICTED": "a name",
+    "NUMBER": "a number", "STRING": "quoted text",
     "MOMENT": "a date", "COMPARISON": "a comparison such as `<=`", _END: "the next statement",
 }  # fmt: skip
 _ARITHMETIC = {"PLUS", "MINUS", "STAR", "SLASH"}

@@ -9,8 +9,9 @@ from dataclasses import replace
 from rulebook.errors import did_you_mean
 from rulebook.ir.conditions import Name
 from rulebook.ir.flat import TreeRules
-from rulebook.ir.model import ELSE, Let, Model
-from rulebook.ir.rules import Combine, Ensemble, Link, Member, Outcome, Rule, RuleList
+from rulebook.ir.model import ELSE, PREDICTED, Let, Model
+from rulebook.ir.outputs import outputs_of
+from rulebook.ir.rules import Combine, Else, Ensemble, Link, Member, Outcome, Rule, RuleList
 from rulebook.ir.schema import Event, Input, Kind, Label, Value, kind_of
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, RuleFileError, error
@@ -21,6 +22,7 @@ from rulebook.language.values import PLAIN_NUMBER, value_error
 # Narrows a statement's span to where a value or a name stands in it.
 Locate = Callable[[Span | None, Value], Span | None]
 UNREAD = Outcome(0)  # holds the place of an outcome that the parser could not read
+_MOST_POINTS = 10**9
 _SHARE_TOLERANCE = 1e-9  # far above the rounding of doubles, far below a printed digit
 
 
@@ -62,7 +64,40 @@ class Validator:
             self._list(model.body, self._answers)
         else:
             self._ensemble(model.body)
-        self._names_and_tests()
+        self._names_and_tests(model.predicting, self._answers)
+        if model.strategy:
+            self._strategy(model.final)
+        self._actions(model)
+
+    def _strategy(self, final: Model) -> None:
+        assert final.upstream
+        given, scope = final.upstream.answers_as_inputs(), self.scope
+        for name in scope.inputs.keys() & PREDICTED:
+            message = f"Beside `decide`, {name} is part of the prediction."
+            self._report("duplicate", message, "Rename this input.", scope.inputs[name].span)
+        # Rule names that repeat have been reported.
+        given = [replace(one, labels=tuple(dict.fromkeys(one.labels))) for one in given]
+        self.scope = scope.reading_too(given, final.lets)
+        actions = self._input(replace(final.target.as_input(), span=final.target.span))
+        self._rules(final.overrides, actions)
+        self._list(final.lists[0], actions)
+        self.scope = scope
+        self._names_and_tests(final, actions)
+
+    def _actions(self, model: Model) -> None:
+        final = model.final
+        if not final.target.is_action:
+            return
+        name, span = final.target.name, final.target.span
+        if final.ensemble or final.has_probabilities:
+            message = "An action is decided by one list, and has no shares."
+            self._report("wrong-kind", message, "Put those under `predict`.", span)
+        elif self.errors:
+            return
+        outputs = [output.name for stage in model.stages for output in outputs_of(stage)]
+        if len(set(outputs)) < len(outputs) or (model.event and model.event.column == name):
+            message = f"{print_name(name)} is the name of another output, or of the outcome."
+            self._report("duplicate", message, "Name it otherwise, as in `decide action`.", span)
 
     def _report(
         self, code: str, message: str, fix: str, span: Span | None, at: Value | None = None
@@ -142,7 +177,9 @@ class Validator:
 
     def _event(self, event: Event | None) -> None:
         answers = self._answers
-        if event is None or answers is None:
+        if event is None or answers is None or self._model.target.is_action:
+            return
+        if self._model.strategy and event.column != answers.name:  # it judges the actions
             return
         if event.column != answers.name or not answers.labels:
             message = "The outcome must be one of the classes that the file predicts."
@@ -240,7 +277,18 @@ class Validator:
             )
         for member in ensemble.members:
             self._member(member, combine, answers)
+        if ensemble.scale and ensemble.start:
+            self._whole_points(ensemble.start[ensemble.scale.safe], span)
+            for listed in self._model.lists:
+                statements: list[Rule | Else] = [*listed.rules, listed.otherwise]
+                for statement in statements:
+                    self._whole_points(statement.outcome.value, statement.span)
         self.errors += repeats((member.name, member.span) for member in ensemble.members)
+
+    def _whole_points(self, points: Label, span: Span | None) -> None:
+        if isinstance(points, float) and not (points.is_integer() and abs(points) <= _MOST_POINTS):
+            message = f"Points are whole numbers, up to {_MOST_POINTS:,}."
+            self._report("wrong-kind", message, "Round it, or change the scale.", span, points)
 
     def _member(self, member: Member, combine: Combine, answers: Input) -> None:
         n_errors, span = len(self.errors), member.span
@@ -269,7 +317,7 @@ class Validator:
         if len(self.errors) > n_errors or isinstance(member.body.rules, TreeRules):
             return
         outcomes = member.body.outcomes
-        if any(outcome.reason is not None for outcome in outcomes):
+        if any((outcome.reason, outcome.code) != (None, None) for outcome in outcomes):
             message = "No single member decides, so its rules cannot give a reason."
             self._report("ensemble", message, "Use `because` on an override.", span, member.name)
         if not gives.labels and any(math.isinf(member.weight * float(o.value)) for o in outcomes):
@@ -277,8 +325,8 @@ class Validator:
                 "ensemble", "Weight times value is too large.", "Lower it.", span, member.name
             )
 
-    def _names_and_tests(self) -> None:
-        model, inputs = self._model, self.scope.inputs
+    def _names_and_tests(self, model: Model, answers: Input | None) -> None:
+        inputs = self.scope.inputs
         is_tree = model.rule_list and isinstance(model.rule_list.rules, TreeRules)
         if not is_tree:
             self.errors += repeats(
@@ -298,8 +346,8 @@ class Validator:
                     )
                 elif value is not None:
                     self._holds(inputs[name], value, test.span, listed=False)
-            if self._answers:
-                self._holds(self._answers, test.gives, test.span)
+            if answers:
+                self._holds(answers, test.gives, test.span)
             if test.by is not None and test.by not in known:
                 near = did_you_mean(test.by, model.rule_names)
                 fix = f"Did you mean {print_name(near)}?" if near else "Name a rule, or drop `by`."

@@ -153,7 +153,7 @@ def _pooled(dataset: Dataset, decision: Floats, probabilities: Floats) -> Evalua
     target, n_rows = dataset.target, dataset.n_rows
     model = replace(dataset.model(numbered_list([], Outcome((*target.classes, 0.0)[0]))), inputs=())
     decided = decision.astype(np.int32) if target.classes else decision
-    scores = Scores(decided, np.zeros(n_rows, np.int32), None, predictor_of(model))
+    scores = Scores(decided, np.zeros(n_rows, np.int32), None, predictor_of(model), dataset.table)
     totals = row_totals(model, dataset.weighted_table, scores, np.ones(n_rows, bool))
     if isinstance(totals, ClassTotals):  # with `covered`, each row is a group of its own
         totals = replace(totals, probabilities=probabilities)

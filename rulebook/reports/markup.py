@@ -90,8 +90,8 @@ class Templates:
         self._html.filters.update({function.__name__: function for function in _FILTERS})
         self._markdown = self._html.overlay(autoescape=False, finalize=escaped)
 
-    def markdown(self, content: Mapping[str, Any]) -> str:
-        text = self._render(self._markdown, "report.md.jinja", content)
+    def markdown(self, name: str, content: Mapping[str, Any]) -> str:
+        text = self._render(self._markdown, name, content)
         return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
     def html(self, name: str, content: Mapping[str, Any]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rulebook.evaluation.options import JudgingOptions
@@ -13,9 +12,6 @@ MOST_RESAMPLES = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class ReportOptions(JudgingOptions):
-    by: Sequence[str] = option(
-        "Also show results for each value of this column.", (), metavar="COL", many=True
-    )
     stability: int = option(
         "Fit again on this many resamples, and compare.",
         0,

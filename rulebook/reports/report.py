@@ -1,31 +1,28 @@
-"""A report for a reviewer to sign: Markdown with its pictures, or one HTML file."""
+"""A report for a reviewer to sign."""
 
 from __future__ import annotations
 
-import html
 import os
-import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
 from rulebook.evaluation.classification import Gain
-from rulebook.evaluation.evaluate import classes_grid, confusion_grid, rule_counts
+from rulebook.evaluation.evaluate import classes_grid, confusion_grid, judged_as, rule_counts
 from rulebook.evaluation.intervals import share_interval
 from rulebook.evaluation.per_rule import THIN_ROWS
-from rulebook.files import PathLike, write_text
+from rulebook.files import PathLike
 from rulebook.ir.model import Model, Setting
 from rulebook.language.identity import fingerprint
 from rulebook.language.words import literal
 from rulebook.options import option_name
-from rulebook.reports.markup import Markdown, Templates, escaped, page_body
+from rulebook.reports.document import Document
+from rulebook.reports.markup import Templates
 from rulebook.reports.options import ReportOptions
-from rulebook.reports.pictures import charts
+from rulebook.reports.pictures import charts, strategy_charts
 from rulebook.reports.pictures.tree import NoGraphvizError, page_svg
 from rulebook.reports.scored_table import read_scored
 from rulebook.reports.sections import grids
@@ -33,63 +30,15 @@ from rulebook.reports.sections.attention import concerns
 from rulebook.reports.sections.inputs import RELIANCE_ROWS, inputs_grid
 from rulebook.reports.sections.repeated_fit import LEAST_OVERLAP, RESAMPLED_SHARE
 from rulebook.reports.sections.rule_review import rules_grid
+from rulebook.reports.sections.strategy import PolicyStudy, Sources, study_policy, study_strategy
 from rulebook.reports.sections.study import VERIFIED_ROWS, Study, study_model
+from rulebook.tables.io.open import open_table
 from rulebook.tables.options import DEFAULTS, ReadOptions
-
-HTML_SUFFIXES, MARKDOWN_SUFFIXES = (".html", ".htm"), (".md", ".markdown")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
-    """`str(report)` is the Markdown. `notes` are for whoever asked for the report."""
-
-    study: Study
-    pictures: dict[str, str]  # SVG, by name
-    notes: tuple[str, ...]
-    _content: dict[str, Any]
-    _templates: Templates
-
-    def __repr__(self) -> str:
-        return self._markdown("report.md")
-
-    def to_html(self) -> str:
-        """One page that holds its pictures and loads nothing."""
-        linked = {f"report-{name}.svg": svg for name, svg in self.pictures.items()}
-        body, sections = page_body(self._markdown("report.html"), linked)
-        page = self._content | {"body": body, "sections": sections}
-        return self._templates.html("page.html.jinja", page)
-
-    def _repr_html_(self) -> str:
-        size = "width:100%;height:80vh;border:0"
-        return f'<iframe style="{size}" srcdoc="{html.escape(self.to_html())}"></iframe>'
-
-    def save(self, path: PathLike) -> list[Path]:
-        """Write `.html`, or `.md` with its pictures beside it. Returns the files written."""
-        path = Path(path)
-        if is_html(path):
-            files = {path: self.to_html()}
-        else:
-            files = {
-                path.with_name(f"{path.stem}-{n}.svg"): svg for n, svg in self.pictures.items()
-            }
-            files[path] = self._markdown(path.name)
-        for file, text in files.items():
-            write_text(file, text)
-        return list(files)
-
-    def _markdown(self, file_name: str) -> str:
-        def picture(name: str, description: str) -> Markdown:
-            link = quote(os.fsencode(f"{Path(file_name).stem}-{name}.svg"))
-            return Markdown(f"![{escaped(description)}]({link})")
-
-        command = shlex.join([*self._content["arguments"], "-o", file_name])
-        return self._templates.markdown(self._content | {"picture": picture, "command": command})
-
-
-def is_html(path: Path) -> bool:
-    if path.suffix.lower() not in (*HTML_SUFFIXES, *MARKDOWN_SUFFIXES):
-        raise RulebookError(f"A report cannot be written as {path}. End the name in .md or .html.")
-    return path.suffix.lower() in HTML_SUFFIXES
+class Report(Document):
+    study: Study | PolicyStudy
 
 
 def build_report(
@@ -110,33 +59,72 @@ def build_report(
             "Delete those rows from the file that has them."
         )
     templates = Templates(options.templates)
-    asked, weights = with_event(model, options.event), options.sample_weight
-    samples = [
-        read_scored(asked, "Training", train, reading, weights, options.by if test is None else ())
-    ]
-    # Without an `outcome` line, the training rows say which class is the rarer.
-    judged = with_event(asked, None if asked.event else samples[0].evaluation.rules.event)
-    samples += (
-        [] if test is None else [read_scored(judged, "Test", test, reading, weights, options.by)]
+    tables = {"Training": train} | ({} if test is None else {"Test": test})
+    sources = {title: (data, open_table(data, reading)) for title, data in tables.items()}
+    asked, predicts = judged_as(
+        model, replace(options, by=options.by[:1]), sources["Training"][1].names
     )
-    study = study_model(model, samples, baseline, options)
-    pictures, no_tree = _charts(study), None
-    depth = options.max_depth
-    try:
-        pictures["tree"], depth = page_svg(judged, rule_counts(judged, samples[0].table), depth)
-    except NoGraphvizError as error:
-        no_tree = str(error)
+    strategy, pictures = None, {}
+    if not predicts or model.strategy or options.amount:
+        strategy = study_strategy(asked, sources, options)
+        if strategy.gains:
+            pictures["cutoffs"] = strategy_charts.curve_chart(strategy.gains, strategy.ledger)
+    if not predicts:
+        assert strategy
+        study: Study | PolicyStudy = study_policy(model, strategy, baseline, options)
+        content: dict[str, Any] = {
+            "study": study,
+            "tables": _check_tables(study),
+            "verified_rows": VERIFIED_ROWS,
+        }
+        notes = [note for sample in study.samples for note in sample.table.notes]
+    else:
+        study, content, notes = _on_predictions(model, asked, sources, options, baseline, pictures)
     arguments = [*_file_arguments(study, *book_paths), *_flags(options, ReportOptions())]
-    content = _content(study) | {
+    content |= {
+        "model": model,
+        "title": f"Report on the rules for {literal(model.target.name)}",
+        "fingerprint": fingerprint(model),
+        "version": version("rulebook"),
+        "strategy": strategy,
         "arguments": [*arguments, *_flags(reading or DEFAULTS, DEFAULTS)],
         "book_path": book_paths[0],
         "baseline_fingerprint": baseline and fingerprint(baseline),
         "pictures": pictures,
-        "no_tree": no_tree,
-        "depth": depth,
     }
+    template = "report.md.jinja" if predicts else "policy.md.jinja"
+    return Report(template, pictures, tuple(filter(None, notes)), content, templates, study)
+
+
+def _on_predictions(
+    model: Model,
+    asked: Model,
+    sources: Sources,
+    options: ReportOptions,
+    baseline: Model | None,
+    pictures: dict[str, str],
+) -> tuple[Study, dict[str, Any], list[str]]:
+    """The study, the templates' content and the notes. This adds to `pictures`."""
+    weights, is_alone = options.sample_weight, len(sources) == 1
+    samples = [
+        read_scored(
+            asked, "Training", *sources["Training"], weights, options.by if is_alone else ()
+        )
+    ]
+    # Without an `outcome` line, the training rows say which class is the rarer.
+    judged = with_event(asked, None if asked.event else samples[0].evaluation.rules.event)
+    samples += (
+        [] if is_alone else [read_scored(judged, "Test", *sources["Test"], weights, options.by)]
+    )
+    study = study_model(model, samples, baseline, options)
+    pictures |= _charts(study)
+    depth, no_tree = options.max_depth, None
+    try:
+        pictures["tree"], depth = page_svg(judged, rule_counts(judged, samples[0].table), depth)
+    except NoGraphvizError as error:
+        no_tree = str(error)
     notes = [note for sample in samples for note in sample.table.notes] + [no_tree or ""]
-    return Report(study, pictures, tuple(filter(None, notes)), content, templates)
+    return study, _content(study) | {"no_tree": no_tree, "depth": depth}, notes
 
 
 def _content(study: Study) -> dict[str, Any]:
@@ -145,7 +133,7 @@ def _content(study: Study) -> dict[str, Any]:
     overrides = [review for review in study.reviews if review.is_override]
     rules = study.reviews[len(overrides) :]
     known, accuracy = judged.known, judged.metrics.get("accuracy")
-    settings, verified = model.fitted.options if model.fitted else (), study.verification
+    settings = model.fitted.options if model.fitted else ()
     tables = {
         "headline": grids.scores_grid(study, grids.headline_metrics(study)),
         "gains": grids.gains_grid(study),
@@ -161,16 +149,10 @@ def _content(study: Study) -> dict[str, Any]:
         "stability": grids.stability_grid(study),
         "groups": {name: grids.groups_grid(study, name, one) for name, one in study.groups.items()},
         "drift": grids.drift_grid(study),
-        "verification": None if isinstance(verified, str) else verified.grid(),
-        "regions": grids.regions_grid(study),
-        "tests": grids.tests_grid(study),
-    }
+    } | _check_tables(study)
     return {
         "study": study,
-        "model": model,
         "ensemble": model.ensemble,
-        "fingerprint": fingerprint(model),
-        "version": version("rulebook"),
         "concerns": concerns(study),
         "accuracy_interval": None if accuracy is None else share_interval(accuracy * known, known),
         "event": judged.rules.event,
@@ -183,6 +165,14 @@ def _content(study: Study) -> dict[str, Any]:
         "resampled_share": f"{RESAMPLED_SHARE:.0%}",
         "least_overlap": f"{LEAST_OVERLAP:.0%}",
         "tables": tables,
+    }
+
+
+def _check_tables(study: Study | PolicyStudy) -> dict[str, Any]:
+    return {
+        "verification": None if isinstance(study.verification, str) else study.verification.grid(),
+        "regions": grids.regions_grid(study),
+        "tests": grids.tests_grid(study),
     }
 
 
@@ -209,12 +199,12 @@ def _charts(study: Study) -> dict[str, str]:
 
 
 def _file_arguments(
-    study: Study, book: PathLike | None, baseline: PathLike | None
+    study: Study | PolicyStudy, book: PathLike | None, baseline: PathLike | None
 ) -> Iterator[str]:
     """Capitals stand for what did not come from a file."""
     yield from ("rulebook", "report", str(book or "BOOK"))
-    for option, sample in zip(("train", "test"), study.samples, strict=False):
-        yield from (f"--{option}", sample.path or option.upper())
+    for number, option in enumerate(("train", "test")[: len(study.samples)]):
+        yield from (f"--{option}", study.samples[number].path or option.upper())
     if study.changes is not None:
         yield from ("--baseline", str(baseline or "BASELINE"))
 
@@ -224,6 +214,8 @@ def _flags(given: Any, defaults: Any) -> Iterator[str]:
         value, flag = getattr(given, field.name), field.name.replace("_", "-")
         if value == getattr(defaults, field.name):
             continue
+        if isinstance(value, Mapping):
+            value = tuple(f"{key}={item}" for key, item in value.items())
         if isinstance(value, bool):
             yield f"--{'' if value else 'no-'}{flag}"
         else:

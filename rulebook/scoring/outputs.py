@@ -11,15 +11,19 @@ from numpy.typing import NDArray
 from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.ir.outputs import (
+    CODE,
+    POINTS,
     PREDICTION,
     PROBABILITY,
     REASON,
     RULE,
     Output,
     outputs_of,
+    ranked_outputs,
     stated_values,
 )
-from rulebook.scoring.predict import Scores
+from rulebook.ir.reasons import ranking_of
+from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.arrow import Arrow, from_numpy, from_texts
 
 if TYPE_CHECKING:
@@ -27,12 +31,37 @@ if TYPE_CHECKING:
 
 
 def output_columns(model: Model, scores: Scores) -> dict[str, Arrow]:
+    columns = _own_columns(model, scores)
+    if model.strategy:
+        columns |= _own_columns(model.final, scores.final)
+    return columns | _ranked_reasons(model, scores) if model.n_reasons else columns
+
+
+def _ranked_reasons(model: Model, scores: Scores) -> dict[str, Arrow]:
+    ranking = ranking_of(model)
+    reached = predictor_of(ranking.model).member_rules(scores.passed_to(ranking.model))
+    ranks = np.full(
+        (len(reached), max(model.n_reasons, reached.shape[1])), len(ranking.reasons), np.int32
+    )
+    for place, own in enumerate(ranking.ranks):
+        ranks[:, place] = (np.array(own, np.int32) - 1).take(reached[:, place])
+    ranks.sort(axis=1)
+    texts, codes = (from_texts([*part, None]) for part in zip(*ranking.reasons, strict=True))
+    return {
+        name: (texts if role == REASON else codes).take(from_numpy(ranks[:, place].copy()))
+        for name, role, place in ranked_outputs(model)
+    }
+
+
+def _own_columns(model: Model, scores: Scores) -> dict[str, Arrow]:
     rule = from_numpy(scores.rule, scores.rule < 0)
 
     def column(output: Output) -> Arrow:
         if output.role == PREDICTION:
             values = _predictions(model, scores)
             return from_numpy(values) if isinstance(values, np.ndarray) else values
+        if output.role == POINTS:
+            return from_numpy(np.nan_to_num(scores.points).astype(np.int64), scores.rule >= 0)
         if output.role == PROBABILITY:
             assert scores.probabilities is not None
             shares = scores.probabilities[:, output.class_index]
@@ -43,7 +72,7 @@ def output_columns(model: Model, scores: Scores) -> dict[str, Arrow]:
 
 
 def prediction_series(model: Model, scores: Scores, data: Any) -> pd.Series:
-    return _series(_predictions(model, scores), "prediction", data)
+    return _series(_predictions(model, scores), outputs_of(model)[0].name, data)
 
 
 def probability_frame(model: Model, scores: Scores, data: Any) -> pd.DataFrame:
@@ -82,7 +111,7 @@ def _index_of(data: Any) -> Any:
 
 
 def _texts_by_rule(model: Model) -> dict[Output, Arrow]:
-    texts = (output for output in outputs_of(model) if output.role in (RULE, REASON))
+    texts = (output for output in outputs_of(model) if output.role in (RULE, REASON, CODE))
     return {output: from_texts(stated_values(model, output)) for output in texts}  # type: ignore[arg-type]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Floats
 from rulebook.ir.flat import TreeRules
-from rulebook.ir.model import Model
+from rulebook.ir.model import DECIDING_RULE, POINTS_TOTAL, PREDICTED, PROBABILITY_OF_EVENT, Model
+from rulebook.ir.reasons import DECIDED_RULE, DECIDED_VALUE
 from rulebook.ir.rules import Combine, Ensemble, Member, Outcome, RuleList
 from rulebook.ir.schema import Label
 from rulebook.options import tell
@@ -20,7 +21,7 @@ from rulebook.scoring.program import Amounts, Program
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.schema.convert import conform
 from rulebook.tables.spelling import listing, shown
-from rulebook.tables.table import Table
+from rulebook.tables.table import Column, Table
 
 
 class OutcomeArrays(NamedTuple):
@@ -38,6 +39,48 @@ class Scores:
     rule: NDArray[np.int32]  # an index into `Model.rule_names`; -1 where an ensemble decided
     raw: NDArray[np.float64] | None  # an ensemble's scores, rows x scores
     predictor: Predictor
+    table: Table
+
+    @cached_property
+    def final(self) -> Scores:
+        """Those of the list that has the last word."""
+        model = self.predictor.model
+        if model.strategy is None:
+            return self
+        return predictor_of(model.final).score(self.passed_to(model.final))
+
+    def passed_to(self, stage: Model) -> Table:
+        """The table, with the answers that a later stage reads as columns."""
+        columns = dict(self.table.columns)
+        for declared in stage.used_inputs:
+            if declared.name in (DECIDED_VALUE, DECIDED_RULE) or (
+                declared.name in PREDICTED and self.predictor.model.strategy
+            ):
+                columns[declared.name] = Column(declared, self.answer(declared.name))
+        return replace(self.table, columns=columns)
+
+    def answer(self, name: str) -> NDArray[Any]:
+        """One of `PREDICTED`, or what was decided in the end."""
+        scores = self if name in PREDICTED else self.final
+        if name == PROBABILITY_OF_EVENT:
+            return self.probability_of(self.predictor.model.event_class or 0)
+        if name == POINTS_TOTAL:
+            return self.points
+        return scores.rule if name in (DECIDING_RULE, DECIDED_RULE) else scores.decision
+
+    @property
+    def points(self) -> Floats:
+        """A scorecard's total; NaN where an override decided."""
+        scale = self.predictor.model.scale
+        assert scale and self.raw is not None
+        return np.where(self.rule < 0, self.raw[:, scale.safe], np.nan)
+
+    def probability_of(self, code: int) -> Floats:
+        shares = self.predictor.outcomes.shares
+        if self.raw is None and shares is not None:
+            return np.ascontiguousarray(shares[:, code]).take(self.rule)
+        assert self.probabilities is not None
+        return self.probabilities[:, code]
 
     @cached_property
     def probabilities(self) -> NDArray[np.float64] | None:
@@ -75,7 +118,7 @@ class Predictor:
             rule = self._body.leaves(table, n_jobs)[0]
             if override is not None:
                 rule = np.where(override < n_overrides, override, rule + n_overrides)
-            return Scores(self.outcomes.values[rule], rule, None, self)
+            return Scores(self.outcomes.values[rule], rule, None, self, table)
         raw, rule = self._raw_scores(body, table, n_jobs), np.full(table.n_rows, -1, np.int32)
         decision = (
             _first_maximum(raw)
@@ -86,7 +129,7 @@ class Predictor:
             overridden = np.flatnonzero(override < n_overrides)
             rule[overridden] = override[overridden]
             decision[overridden] = self.outcomes.values[rule[overridden]]
-        return Scores(decision, rule, raw.T, self)
+        return Scores(decision, rule, raw.T, self, table)
 
     def member_rules(self, table: Table, n_jobs: int | None = None) -> NDArray[np.int32]:
         """Rows x lists: the rule that matches in each list, overrides aside; the else is last."""

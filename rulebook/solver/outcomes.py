@@ -17,7 +17,7 @@ def result_of(outcome: Outcome, classes: Sequence[Label]) -> Hashable:
     shares = outcome.shares and frozenset(
         pair for pair in zip(classes, outcome.shares, strict=True) if pair[1]
     )
-    return decision_of(outcome), shares, outcome.reason
+    return decision_of(outcome), shares, outcome.reason, outcome.code
 
 
 def member_results(ensemble: Ensemble, member: Member, classes: Sequence[Label]) -> list[Hashable]:

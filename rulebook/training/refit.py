@@ -45,6 +45,8 @@ def refit(
 
     Rows are weighted by the column `sample_weight`, by default the one that `fit` used.
     """
+    if model.target.is_action:
+        raise RulebookError("A `decide` list has no shares to measure. Use `evaluate`.")
     if model.ensemble:
         raise RulebookError(
             "An ensemble's members depend on each other and on their samples, so they cannot be "

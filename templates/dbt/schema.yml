@@ -2,19 +2,22 @@ version: 2
 
 models:
   - name: {{ name }}
-    description: "Predicts {{ target }}. Written by rulebook from the rules with fingerprint {{ fingerprint }}."
+    description: "{{ purpose }}. Written by rulebook from the rules with fingerprint {{ fingerprint }}."
     columns:
 {% for output, column in outputs.items() %}
       - name: {{ column }}
         quote: true
-{% if output == "prediction" %}
-        description: "What the rules predict. Every row gets an answer."
+{% set role = roles.get(output) %}
+{% if role == "prediction" %}
+        description: "What the rules give. Every row gets an answer."
         data_tests:
           - not_null
-{% elif output == "rule" %}
+{% elif role == "rule" %}
         description: "The rule that decided the row; null where an ensemble's members did."
-{% elif output == "reason" %}
-        description: "The reason that the deciding rule gives, if any."
+{% elif role in ("reason", "code") %}
+        description: "A reason for the decision, or its code, if there is one."
+{% elif role == "points" %}
+        description: "The scorecard's total; higher is safer. Null where an override decided."
 {% elif output == "used_stand_in" %}
         description: "Whether a missing value or an unlisted label was read through a stand-in."
 {% else %}

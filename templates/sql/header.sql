@@ -1,8 +1,10 @@
--- Predicts {{ target }}. Written by rulebook for {{ dialect.title }}: edit the rule file, not this.
+{% if not (is_inner is defined and is_inner) %}
+-- {{ purpose }}. Written by rulebook for {{ dialect.title }}: edit the rule file, not this.
 -- Fingerprint of the rules: {{ fingerprint }}
 {% if dialect.advice %}
 -- {{ dialect.advice }}
 {% endif %}
 {% if view is defined and view %}
 CREATE VIEW {{ view }} AS
+{% endif %}
 {% endif %}

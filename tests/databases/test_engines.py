@@ -28,8 +28,8 @@ from rulebook.tables.io.open import open_table
 from tests import datasets, oracle
 from tests.databases.engines import on
 from tests.exporters import books
-from tests.exporters.running import assert_outputs
-from tests.strategies import Maker, boundary_rows
+from tests.exporters.running import assert_outputs, with_any_reasons
+from tests.strategies import Maker, boundary_rows, strategy_of
 
 N_RANDOM = {"spark": 6, "clickhouse": 12}
 
@@ -40,6 +40,13 @@ def test_random_rules_agree_with_the_oracle(engine):
         rows = [r for r in boundary_rows(model, most=150) if engine_takes(model, engine.dialect, r)]
         query = Query(model, engine.dialect, flat=seed % 5 == 4)
         assert_outputs(model, rows, sql_answers(engine, query, rows))
+
+
+def test_random_strategies_and_their_reasons_agree_with_the_oracle(engine):
+    for seed in range(N_RANDOM.get(engine.dialect.name, 24) + 2):
+        model = with_any_reasons(strategy_of(seed))
+        rows = [r for r in boundary_rows(model, most=80) if engine_takes(model, engine.dialect, r)]
+        assert_outputs(model, rows, sql_answers(engine, Query(model, engine.dialect), rows))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 import rulebook
 from rulebook import RulebookError
 from rulebook.databases.sampling import sample_table
-from rulebook.databases.totals import engine_totals
+from rulebook.databases.totals import evaluate_in_engine
 from rulebook.databases.verify.run import verify_model
 from rulebook.evaluation.totals import read_answered, row_totals
 from rulebook.exporters.sql.query import Query
@@ -93,7 +93,7 @@ def test_totals_equal_those_of_the_rows(database):
     create_loans(database, Income="DECIMAL(9, 1)")
     ours, theirs = (
         local_totals(books.credit()),
-        engine_totals(books.credit(), database.url, "loans"),
+        evaluate_in_engine(books.credit(), database.url, "loans").totals,
     )
     groups = [
         sorted(zip(t.rule, t.decision, t.actual, t.count, strict=True)) for t in (ours, theirs)
@@ -104,7 +104,7 @@ def test_totals_equal_those_of_the_rows(database):
         model = books.book(
             "input Income: number", "if Income > 50 then 700.5", "else 10", target=target
         )
-        ours, theirs = local_totals(model), engine_totals(model, database.url, "loans")
+        ours, theirs = local_totals(model), evaluate_in_engine(model, database.url, "loans").totals
         for part in (
             "rows",
             "known",

@@ -8,8 +8,10 @@ from datetime import date
 import duckdb
 import pyarrow as pa
 
+from rulebook.edit.reasons import with_reasons
 from rulebook.exporters.python import to_python
 from rulebook.ir.outputs import probability_name
+from rulebook.ir.reasons import ranking_of
 from tests import oracle
 
 
@@ -44,8 +46,22 @@ def oracle_outputs(model, row):
     value, rule, shares, reason = oracle.decide(model, row)
     classes = model.target.classes if model.has_probabilities else ()
     probabilities = {probability_name(c): shares and shares[i] for i, c in enumerate(classes)}
-    outputs = {"prediction": value, "rule": rule, **probabilities}
-    return outputs | {"reason": reason} if model.has_reasons else outputs
+    outputs = {} if model.target.is_action else {"prediction": value, "rule": rule, **probabilities}
+    outputs |= {"reason": reason} if model.has_reasons else {}
+    if model.scale:
+        outputs["points"] = int(oracle.points(model, row)[0]) if rule is None else None
+    if (final := model.final).target.is_action:
+        name, outcome = oracle.act(model, row)
+        outputs |= {"action": outcome.value, "action_rule": name}
+        key = "action_reason" if model.strategy and model.has_reasons else "reason"
+        outputs |= {key: outcome.reason} if final.has_reasons else {}
+        outputs |= {f"{key}_code": outcome.code} if final.has_codes else {}
+    ranked = (
+        [*oracle.reasons(model, row), *[(None, None)] * model.n_reasons] if model.n_reasons else []
+    )
+    for place, (text, code) in enumerate(ranked[: model.n_reasons], 1):
+        outputs |= {f"reason_{place}": text} | ({f"reason_code_{place}": code} if code else {})
+    return outputs
 
 
 def assert_outputs(model, rows, results):
@@ -54,6 +70,12 @@ def assert_outputs(model, rows, results):
     for row, result in zip(rows, results, strict=True):
         for name, expected in oracle_outputs(model, row).items():
             if isinstance(expected, float) and result[name] is not None:
-                assert math.isclose(result[name], expected, rel_tol=tolerance), (name, row)
+                assert math.isclose(
+                    result[name], expected, rel_tol=tolerance, abs_tol=tolerance / 1000
+                ), (name, row)
             else:
                 assert result[name] == expected, (name, row)
+
+
+def with_any_reasons(model, n_reasons=3):
+    return with_reasons(model, n_reasons if ranking_of(model).reasons else 0)

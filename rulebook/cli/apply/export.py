@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulebook.cli.common import BookPath, OutputPath, emit, is_file, load_model, note
+from rulebook.cli.common import BookPath, OutputPath, ReasonsOption, emit, is_file, load_model, note
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
@@ -17,10 +17,10 @@ from rulebook.tables.options import ReadOptions
 if TYPE_CHECKING:
     from rulebook.ir.model import Model
 
-_QUERY = ("dialect", "table", "column", "name", "flat")
+_QUERY = ("dialect", "table", "column", "name", "flat", "reasons")
 _PICTURE = ("data", "max_depth", "member")
 _OPTIONS = {
-    "sql": (*_QUERY, "view", "expression", "expression_of"), "python": (), "dbt": _QUERY,
+    "sql": (*_QUERY, "view", "expression", "expression_of"), "python": ("reasons",), "dbt": _QUERY,
     "json": (), "text": (*_PICTURE, "node"), "dot": _PICTURE, "svg": _PICTURE,
 }  # fmt: skip
 DIALECT_HELP = "duckdb, sqlite, postgres, mysql, spark, clickhouse, bigquery, snowflake or tsql."
@@ -55,6 +55,7 @@ def command(
     column: ColumnOption = None,
     name: NameOption = None,
     flat: FlatFlag = False,
+    reasons: ReasonsOption = 0,
     data: Annotated[Path | None, typer.Option(help="Show this table's counts in the tree.")] = None,
     max_depth: Annotated[int | None, typer.Option(help="Draw the tree only this deep.")] = None,
     member: Annotated[str | None, typer.Option(help="The ensemble member to draw.")] = None,
@@ -74,11 +75,12 @@ def command(
         "dialect": dialect, "table": table, "view": view, "expression": expression,
         "expression_of": expression_of, "column": column, "name": name, "flat": flat,
         "data": data, "max_depth": max_depth, "member": member, "node": node,
+        "reasons": reasons or None,
     }  # fmt: skip
     _check_options(
         to, [key for key, value in given.items() if value is not None and value is not False]
     )
-    model = load_model(book)
+    model = load_model(book, reasons)
     if to == "sql":
         from rulebook.exporters.sql.query import DEFAULT_TABLE, to_sql
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulebook.cli.common import BookPath, OutputPath, load_model, note
+from rulebook.cli.common import BookPath, OutputPath, ReasonsOption, load_model, note
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.progress import progress
@@ -32,13 +32,15 @@ def command(
     output: OutputPath = None,
     to: Annotated[str | None, _TO] = None,
     keep_formulas: Annotated[bool, _KEEP_FORMULAS] = False,
+    reasons: ReasonsOption = 0,
     *,
     reading: ReadOptions,
 ) -> None:
     """Score each row of a table.
 
     Writes the table's own columns, then prediction, rule and, where the rules give them,
-    probabilities and reason. CSV and Parquet files of any length are scored in bounded memory.
+    points, probabilities, action and reason. CSV and Parquet files of any length are scored in
+    bounded memory.
 
     Example:
         rulebook predict credit.rules examples/credit_data.csv -o scored.csv
@@ -46,7 +48,9 @@ def command(
     from rulebook.tables.io.write import write_tables
 
     notes: list[str] = []
-    write_tables(_scored(load_model(book), data, reading, notes), output, to, not keep_formulas)
+    write_tables(
+        _scored(load_model(book, reasons), data, reading, notes), output, to, not keep_formulas
+    )
     for line in notes:
         note(line)
 

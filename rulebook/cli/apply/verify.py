@@ -19,6 +19,7 @@ from rulebook.cli.common import (
     BookPath,
     JsonFlag,
     OutputPath,
+    ReasonsOption,
     emit,
     emit_result,
     load_model,
@@ -50,6 +51,7 @@ def command(
     column: ColumnOption = None,
     name: NameOption = None,
     flat: FlatFlag = False,
+    reasons: ReasonsOption = 0,
     output: OutputPath = None,
     as_json: JsonFlag = False,
     *,
@@ -71,7 +73,7 @@ def command(
             "--dialect writes a query for you to run, so it takes no --db, --table or --json."
             " With --db, the URL says which dialect runs."
         )
-    model = load_model(book)
+    model = load_model(book, reasons)
     options = query_options(model, column, name, flat)
     if dialect is not None:
         from rulebook.databases.verify.script import verification_query

@@ -41,8 +41,8 @@ def command(
 ) -> None:
     """Prove two rule files equivalent, or show where they differ.
 
-    Covers every possible row. Each region comes with the rules that decide it and an example.
-    Exits 0 only if the files are proven equivalent.
+    With --data it opens with the swap set. It covers every possible row, and each region comes with
+    the rules that decide it and an example. Exits 0 only if the files are proven equivalent.
 
     Example:
         rulebook diff old.rules new.rules --data examples/credit_data.csv -o flipped.csv
@@ -54,13 +54,14 @@ def command(
     if as_json and str(output) == "-":
         raise RulebookError("--json takes standard output, so give --output a file.")
     books = _opened(old), _opened(new)
-    difference = diff_models(*books, decisions, max_regions)
-    if data is not None:
-        from rulebook.evaluation.compare import compare_on_data
+    if data is None:
+        difference = diff_models(*books, decisions, max_regions)
+    else:
+        from rulebook.evaluation.compare import compare_on_data, diff_with_flips
         from rulebook.tables.io.write import write_tables
 
         flips = compare_on_data(*books, data, reading, judging)
-        difference = difference.with_flips(flips)
+        difference = diff_with_flips(flips, decisions, max_regions)
         if output is not None:
             write_tables([flips.rows()], output)
         for line in flips.source.origin.notes:

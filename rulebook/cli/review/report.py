@@ -37,7 +37,8 @@ def command(
     Example:
       rulebook report credit.rules --train examples/credit_data.csv -o credit.html
     """
-    from rulebook.reports.report import build_report, is_html
+    from rulebook.reports.document import is_html
+    from rulebook.reports.report import build_report
 
     if is_file(output):
         is_html(output)  # refuses an unknown suffix before the work is done

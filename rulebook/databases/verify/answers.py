@@ -18,7 +18,10 @@ from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.evaluation import Row
 from rulebook.ir.model import Model
-from rulebook.ir.outputs import PREDICTION, REASON, RULE, STAND_IN_FLAG, probability_name
+from rulebook.ir.outputs import (
+    STAND_IN_FLAG,
+    outputs_of,
+)
 from rulebook.scoring.outputs import output_columns
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.options import ReadOptions
@@ -117,13 +120,5 @@ def python_answerer(model: Model) -> Callable[[Row], Outputs]:
     """Loads the exported module, which is our own text: a user's words in it are only literals."""
     module: dict[str, Any] = {"__name__": __name__}
     exec(compile(to_python(model), "<exported rules>", "exec"), module)
-    classes = model.target.classes if model.has_probabilities else ()
-
-    def answer(row: Row) -> Outputs:
-        decision = module["decide"](row)
-        found = {PREDICTION: module["predict"](row), RULE: decision.rule}
-        for label in classes:
-            found[probability_name(label)] = (decision.probabilities or {}).get(label)
-        return found | {REASON: decision.reason} if model.has_reasons else found
-
-    return answer
+    first = outputs_of(model)[0].name
+    return lambda row: module["score"](row) | {first: module["predict"](row)}

@@ -6,13 +6,15 @@ import math
 import random
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import StrEnum
 from typing import NamedTuple
 
+from rulebook.compile.row import RowScorer, passed_on
 from rulebook.databases.verify.answers import table_of
 from rulebook.databases.verify.crossing import find_crossing
+from rulebook.edit.flatten import flattened
 from rulebook.exporters.sql.dialect import Dialect
 from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.evaluation import Row, encode_row
@@ -74,7 +76,15 @@ class Probes:
 
 def make_probes(model: Model) -> Probes:
     """The same probes for the same rules."""
-    return _Prober(model).probes()
+    probes = _Prober(model).probes()
+    if model.strategy:
+        flat = flattened(model)
+        plain = {declared.name: _plain_value(declared) for declared in model.used_inputs}
+        for kind, row in (
+            _Prober(flat.model if flat else replace(model.final, tests=())).probes().rows
+        ):
+            probes.rows.append(Probe(kind, {name: row.get(name, plain[name]) for name in plain}))
+    return probes
 
 
 def engine_takes(model: Model, dialect: Dialect, row: Row) -> bool:
@@ -83,12 +93,15 @@ def engine_takes(model: Model, dialect: Dialect, row: Row) -> bool:
         return False
     if not dialect.overflow_fails or not (computed := model.view(_in_calculations)):
         return True
+    if model.strategy:
+        row = {**row, **passed_on(model, model.view(RowScorer).decide(row))}
     sizes = map(abs, encode_row(computed, row).values())
     return not any(0 < size < _TAME[0] or size > _TAME[1] for size in sizes)
 
 
 def _in_calculations(model: Model) -> list[Variable]:
-    return with_sources(v for v in model.used_variables if isinstance(v.derivation, Calculation))
+    used = (variable for stage in model.stages for variable in stage.used_variables)
+    return with_sources(v for v in used if isinstance(v.derivation, Calculation))
 
 
 class _Scene(NamedTuple):

@@ -27,8 +27,12 @@ from rulebook.exporters.sql.names import quoted, with_line_breaks
 from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.model import Model
-from rulebook.ir.outputs import PREDICTION, REASON, RULE, STAND_IN_FLAG
-from rulebook.ir.schema import Kind
+from rulebook.ir.outputs import (
+    POINTS,
+    PROBABILITY,
+    all_outputs,
+    outputs_of,
+)
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.schema.convert import conform
 
@@ -89,11 +93,14 @@ def verification_query(
     return with_line_breaks(text)
 
 
-def _output_storage(model: Model, output: str) -> Storage:
-    if output == PREDICTION and model.target.as_input().kind is Kind.LABELS:
-        return storage_of(model.target.as_input())
-    fixed = {RULE: Storage.TEXT, REASON: Storage.TEXT, STAND_IN_FLAG: Storage.BOOLEAN}
-    return fixed.get(output, Storage.NUMBER)
+def _output_storage(model: Model, name: str) -> Storage:
+    for stage in model.stages:
+        if name == outputs_of(stage)[0].name:
+            return storage_of(stage.target.as_input())
+    role = next((output.role for output in all_outputs(model) if output.name == name), None)
+    return {PROBABILITY: Storage.NUMBER, POINTS: Storage.WHOLE, None: Storage.BOOLEAN}.get(
+        role, Storage.TEXT
+    )
 
 
 def _literals(values: Sequence[Any], schema: Mapping[str, Storage], dialect: Dialect) -> str:

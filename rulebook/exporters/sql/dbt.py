@@ -7,11 +7,12 @@ import re
 from collections.abc import Mapping
 
 from rulebook.errors import RulebookError
-from rulebook.exporters.identifiers import safe_comment
+from rulebook.exporters.identifiers import purpose_of
 from rulebook.exporters.layout import render
 from rulebook.exporters.sql.dialects import dialect_named
 from rulebook.exporters.sql.query import Query
 from rulebook.ir.model import Model
+from rulebook.ir.outputs import all_outputs
 from rulebook.language.identity import fingerprint
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -43,7 +44,8 @@ def to_dbt(
     schema = render(
         "dbt/schema.yml",
         name=name,
-        target=safe_comment(model.target.name),
+        purpose=purpose_of(model),
+        roles={output.name: output.role for output in all_outputs(model)},
         fingerprint=fingerprint(model),
         outputs={
             output: json.dumps(_as_text(column), ensure_ascii=not column.isprintable())

@@ -77,6 +77,7 @@ class Dialect:
     non_finite: str | None = "CAST('{0}' AS DOUBLE)"  # Infinity, -Infinity or NaN, if it has them
     without_nan: str = "NULLIF({0}, CAST('NaN' AS DOUBLE))"
     overflow_fails: bool = False
+    whole: str | None = None  # the type to cast a whole double to, if not that of such a column
     greatest: str = "GREATEST({0})"
     least: str = "LEAST({0})"
     element: str | None = None  # item {1} of a list, counted from 1
@@ -98,6 +99,9 @@ class Dialect:
     def reader(self, storage: Storage) -> str:
         cast = "{0}" if storage is Storage.WHOLE else f"CAST({{0}} AS {self.types[storage]})"
         return self.readers.get(storage, cast)
+
+    def as_whole(self, number: str) -> str:
+        return f"CAST({number} AS {self.whole or self.types[Storage.WHOLE]})"
 
     def function(self, name: str, *arguments: str) -> str:
         return (self.functions.get(name) or _FUNCTIONS[name]).format(*arguments)

@@ -142,6 +142,7 @@ MYSQL = Dialect(
     "mysql",
     "MySQL",
     layout="json_table",
+    whole="SIGNED",
     types=TYPES | {TEXT: "LONGTEXT CHARACTER SET utf8mb4", TIMESTAMP: "DATETIME(6)"},
     readers={
         TEXT: "CAST(CONVERT({0} USING utf8mb4) AS BINARY)",

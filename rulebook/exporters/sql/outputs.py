@@ -13,7 +13,18 @@ from rulebook.exporters.sql.literals import literal
 from rulebook.exporters.sql.steps import SqlWriter, cases
 from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
-from rulebook.ir.outputs import PREDICTION, RULE, outputs_by_rule, probability_name, typed_classes
+from rulebook.ir.outputs import (
+    POINTS,
+    PREDICTION,
+    REASON,
+    RULE,
+    Output,
+    outputs_by_rule,
+    outputs_of,
+    probability_name,
+    typed_classes,
+)
+from rulebook.ir.reasons import Ranking
 from rulebook.ir.rules import MAX_EXPONENT, Combine, Ensemble, Link, Member
 from rulebook.ir.schema import Label
 
@@ -48,10 +59,7 @@ class OutputWriter:
         last = self._combined() if self._model.ensemble else {}
         if model.rule_names:
             last[RULE] = self.rule_number(), Storage.WHOLE
-        steps = {name: self._step(name, *last[name]) for name in last}
-        if dialect.layout == "correlated":  # the stage leaves its subquery as a JSON array
-            for i, (name, (_, storage)) in enumerate(last.items()):
-                steps[name] = f"CAST(json_extract(d.value, '$[{i}]') AS {dialect.types[storage]})"
+        steps = self._last_stage(last)
         number = steps.pop(RULE, "0")
         if self._model.ensemble and model.target.classes:
             steps[PREDICTION] = self._look_up(steps[PREDICTION], typed_classes(model))
@@ -62,8 +70,45 @@ class OutputWriter:
             outputs[name] = dialect.null_text if text == "NULL" else text
         if dialect.layout == "grouped" and self.tests_little and model.n_rules > _MOST_LISTED:
             # A stage costs as much as a tree does, so the prediction does without one.
-            outputs[PREDICTION] = self.direct(PREDICTION)
+            name = outputs_of(model)[0].name
+            outputs[name] = self.direct(name)
         return outputs
+
+    def ranked(self, ranking: Ranking, outputs: Sequence[Output]) -> dict[str, str]:
+        """Each ranked reason in terms of the last stage. This writes the ranking's own model."""
+        none = len(ranking.reasons) + 1
+        ranks = []
+        for index, own in enumerate(ranking.ranks):
+            case = self._writer.case(self._brancher.member(index, list(map(str, own))))
+            ranks.append(self._step("rank", case, Storage.WHOLE))
+        places: list[str] = []
+        for _ in range(outputs[-1].class_index + 1):
+            self._level += 1
+            left = ranks
+            if places:
+                left = [f"CASE WHEN {r} > {places[-1]} THEN {r} ELSE {none} END" for r in ranks]
+            places.append(
+                self._step("place", self._extreme(left, self._dialect.least), Storage.WHOLE)
+            )
+        self._level += 1
+        last = self._last_stage(
+            {f"reason {i}": (one, Storage.WHOLE) for i, one in enumerate(places)}
+        )
+        texts, codes = ([*part, None] for part in zip(*ranking.reasons, strict=True))
+        return {
+            name: self._look_up(last[f"reason {place}"], texts if role == REASON else codes)
+            for name, role, place in outputs
+        }
+
+    def _last_stage(self, values: dict[str, tuple[str, Storage]]) -> dict[str, str]:
+        steps, types = (
+            {name: self._step(name, *values[name]) for name in values},
+            self._dialect.types,
+        )
+        if self._dialect.layout == "correlated":  # the stage leaves its subquery as a JSON array
+            for i, (name, (_, storage)) in enumerate(values.items()):
+                steps[name] = f"CAST(json_extract(d.value, '$[{i}]') AS {types[storage]})"
+        return steps
 
     def direct(self, output: str) -> str:
         """One output as a CASE whose branches hold the values themselves."""
@@ -71,7 +116,7 @@ class OutputWriter:
         results = [literal(value, self._dialect) for value in values]
         if self._model.ensemble:
             own, storage = self._combined().get(output, ("NULL", Storage.TEXT))
-            is_position = storage is Storage.WHOLE
+            is_position = storage is Storage.WHOLE and output == PREDICTION
             results.append(self._look_up(own, typed_classes(self._model)) if is_position else own)
         return self._writer.case(self._brancher.deciding(results))
 
@@ -115,11 +160,17 @@ class OutputWriter:
             elif ensemble.link:
                 number = self._exp(number)
             return {PREDICTION: (number, Storage.NUMBER)}
-        (best,) = self._stage({"best score": self._greatest(scores)})
+        (best,) = self._stage({"best score": self._extreme(scores, self._dialect.greatest)})
         whens = [f"WHEN {score} THEN {i}" for i, score in enumerate(scores[:-1], 1)]
         answers = {PREDICTION: (cases(whens, str(len(scores)), best), Storage.WHOLE)}
         if ensemble.link in (Link.LOGISTIC, Link.SOFTMAX):
-            odds = [self._exp(f"{score} - {best}", may_be_large=False) for score in scores]
+            powers = [f"{score} - {best}" for score in scores]
+            if ensemble.scale:
+                answers[POINTS] = self._dialect.as_whole(scores[ensemble.scale.safe]), Storage.WHOLE
+                powers = [
+                    f"({power}) * {self._writer.double(ensemble.steepness)}" for power in powers
+                ]
+            odds = [self._exp(power, may_be_large=False) for power in powers]
             scores = self._stage({f"odds {c}": text for c, text in zip(classes, odds, strict=True)})
             (total,) = self._stage({"total odds": " + ".join(scores)})
         elif not ensemble.gives_probabilities:
@@ -193,10 +244,10 @@ class OutputWriter:
         for score in scores:
             yield f"CASE {vote} WHEN {score + 1} THEN {double(member.weight)} ELSE {double(0)} END"
 
-    def _greatest(self, numbers: Sequence[str]) -> str:
+    def _extreme(self, numbers: Sequence[str], function: str) -> str:
         while len(numbers) > 1:
             numbers = [
-                self._dialect.greatest.format(", ".join(run)) if len(run) > 1 else run[0]
+                function.format(", ".join(run)) if len(run) > 1 else run[0]
                 for run in batched(numbers, _MOST_ARGUMENTS)
             ]
         return numbers[0]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rulebook.errors import RulebookError
-from rulebook.exporters.identifiers import safe_comment
+from rulebook.exporters.identifiers import purpose_of
 from rulebook.exporters.layout import render
 from rulebook.exporters.sql.dialect import Dialect
 from rulebook.exporters.sql.dialects import dialect_named
@@ -24,8 +24,19 @@ from rulebook.exporters.sql.names import (
 )
 from rulebook.exporters.sql.outputs import OutputWriter
 from rulebook.exporters.sql.steps import SqlWriter
+from rulebook.ir.conditions import IsMissing, Name
 from rulebook.ir.model import Model
-from rulebook.ir.outputs import PREDICTION, STAND_IN_FLAG, outputs_by_rule, outputs_of
+from rulebook.ir.outputs import (
+    STAND_IN_FLAG,
+    all_outputs,
+    outputs_by_rule,
+    outputs_of,
+    passed_outputs,
+    ranked_outputs,
+)
+from rulebook.ir.reasons import ranking_of
+from rulebook.ir.rewrite import numbered_list
+from rulebook.ir.rules import Outcome
 from rulebook.language.identity import fingerprint
 from rulebook.memory import bulk_allocation
 from rulebook.options import option_name
@@ -60,7 +71,7 @@ def to_sql(
             f"A bare expression has no name, so it takes no {option_name('view')} or "
             f"{option_name('output_names')}."
         )
-    output = PREDICTION if expression is True else str(expression)
+    output = outputs_of(model)[0].name if expression is True else str(expression)
     return query.expression(output, None if table is None else source)
 
 
@@ -77,7 +88,7 @@ class Query:
     @property
     def output_names(self) -> dict[str, str]:
         """What each output is called in the result, in order."""
-        outputs = [output.name for output in outputs_of(self.model)]
+        outputs = [output.name for output in all_outputs(self.model)]
         if any((one.missing_as, one.other_as) != (None, None) for one in self.model.used_inputs):
             outputs.append(STAND_IN_FLAG)
         return renamed(outputs, self.names, "output")
@@ -95,25 +106,42 @@ class Query:
 
     @bulk_allocation()
     def select(self, source: str, view: str | None = None) -> str:
-        """`source` is the SQL for a table or a subquery."""
+        """`source` is the SQL for a table or a subquery. Each stage reads the one before it."""
+        model, names = self.model, self.output_names
+        check_outputs_differ(names, self._known_columns, self.dialect)
+        stages = [*model.stages, *([ranking_of(model).model] if model.n_reasons else [])]
+        for number, stage in enumerate(stages, 1):
+            is_ranking, is_last = number > len(model.stages), number == len(stages)
+            text = self._stage(stage, source, is_ranking, is_last, view)
+            source = f"(\n{text})"
+        return with_line_breaks(text)
+
+    def _stage(
+        self, stage: Model, source: str, is_ranking: bool, is_last: bool, view: str | None
+    ) -> str:
         dialect, names = self.dialect, self.output_names
-        check_outputs_differ(names, self._known_columns, dialect)
         aliases = {output: quoted(name, dialect) for output, name in names.items()}
-        writer, is_correlated = self._writer("t"), dialect.layout == "correlated"
-        deciding = OutputWriter(self.model, writer, self.flat)
-        if is_correlated and self.model.rule_list:
-            template, values = "sql/joined.sql", self._outcome_table(deciding, aliases)
+        writer, is_correlated = self._writer(stage, "t"), dialect.layout == "correlated"
+        deciding = OutputWriter(stage, writer, self.flat)
+        template, values = f"sql/{dialect.layout}.sql", {}
+        if is_ranking:
+            outputs = deciding.ranked(ranking_of(self.model), ranked_outputs(self.model))
+        elif is_correlated and stage.rule_list:
+            template, values = "sql/joined.sql", self._outcome_table(stage, deciding, aliases)
             outputs = {output: f"o.{alias}" for output, alias in values["columns"].items()}
         else:
-            template, values, outputs = f"sql/{dialect.layout}.sql", {}, deciding.selected()
-        if STAND_IN_FLAG in names:
+            outputs = deciding.selected()
+        if STAND_IN_FLAG in names and is_last:
             # A correlated subquery's steps cannot be seen from outside it.
-            reader = self._writer("t", inline=True) if is_correlated else writer
-            outputs[STAND_IN_FLAG] = reader.stand_in_flag()
+            is_apart = is_correlated or stage is not self.model or is_ranking
+            outputs[STAND_IN_FLAG] = (
+                self._flag_writer("t") if is_apart else writer
+            ).stand_in_flag()
         return self._render(
             template,
             source=source,
             view=view,
+            is_inner=not is_last,
             stages=writer.stages(),
             outputs=[(aliases[output], text) for output, text in outputs.items()],
             merges_inputs=deciding.tests_little,
@@ -128,27 +156,53 @@ class Query:
     @bulk_allocation()
     def expression(self, output: str, table: str | None) -> str:
         check_known(output, self.output_names, "output")
-        writer = self._writer(table, inline=True)
-        deciding = OutputWriter(self.model, writer, self.flat)
-        text = writer.stand_in_flag() if output == STAND_IN_FLAG else deciding.direct(output)
-        return self._render("sql/expression.sql", text=text)
+        text = self.bare(output, table)
+        return with_line_breaks(self._render("sql/expression.sql", text=text, is_inner=False))
+
+    def bare(self, output: str, table: str | None) -> str:
+        if output == STAND_IN_FLAG:
+            return self._flag_writer(table).stand_in_flag()
+        for stage in self.model.stages:
+            if output in outputs_by_rule(stage):
+                return OutputWriter(stage, self._writer(stage, table, True), self.flat).direct(
+                    output
+                )
+        raise RulebookError("Ranked reasons take several steps, so they need a SELECT.")
 
     @property
     def _known_columns(self) -> list[str]:
-        return [*self.column_names.values(), self.model.target.name]
+        model = self.model
+        seen_later = [model.event.column] if model.event else []
+        target = [] if model.target.is_action else [model.target.name]
+        return [*self.column_names.values(), *seen_later, *target]
 
-    def _writer(self, table: str | None, inline: bool = False) -> SqlWriter:
+    def _writer(self, stage: Model, table: str | None, inline: bool = False) -> SqlWriter:
         dialect, names = self.dialect, self.column_names
-        used = {declared.name: names[declared.name] for declared in self.model.used_inputs}
+        passed = passed_outputs(self.model)
+        used = {one.name: names[one.name] for one in stage.used_inputs if one.name not in passed}
         check_columns_differ(used.values(), self._known_columns, dialect)
         prefix, quotes = (f"{table}.", None) if table else ("", dialect.lone_quotes)
         columns = {name: prefix + quoted(column, dialect, quotes) for name, column in used.items()}
+        for name in (one.name for one in stage.used_inputs if one.name in passed):
+            columns[name] = (
+                f"({self.bare(passed[name], table)})"
+                if inline
+                else prefix + quoted(self.output_names[passed[name]], dialect)
+            )
         taken = [*self._known_columns, *self.names.values()]
-        return SqlWriter(self.model, dialect, columns, taken, inline)
+        return SqlWriter(stage, dialect, columns, taken, inline)
 
-    def _outcome_table(self, deciding: OutputWriter, aliases: Mapping[str, str]) -> dict[str, Any]:
+    def _flag_writer(self, table: str | None) -> SqlWriter:
+        """One that reads every input of every stage."""
+        inputs = tuple(self.model.used_inputs)
+        listed = numbered_list((IsMissing(Name(one.name)) for one in inputs), Outcome(0))
+        return self._writer(Model(self.model.target, inputs, listed), table, inline=True)
+
+    def _outcome_table(
+        self, stage: Model, deciding: OutputWriter, aliases: Mapping[str, str]
+    ) -> dict[str, Any]:
         """A row of outputs per rule, for an engine that has no arrays to look them up in."""
-        outputs = outputs_by_rule(self.model)
+        outputs = outputs_by_rule(stage)
         rows = zip(*outputs.values(), strict=True)
         return {
             "columns": {name: aliases[name] for name in outputs},
@@ -161,7 +215,7 @@ class Query:
         text = render(
             template,
             dialect=dialect,
-            target=safe_comment(self.model.target.name),
+            purpose=purpose_of(self.model),
             fingerprint=fingerprint(self.model),
             **values,
         )
@@ -170,4 +224,4 @@ class Query:
                 f"The query has {len(text.encode()):,} bytes, and {dialect.title} takes"
                 f" {dialect.most_bytes:,}. Shorten the rules with `simplify` or `distill`."
             )
-        return with_line_breaks(text)
+        return text

@@ -15,11 +15,13 @@ from rulebook.compile.row import Decision, RowScorer
 from rulebook.edit.event import with_event
 from rulebook.edit.naming import rule_title
 from rulebook.files import PathLike
-from rulebook.ir.model import Model
+from rulebook.ir.model import Example, Model
 from rulebook.ir.schema import Label
 from rulebook.language.diagnostics import Diagnostic, RuleFileError, Severity
 from rulebook.language.literals import print_name, print_value
 from rulebook.language.parser import read_rules
+from rulebook.logic.check.actions import unreached_actions
+from rulebook.logic.check.bands import band_findings
 from rulebook.logic.check.findings import Findings
 from rulebook.logic.check.missing import missing_findings
 from rulebook.logic.check.monotone import monotone_findings
@@ -71,16 +73,28 @@ def check_model(model: Model, monotone: Any = ()) -> Findings:
         else recorded_directions(model) | monotone_directions(monotone, model.inputs, "The file")
     )
     with bulk_allocation():
-        checks = (unreachable_findings, missing_findings, failing_tests)
-        found = (diagnostic for check in checks for diagnostic in check(model))
+        checks = (unreachable_findings, missing_findings, band_findings)
+        found = [one for stage in model.stages for check in checks for one in check(stage)]
+        found += unreached_actions(model, {one.span for one in found})
+        once = {(one.span, one.message): one for one in found}  # both stages have the same lets
         return Findings(model.view(partition_findings)).including(
-            [*found, *monotone_findings(model, directions)]
+            [
+                *once.values(),
+                *failing_tests(model),
+                *monotone_findings(model.predicting, directions),
+            ]
         )
+
+
+def tested_answer(model: Model, test: Example) -> Decision:
+    """The prediction or the action for a test's row, whichever it is about."""
+    decision = model.view(RowScorer).decide(dict(test.row))
+    return decision.final if model.tests_action(test) else decision
 
 
 def failing_tests(model: Model) -> Iterator[Diagnostic]:
     for test in model.tests:
-        decision = model.view(RowScorer).decide(row := dict(test.row))
+        decision, row = tested_answer(model, test), dict(test.row)
         if _gives(model, decision, test.gives) and test.by in (None, decision.rule):
             continue
         subject = "This test" if test.name is None else f"The test {print_name(test.name)}"

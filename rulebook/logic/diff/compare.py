@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+import random
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
 from rulebook.compile.row import RowScorer
 from rulebook.display import listing
+from rulebook.edit.flatten import flattened
 from rulebook.edit.naming import print_guard, rule_title
 from rulebook.ir.evaluation import Row
 from rulebook.ir.guards import ALWAYS, Guard, all_of
@@ -15,6 +17,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome, Rule
 from rulebook.language.literals import print_name
 from rulebook.language.printer import print_input
+from rulebook.logic.diff.bands import moved_points
 from rulebook.logic.diff.result import Change, Difference, Side
 from rulebook.memory import bulk_allocation
 from rulebook.solver.align import JointSpace, bare
@@ -29,12 +32,15 @@ from rulebook.solver.witness import UNKNOWN, find_row
 MAX_REGIONS = 20
 _ROWS_TRIED = 300  # on an ensemble
 _EXAMPLES_SHOWN = 3
+_LISTS_MIXED = 30
 
 
 def diff_models(
     old: Model, new: Model, decisions: bool = False, max_regions: int = MAX_REGIONS
 ) -> Difference:
     """With `decisions`, probabilities and reasons are left out of the comparison."""
+    if old.strategy or new.strategy:
+        return _diff_strategies(old, new, decisions, max_regions)
     with bulk_allocation():
         space = JointSpace(old, new)
         if space.clashes:
@@ -45,7 +51,55 @@ def diff_models(
             found = _ListDiff(old, new, space).run(decisions, max_regions)
         else:
             found = _EnsembleDiff(old, new, space).run(decisions, max_regions)
-    return replace(found, notes=(*found.notes, *_declaration_notes(old, new)))
+    return replace(
+        found, notes=(*found.notes, *_declaration_notes(old, new), *moved_points(old, new))
+    )
+
+
+def _diff_strategies(old: Model, new: Model, decisions: bool, max_regions: int) -> Difference:
+    """The decision is the action.
+
+    Under two strategies, the prediction counts like a probability.
+    """
+    before = diff_models(old.predicting, new.predicting, False, max_regions)
+    flat_old, flat_new = flattened(old), flattened(new)
+    if flat_old and flat_new:
+        found = diff_models(flat_old.model, flat_new.model, decisions, max_regions)
+    else:
+        found = _diff_beneath_ensembles(old, new, before, decisions, max_regions)
+    found = replace(found, notes=(*found.notes, *moved_points(old, new)))
+    if decisions or before.equivalent or not (old.strategy and new.strategy):
+        return found
+    word = "differ" if before.equivalent is False else "may differ"
+    return replace(
+        found,
+        equivalent=False if False in (found.equivalent, before.equivalent) else None,
+        changes=found.changes or before.changes,
+        notes=(*found.notes, f"The predictions {word}."),
+    )
+
+
+def _diff_beneath_ensembles(
+    old: Model, new: Model, before: Difference, decisions: bool, max_regions: int
+) -> Difference:
+    """Regions may speak of predictions that no row gets, so only a real row shows a difference."""
+    after = Difference(None, None)
+    is_read_alike = old.event_class == new.event_class and old.rule_names == new.rule_names
+    if before.equivalent and is_read_alike and old.strategy and new.strategy:
+        after = diff_models(old.final, new.final, decisions, max_regions)
+        if after.equivalent:
+            return after
+    space = JointSpace(old, new)
+    if space.clashes:
+        return Difference(None, None, notes=before.notes)
+    trial = _EnsembleDiff(old, new, space)
+    suspects = (change.example for change in (*before.changes, *after.changes))
+    found = trial.examples(chain(suspects, trial.mixed_rows()), decisions, max_regions)
+    regions = (
+        f"Where {change.where}, {change.old} becomes {change.new}." for change in after.changes
+    )
+    same_decisions = after.same_decisions or found.same_decisions
+    return replace(found, same_decisions=same_decisions, notes=(*found.notes, *regions))
 
 
 def _declaration_notes(old: Model, new: Model) -> Iterator[str]:
@@ -129,11 +183,13 @@ class _ListDiff(_Diff):
         sides = []
         books, rules = (self._old, self._new), (clash.old_rule, clash.new_rule)
         for model, rule, earlier in zip(books, rules, pair.exceptions(clash.region), strict=True):
-            unless = tuple(model.rule_names[other] for other in earlier if other != rule)
+            unless = tuple(
+                dict.fromkeys(model.rule_names[other] for other in earlier if other != rule)
+            )
             sides.append(Side(model.rule_names[rule], model.outcomes[rule], model.target, unless))
         where = all_of([guard_of(clash.region.box), *clash.region.choices])
         words = "the inputs are anything" if where == ALWAYS else print_guard(where)
-        return Change(sides[0], sides[1], words, self._whole_row(row))
+        return Change(sides[0], sides[1], words, self._whole_row(row), where)
 
 
 def _results(model: Model, decisions: bool) -> list[Hashable]:
@@ -154,7 +210,10 @@ class _EnsembleDiff(_Diff):
         if not first and self._same_frame():
             return Difference(True, True)
         candidates = chain([{}], first, islice(rows, _ROWS_TRIED), self._rows_of_first_lists())
-        found = {str(change): change for change in map(self._tried, candidates) if change}
+        return self.examples(chain(candidates, self.mixed_rows()), decisions, max_regions)
+
+    def examples(self, rows: Iterable[Row], decisions: bool, max_regions: int) -> Difference:
+        found = {str(change): change for change in map(self._tried, rows) if change}
         changes = [change for change in found.values() if change.flips or not decisions]
         changes.sort(key=lambda change: not change.flips)
         same_decisions = False if changes and changes[0].flips else None
@@ -165,7 +224,14 @@ class _EnsembleDiff(_Diff):
     def _same_frame(self) -> bool:
         """Whether equal additions from equal members must give equal answers."""
         frames = [
-            (body.combine, body.link, body.start, [m.weight for m in body.members], repr(classes))
+            (
+                body.combine,
+                body.link,
+                body.start,
+                body.scale,
+                [m.weight for m in body.members],
+                repr(classes),
+            )
             for body, classes in ((m.body, m.target.classes) for m in (self._old, self._new))
             if isinstance(body, Ensemble)
         ]
@@ -198,11 +264,24 @@ class _EnsembleDiff(_Diff):
             for rule in range(min(len(regions.rules) + 1, _ROWS_TRIED)):
                 yield regions.reaching(rule).row or {}
 
+    def mixed_rows(self) -> Iterator[Row]:
+        """Rows that each reach a random rule of several lists, for a sum to come out anywhere."""
+        pick, lists = random.Random(0), []
+        for stage in (*self._old.stages, *self._new.stages):
+            for listed in stage.lists[:_LISTS_MIXED]:
+                regions = Regions(stage, listed, self._search)
+                rules = range(len(stage.overrides), min(len(regions.rules) + 1, _LISTS_MIXED))
+                lists.append([regions.reaching(rule).row or {} for rule in rules] or [{}])
+        for _ in range(_ROWS_TRIED):
+            parts = (pick.choice(rows) for rows in pick.sample(lists, len(lists)))
+            yield {name: value for part in parts for name, value in part.items()}
+
     def _tried(self, row: Row) -> Change | None:
         sides = []
         for model in (self._old, self._new):
-            value, rule, shares, reason = model.view(RowScorer).decide(row)
-            sides.append(Side(rule, Outcome(value, shares, reason), model.target))
+            given = model.view(RowScorer).decide(self._whole_row(row)).final
+            outcome = Outcome(given.value, given.shares, given.reason, given.reason_code)
+            sides.append(Side(given.rule, outcome, model.final.target))
         old, new = sides
         return (
             None if _rounded(old) == _rounded(new) else Change(old, new, None, self._whole_row(row))

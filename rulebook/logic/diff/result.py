@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from rulebook.display import json_ready, listing
+from rulebook.display import counted, json_ready, listing
 from rulebook.edit.naming import rule_title
+from rulebook.errors import RulebookError
 from rulebook.ir.evaluation import Row
+from rulebook.ir.guards import Guard
 from rulebook.ir.rules import Outcome
 from rulebook.ir.schema import Target
 from rulebook.language.literals import print_row
@@ -53,6 +55,8 @@ class Change:
     new: Side
     where: str | None
     example: Row
+    guard: Guard | None = field(default=None, compare=False, repr=False)  # of `where`
+    rows: int | None = None  # of a table
 
     @property
     def flips(self) -> bool:
@@ -61,6 +65,8 @@ class Change:
 
     def __str__(self) -> str:
         lines = ["On this row:" if self.where is None else f"Where {self.where}"]
+        if self.rows is not None:
+            lines[0] += f" ({counted(self.rows, 'row')})"
         exceptions = {" in the old book": self.old.unless, " in the new book": self.new.unless}
         if self.old.unless == self.new.unless:
             exceptions = {"": self.old.unless}
@@ -80,16 +86,21 @@ class Change:
         return {
             "where": self.where,
             "flips": self.flips,
+            "rows": self.rows,
             **sides,
             "example": json_ready(self.example),
         }
 
 
 class OnData(Protocol):
-    """The two books' answers on a table: `scoring.flips.Flips`."""
+    """The two books' answers on a table: `evaluation.compare.Flips`."""
 
     @property
     def flipped(self) -> Sized: ...
+    @property
+    def swaps(self) -> Any: ...
+    def swap_set(self) -> str: ...
+    def rows_in(self, change: Change) -> int | None: ...
     def as_json(self) -> dict[str, Any]: ...
 
 
@@ -108,10 +119,26 @@ class Difference:
     notes: tuple[str, ...] = ()
     flips: OnData | None = None
 
-    def with_flips(self, flips: OnData) -> Difference:
-        """A real row that flips settles what logic left unknown."""
+    def with_flips(self, flips: OnData, max_regions: int) -> Difference:
+        """The largest regions come first. A real row that flips settles what logic left unknown."""
         settled = replace(self, equivalent=False, same_decisions=False)
-        return replace(settled if len(flips.flipped) else self, flips=flips)
+        changes = [replace(change, rows=flips.rows_in(change)) for change in self.changes]
+        changes.sort(key=lambda change: (not change.flips, -(change.rows or 0)))
+        return replace(
+            settled if len(flips.flipped) else self,
+            flips=flips,
+            changes=tuple(changes[:max_regions]),
+            has_more=self.has_more or len(changes) > max_regions,
+        )
+
+    @property
+    def swaps(self) -> Any:
+        """A DataFrame with a line for each pair of an old and a new answer."""
+        if self.flips is None:
+            raise RulebookError(
+                f"A swap set is counted on rows, so it needs {option_name('data')}."
+            )
+        return self.flips.swaps
 
     @property
     def verdict(self) -> str:
@@ -124,7 +151,14 @@ class Difference:
         notes = list(self.notes)
         if self.flips is None and (self.equivalent is None or self.same_decisions is None):
             notes.append(f"To compare them on real rows, add {option_name('data')}.")
-        parts = [self.headline(), *self.changes, *more, *notes, self.flips]
+        parts = [
+            self.flips and self.flips.swap_set(),
+            self.headline(),
+            *self.changes,
+            *more,
+            *notes,
+            self.flips,
+        ]
         return "\n\n".join(str(part) for part in parts if part)
 
     def headline(self) -> str:

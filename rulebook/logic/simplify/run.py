@@ -6,11 +6,13 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from rulebook.compile.plan import plan_rules
+from rulebook.compile.row import RowScorer
+from rulebook.edit.flatten import reads_of
 from rulebook.edit.generated_lets import without_idle_splits
 from rulebook.edit.phrasebook import Phrasebook
 from rulebook.ir.guards import Variable
-from rulebook.ir.model import Model
-from rulebook.ir.rewrite import with_outcomes
+from rulebook.ir.model import DECIDING_RULE, PROBABILITY_OF_EVENT, Example, Model
+from rulebook.ir.rewrite import with_final, with_outcomes
 from rulebook.ir.rules import Combine, Ensemble, RuleList
 from rulebook.ir.schema import Label
 from rulebook.logic.simplify.passes import SHORT_LIST, TRUE, Entry, Trimmer, size_of
@@ -59,6 +61,13 @@ def simplification(model: Model, decisions: bool = False) -> Simplification:
     Overrides stay as written and play no part, so removing one later uncovers the same rules.
     An ensemble's decisions rest on its members' numbers, so these are always kept.
     """
+    if model.strategy:
+        return _with_strategy(model, decisions)
+    if model.scale or (model.target.is_action and _has_further_reasons(model)):
+        why = (
+            "A scorecard" if model.scale else "A `decide` list with several reasons for one action"
+        )
+        return Simplification(model, model, False, True, (f"{why} stays as it is written.",))
     simplifier, classes, body = _Simplifier(model), model.target.classes, model.body
     decisions = decisions and isinstance(body, RuleList)
     with bulk_allocation():
@@ -69,7 +78,43 @@ def simplification(model: Model, decisions: bool = False) -> Simplification:
             results = [result_of(outcome, classes) for outcome in body.outcomes]
             body, origins = simplifier.rule_list(body, results, set(model.rule_names))
             after = with_tests_updated(model, replace(model, body=body), origins)
-    return Simplification(model, without_idle_splits(after), decisions, simplifier.is_complete)
+    notes = ("Only a row's first reason is proven the same.",) * _has_further_reasons(model)
+    after = after if model.upstream else without_idle_splits(after)
+    return Simplification(model, after, decisions, simplifier.is_complete, notes)
+
+
+def _with_strategy(model: Model, decisions: bool) -> Simplification:
+    """Each list on its own. What the second reads of the first must stay as it is."""
+    reads, predicting = reads_of(model), model.predicting
+    if DECIDING_RULE in reads:
+        note = "The rules that predict stay as written, since `decide` names them."
+        first = Simplification(predicting, predicting, False, True, (note,))
+    else:
+        first = simplification(predicting, decisions and PROBABILITY_OF_EVENT not in reads)
+    second = simplification(replace(model.final, tests=()))
+    after = with_final(replace(first.after, lets=model.lets, strategy=model.strategy), second.after)
+    tests = (_citing_anew(test, model, after) for test in model.final.tests)
+    after = without_idle_splits(replace(after, tests=(*first.after.tests, *tests)))
+    is_complete, notes = first.is_complete and second.is_complete, first.notes + second.notes
+    return Simplification(model, after, first.decisions_only, is_complete, notes)
+
+
+def _citing_anew(test: Example, old: Model, new: Model) -> Example:
+    before, after = (m.view(RowScorer).decide(dict(test.row)).action_rule for m in (old, new))
+    is_failing = test.by != before and test.by in new.final.rule_names
+    return test if test.by is None or is_failing else replace(test, by=after)
+
+
+def _has_further_reasons(model: Model) -> bool:
+    """Whether a rule that does not decide a row may still give it a reason."""
+    if not (model.has_reasons or model.has_codes) or (
+        model.lists[0].partition and not model.overrides
+    ):
+        return False
+    given = {
+        (o.value, o.reason, o.code) for o in model.outcomes if (o.reason, o.code) != (None, None)
+    }
+    return len(given) > len({value for value, _, _ in given})
 
 
 def _without_shares(listed: RuleList) -> RuleList:

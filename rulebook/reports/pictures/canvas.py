@@ -24,6 +24,8 @@ _FONTS = (
     "DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC",
     "Hiragino Sans", "Malgun Gothic", "Arial Unicode MS", "Nirmala UI", "Noto Sans",
 )  # fmt: skip
+WIDTH = 9.0
+GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
 _STYLE = {
     "font.size": 9,
     "text.parse_math": False,
@@ -94,3 +96,11 @@ def save_picture(draw: Callable[[Axes], None], path: PathLike) -> None:
 def _installed_fonts() -> list[str]:
     installed = {font.name for font in font_manager.fontManager.ttflist}
     return [*(name for name in _FONTS if name in installed), "sans-serif"]
+
+
+def svg_of(figure: Figure) -> str:
+    return figure_bytes(figure, "svg").decode()
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"

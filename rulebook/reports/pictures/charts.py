@@ -19,24 +19,22 @@ from rulebook.evaluation.totals import ClassTotals, NumberTotals, Pairs
 from rulebook.exporters.colours import BLUE, GREY, ORANGE, class_colour
 from rulebook.ir.schema import Target, TargetKind
 from rulebook.language.words import literal, quoted
-from rulebook.reports.pictures.canvas import figure_bytes, styled
+from rulebook.reports.pictures.canvas import GUIDE, WIDTH, shortened, styled, svg_of
 from rulebook.reports.scored_table import ScoredTable
 
 MOST_CHARTED_RULES = 30
-_WIDTH = 9.0
 _MOST_POINTS = 400
 _MOST_NAMED_CLASSES = 7
 _LOOKS: tuple[dict[str, Any], ...] = (
     {"color": BLUE, "marker": "o"},
     {"color": ORANGE, "marker": "D"},
 )
-_GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
 
 
 def performance_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
     """How well the rows are told apart, beside how true the stated figures are."""
     with styled():
-        figure = Figure((_WIDTH, 3.8))
+        figure = Figure((WIDTH, 3.8))
         figure.subplots_adjust(0.08, 0.13, 0.98, 0.92, wspace=0.28)
         left, right = figure.subplots(1, 2)
         if target.classes:
@@ -48,13 +46,13 @@ def performance_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
             _calibration(right, samples, list(map(number_calibration, pairs)))
             what = "mean" if target.kind is TargetKind.NUMBER else str(target.kind)
             right.set(title="Calibration", xlabel=f"Predicted {what}", ylabel=f"Observed {what}")
-        return _svg(figure)
+        return svg_of(figure)
 
 
 def gains_chart(samples: Sequence[ScoredTable]) -> str:
     """The events found among the riskiest rows, beside the rate of each band."""
     with styled():
-        figure = Figure((_WIDTH, 3.6))
+        figure = Figure((WIDTH, 3.6))
         figure.subplots_adjust(0.08, 0.14, 0.98, 0.91, wspace=0.28)
         left, right = figure.subplots(1, 2)
         for sample, bands, look in _each(samples, [one.evaluation.gains for one in samples]):
@@ -69,11 +67,11 @@ def gains_chart(samples: Sequence[ScoredTable]) -> str:
                 linewidth=1.4,
                 label=sample.title,
             )
-        left.plot([0, 1], [0, 1], label="Trivial", **_GUIDE)
-        right.axhline(samples[-1].evaluation.event_rate or 0, label="All rows", **_GUIDE)
+        left.plot([0, 1], [0, 1], label="Trivial", **GUIDE)
+        right.axhline(samples[-1].evaluation.event_rate or 0, label="All rows", **GUIDE)
         left.set(title="Gains", xlabel="Rows, the riskiest first", ylabel="Events found")
         right.set(
-            title=_short(samples[0].evaluation.rules.title, 40),
+            title=shortened(samples[0].evaluation.rules.title, 40),
             xlabel="Rows, the riskiest first",
             ylim=(0, None),
         )
@@ -82,7 +80,7 @@ def gains_chart(samples: Sequence[ScoredTable]) -> str:
             axis.set_major_formatter(PercentFormatter(1))
         left.legend(loc="lower right")
         right.legend(loc="upper right")
-        return _svg(figure)
+        return svg_of(figure)
 
 
 def rules_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
@@ -91,7 +89,7 @@ def rules_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
     used = [i for i in range(len(rules)) if any(s.evaluation.rules[i].known for s in samples)]
     shown = sorted(sorted(used, key=lambda i: -rules[i].rows)[:MOST_CHARTED_RULES])
     with styled():
-        figure = Figure((_WIDTH, 3.0))
+        figure = Figure((WIDTH, 3.0))
         axes = figure.subplots()
         for number, (sample, look) in enumerate(zip(samples, _LOOKS, strict=False)):
             figures = [sample.evaluation.rules[i] for i in shown]
@@ -102,10 +100,10 @@ def rules_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
             observed = np.array([rule.shown.observed for rule in figures], float)
             axes.vlines(places, *ends.T, color=look["color"], linewidth=1.2)
             axes.plot(places, observed, linestyle="", markersize=4, label=sample.title, **look)
-        names = [_short(literal(rules[i].name), 14) for i in shown]
+        names = [shortened(literal(rules[i].name), 14) for i in shown]
         crowded = len(names) * max(map(len, names), default=0) > 100
         axes.set_xticks(range(len(names)), names, rotation=90 * crowded)
-        axes.set(title=f"{_short(rules.title, 40)} by rule, with 95% intervals")
+        axes.set(title=f"{shortened(rules.title, 40)} by rule, with 95% intervals")
         axes.set_xlim(-0.6, len(names) - 0.4)
         if target.classes:
             top = 1.03 if rules.event is None else min(axes.get_ylim()[1], 1.03)
@@ -116,13 +114,13 @@ def rules_chart(target: Target, samples: Sequence[ScoredTable]) -> str:
         figure.subplots_adjust(
             0.08, 0.06 + 0.027 * max(map(len, names)) if crowded else 0.11, 0.98, 0.89
         )
-        return _svg(figure)
+        return svg_of(figure)
 
 
 def pruning_chart(cp_table: Sequence[dict[str, float]], n_leaves: int) -> str:
     """Error against size, with the size that the rules have."""
     with styled():
-        figure = Figure((_WIDTH, 3.0))
+        figure = Figure((WIDTH, 3.0))
         figure.subplots_adjust(0.08, 0.16, 0.98, 0.89)
         axes = figure.subplots()
         columns = ("nsplit", "rel_error", "xerror", "xstd")
@@ -133,7 +131,7 @@ def pruning_chart(cp_table: Sequence[dict[str, float]], n_leaves: int) -> str:
             label = "Cross-validated, ± 1 standard error"
             axes.plot(leaves, mean, markersize=3, label=label, **_LOOKS[1])
             axes.fill_between(leaves, mean - spread, mean + spread, color=ORANGE, alpha=0.15, lw=0)
-        axes.axvline(n_leaves, label="As fitted", **_GUIDE)
+        axes.axvline(n_leaves, label="As fitted", **GUIDE)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if leaves.max() > 50:
             ticks = [n * 10**k for k in range(7) for n in (1, 2, 5) if n * 10**k <= leaves.max()]
@@ -145,14 +143,14 @@ def pruning_chart(cp_table: Sequence[dict[str, float]], n_leaves: int) -> str:
         )
         axes.grid(axis="y")
         axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3)
-        return _svg(figure)
+        return svg_of(figure)
 
 
 def _class_panels(left: Axes, right: Axes, samples: Sequence[ScoredTable]) -> None:
     scored = [with_shares(_classes(sample)) for sample in samples]
     classes = samples[0].evaluation.rules.model.target.classes
     if (event := scored[0].event) is not None:
-        name = _short(quoted(classes[event]), 24)
+        name = shortened(quoted(classes[event]), 24)
         curves = [
             (s.title, look["color"], roc_curve(one, event))
             for s, one, look in _each(samples, scored)
@@ -161,7 +159,7 @@ def _class_panels(left: Axes, right: Axes, samples: Sequence[ScoredTable]) -> No
         right.set(title=f"Calibration for {name}", xlabel="Stated probability")
         bins = [calibration(one, event) for one in scored]
     else:
-        named = enumerate(_short(literal(label), 24) for label in classes)
+        named = enumerate(shortened(literal(label), 24) for label in classes)
         curves = [(name, class_colour(code), roc_curve(scored[-1], code)) for code, name in named]
         left.set_title(f"ROC curve of each class, {samples[-1].title.lower()} data")
         right.set(title="Calibration", xlabel="Stated probability of the decided class")
@@ -193,7 +191,7 @@ def _roc(axes: Axes, curves: list[tuple[str, str, Roc]]) -> None:
     lines = [axes.plot(*_thinned(*roc), color=colour)[0] for _, colour, roc in curves]
     labels = [f"{name}, AUC {decimals(roc.auc)}" for name, _, roc in curves]
     axes.legend(
-        [*lines, *axes.plot([0, 1], [0, 1], **_GUIDE)],
+        [*lines, *axes.plot([0, 1], [0, 1], **GUIDE)],
         [*labels, "Trivial"],
         title=title,
         loc="lower right",
@@ -208,7 +206,7 @@ def _calibration(axes: Axes, samples: Sequence[ScoredTable], bins: Sequence[list
         sizes = 8 + 90 * rows / rows.max(initial=1)
         axes.scatter(stated, observed, sizes, alpha=0.75, linewidths=0, label=sample.title, **look)
     seen = [value for steps in bins for step in steps for value in step[1:3]] or [0.0]
-    axes.axline((min(seen), min(seen)), slope=1, label="Perfect", **_GUIDE)
+    axes.axline((min(seen), min(seen)), slope=1, label="Perfect", **GUIDE)
     axes.legend(loc="upper left")
 
 
@@ -231,7 +229,7 @@ def _gains(axes: Axes, samples: Sequence[ScoredTable], pairs: Sequence[Pairs]) -
         exposure, events = (np.bincount(level, by).cumsum() for by in (one.exposure, one.actual))
         shares = _thinned(exposure / exposure[-1], events / (events[-1] or 1))
         axes.plot(*shares, color=look["color"], label=sample.title)
-    axes.plot([0, 1], [0, 1], label="Trivial", **_GUIDE)
+    axes.plot([0, 1], [0, 1], label="Trivial", **GUIDE)
     axes.set(title="Events found", xlabel="Exposure, highest predicted rate first", ylabel="Events")
     axes.legend(loc="lower right")
     _as_shares(axes)
@@ -281,11 +279,3 @@ def _thinned(*series: Any) -> list[Any]:
     points = len(series[0])
     kept = np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(int)
     return [values[kept] for values in series]
-
-
-def _short(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def _svg(figure: Figure) -> str:
-    return figure_bytes(figure, "svg").decode()

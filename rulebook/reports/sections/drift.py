@@ -10,14 +10,11 @@ from numpy.typing import NDArray
 
 from rulebook.display import percent
 from rulebook.evaluation.intervals import differ, share_interval
+from rulebook.evaluation.stability import LARGE, MODERATE, deciles, stability_index
 from rulebook.ir.model import Model
 from rulebook.reports.scored_table import ScoredTable
 from rulebook.reports.sections.rule_review import LEAST_RATE_GAP
 from rulebook.tables.table import Column
-
-MODERATE, LARGE = 0.1, 0.25
-_BINS = 10
-_EMPTY_BIN_ROWS = 0.5  # keeps the index finite
 
 
 class Drift(NamedTuple):
@@ -76,11 +73,10 @@ def _moved_rates(*samples: ScoredTable) -> tuple[float, float] | None:
 def psi(name: str, before: NDArray[Any], after: NDArray[Any]) -> Drift:
     """From two tables' rows in the same bins."""
     used = before + after > 0
-    old, new = (np.maximum(n[used], _EMPTY_BIN_ROWS) / n.sum() for n in (before, after))
     # The index is near a chi-squared variable times 1/n + 1/m; this is three deviations up.
     freedom = int(used.sum()) - 1
     by_chance = (freedom + 3 * math.sqrt(2 * freedom)) * (1 / before.sum() + 1 / after.sum())
-    return Drift(name, float(((new - old) * np.log(new / old)).sum()), float(by_chance))
+    return Drift(name, stability_index(before, after), float(by_chance))
 
 
 def _column_counts(before: Column, after: Column) -> list[NDArray[Any]]:
@@ -94,7 +90,7 @@ def _column_counts(before: Column, after: Column) -> list[NDArray[Any]]:
 def _number_counts(before: NDArray[Any], after: NDArray[Any]) -> list[NDArray[Any]]:
     """Rows between the training deciles, and then the missing ones."""
     old, new = (np.sort(values[values == values]) for values in (before, after))
-    edges = np.unique(old[(len(old) - 1) * np.arange(1, _BINS) // _BINS] if len(old) else old)
+    edges = deciles(old)
     return [
         np.diff([0, *np.searchsorted(present, edges, "right"), len(present), len(values)])
         for present, values in ((old, before), (new, after))

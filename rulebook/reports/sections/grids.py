@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rulebook.compile.row import RowScorer
 from rulebook.display import NOTHING, Grid, amount, decimals, listing, percent
 from rulebook.evaluation.classification import confusion_matrix, with_shares
 from rulebook.evaluation.evaluate import Evaluation
@@ -14,10 +13,12 @@ from rulebook.evaluation.metrics import METRICS, metrics_grid, ratio
 from rulebook.evaluation.totals import ClassTotals
 from rulebook.ir.model import Model
 from rulebook.language.words import literal, quoted, row_in_words, rule_label, stated_share
+from rulebook.logic.check.run import tested_answer
 from rulebook.logic.diff.result import Side
 from rulebook.reports.sections.groups import Group
 from rulebook.reports.sections.repeated_fit import RepeatedFit, Stability
 from rulebook.reports.sections.rule_review import MOST_LISTED
+from rulebook.reports.sections.strategy import PolicyStudy
 from rulebook.reports.sections.study import Study
 
 HEADLINE_METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse", "mae", "r2", "concordance",
@@ -118,7 +119,7 @@ def groups_grid(study: Study, column: str, groups: Sequence[Group]) -> Grid:
     return Grid(header, rows, "l" + "r" * (len(header) - 1))
 
 
-def tests_grid(study: Study) -> Grid:
+def tests_grid(study: Study | PolicyStudy) -> Grid:
     model = study.model
     failed = [(one.span, one.example) for one in study.findings if one.code == "test"]
     rows = [
@@ -126,7 +127,7 @@ def tests_grid(study: Study) -> Grid:
             literal(test.name or str(number)),
             row_in_words(test.row),
             _answer(test.gives, test.by),
-            _answer(*model.view(RowScorer).decide(dict(test.row))[:2]),
+            _answer(*tested_answer(model, test)[:2]),
             "FAILS" if (test.span, dict(test.row)) in failed else "passes",
         ]
         for number, test in enumerate(model.tests, 1)
@@ -177,7 +178,7 @@ def stability_grid(study: Study) -> Grid:
     return Grid(header, rows[:MOST_LISTED], "lrrr")
 
 
-def regions_grid(study: Study) -> Grid:
+def regions_grid(study: Study | PolicyStudy) -> Grid:
     """Where the baseline and the rules part, whether or not a table has such rows."""
 
     def side(one: Side) -> str:

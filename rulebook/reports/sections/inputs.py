@@ -13,7 +13,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind
 from rulebook.language.words import literal, quoted
 from rulebook.options import given
-from rulebook.reports.scored_table import ScoredTable
+from rulebook.reports.scored_table import ScoredTable, spaced_rows
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.table import Column
 
@@ -55,7 +55,10 @@ def reliance(model: Model, sample: ScoredTable) -> dict[str, float]:
     It is the mean absolute change of the number or of a probability: the event's, or without an
     event the total that moves between classes. A rule without shares counts as certain.
     """
-    table, predictor = sample.table.take(sample.spaced_rows(RELIANCE_ROWS)), predictor_of(model)
+    table, predictor = (
+        sample.table.take(spaced_rows(sample.table, RELIANCE_ROWS)),
+        predictor_of(model),
+    )
     before = _levels(predictor.score(table), sample)
     order = np.random.default_rng(0).permutation(table.n_rows)
     effects = {}

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 from rulebook.databases.verify.run import Verification, verify_model
 from rulebook.errors import RulebookError
-from rulebook.evaluation.compare import Flips, compare_on_data
+from rulebook.evaluation.compare import Flips, compare_on_data, diff_with_flips
 from rulebook.ir.model import Model
 from rulebook.language.identity import edited_since_fit
 from rulebook.logic.check.findings import Findings
 from rulebook.logic.check.run import check_model
-from rulebook.logic.diff.compare import diff_models
 from rulebook.logic.diff.result import Difference
 from rulebook.reports.options import ReportOptions
-from rulebook.reports.scored_table import ScoredTable
+from rulebook.reports.scored_table import ScoredTable, spaced_rows
 from rulebook.reports.sections.drift import Drift, drifts
 from rulebook.reports.sections.groups import Group, groups_by
 from rulebook.reports.sections.inputs import reliance
 from rulebook.reports.sections.repeated_fit import RepeatedFit, repeat_fit
 from rulebook.reports.sections.rule_review import Review, review_rules
+from rulebook.tables.table import Table
 
 VERIFIED_ROWS = 1000
 
@@ -55,7 +55,7 @@ def study_model(
     judged, changes, flips = samples[-1], None, None
     if baseline is not None:
         flips = compare_on_data(baseline, model, judged.source, None, options)
-        changes = diff_models(baseline, model).with_flips(flips)
+        changes = diff_with_flips(flips)
     return Study(
         model=model,
         samples=samples,
@@ -65,17 +65,17 @@ def study_model(
         },
         reviews=review_rules(model, samples),
         reliance=reliance(model, judged),
-        refit=repeat_fit(model, samples[0], options),
+        refit=repeat_fit(model.predicting, samples[0], options),
         drifts=drifts(model, *samples) if len(samples) > 1 else [],
         findings=check_model(model),
-        verification=_verified(model, judged),
+        verification=verified(model, judged.table),
         changes=changes,
         flips=flips,
     )
 
 
-def _verified(model: Model, sample: ScoredTable) -> Verification | str:
+def verified(model: Model, table: Table) -> Verification | str:
     try:
-        return verify_model(model, sample.table.take(sample.spaced_rows(VERIFIED_ROWS)))
+        return verify_model(model, table.take(spaced_rows(table, VERIFIED_ROWS)))
     except RulebookError as refusal:  # an export that cannot keep the meaning is a finding here
         return str(refusal)

@@ -1,0 +1,162 @@
+"""Rows, events and money counted inside a database."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from rulebook.arrays import Floats
+from rulebook.databases.columns import (
+    Family,
+    TableColumn,
+    find_column,
+    match_columns,
+    refuse_wrong_types,
+)
+from rulebook.databases.engines.engine import Engine
+from rulebook.databases.records import Fetched, fetched_array, plain
+from rulebook.edit.event import with_event
+from rulebook.errors import RulebookError
+from rulebook.evaluation.groups import Groups, column_and_period, read_groups
+from rulebook.evaluation.options import JudgingOptions
+from rulebook.evaluation.tally import (
+    ROWS,
+    Outcomes,
+    Slot,
+    Tally,
+    basis_of,
+    read_states,
+    slots_of,
+)
+from rulebook.exporters.sql.names import table_reference
+from rulebook.exporters.sql.query import Query
+from rulebook.exporters.storage import Storage
+from rulebook.ir.model import Model
+from rulebook.ir.outputs import outputs_of
+from rulebook.options import option_name
+from rulebook.tables.io.memory import memory_source
+from rulebook.tables.options import DEFAULTS
+from rulebook.tables.raw_table import Origin, RawTable
+from rulebook.tables.spelling import name_key
+
+_MOST_GROUPS = 1_000_000
+
+
+class EngineRows:
+    """A table on which any model that reads its columns can be tallied, by one query each."""
+
+    def __init__(
+        self, engine: Engine, table: str, model: Model, judging: JudgingOptions, optional: bool
+    ) -> None:
+        self._engine, self._model, self._where = engine, model, f"Table {table}"
+        self._source = table_reference(table, engine.dialect)
+        self.types = engine.column_types(self._source)
+        self._asked = self.basis = basis_of(
+            with_event(model, judging.event), judging, list(self.types)
+        )
+        self._optional = optional
+        self.periods: list[str] = []  # these and the event are known after the first tally
+
+    def scored(self, model: Model) -> tuple[str, dict[str, str]]:
+        """A subquery with the model's outputs, and the SQL that refers to each."""
+        query = Query(model, self._engine.dialect)
+        refuse_wrong_types(query, match_columns(query, self.types, self._where))
+        # The table may hold earlier predictions under the usual names.
+        names = {output: f"rb_output_{i}" for i, output in enumerate(query.output_names)}
+        outputs = {output: f"s.{self._engine.quoted(name)}" for output, name in names.items()}
+        return f"(\n{replace(query, names=names).select(self._source)}) AS s", outputs
+
+    def column(self, name: str) -> TableColumn:
+        return find_column(name, self.types, self._engine.dialect, self._where)
+
+    def number(self, name: str) -> str:
+        if not (column := self.column(name)).holds_numbers:
+            raise RulebookError(f"Column `{column.name}` is {column.type}, not a number.")
+        return self._engine.dialect.reader(Storage.NUMBER).format(
+            f"s.{self._engine.quoted(column.name)}"
+        )
+
+    @cached_property
+    def weight(self) -> str:
+        if not (name := self.basis.weights):
+            return "1"
+        weight = self.number(name)
+        if self._engine.fetch(
+            f"SELECT 1 FROM {self._source} AS s WHERE {weight} IS NULL OR {weight} < 0 LIMIT 1"
+        ):
+            raise RulebookError(
+                f"Column `{name}` is the weight, so it must be 0 or more on every row."
+            )
+        return weight
+
+    def tally(self, model: Model) -> Tally:
+        scored, outputs = self.scored(model)
+        exact = self._engine.dialect.reader(Storage.TEXT).format  # GROUP BY may ignore case
+        action, rule = (outputs[output.name] for output in outputs_of(model.final)[:2])
+        classes, slots = model.final.target.classes, slots_of(model)
+        action = exact(action) if isinstance(classes[0], str) else action
+        outcome, by = self._outcome_keys(), self._group_keys()
+        groups = self._grouped(scored, [exact(rule), action, *outcome.values(), *by])
+        places = {slot: place for place, slot in enumerate(slots)}
+        found = np.array([places[Slot(plain(g[0]), plain(g[1]))] for g in groups], np.intp)
+        sums = np.array([[float(total or 0) for total in g[-4:]] for g in groups]).T
+        cells = {name: fetched_array([g[2] for g in groups]) for name in outcome}
+        source = self._as_table(cells or {"": pa.nulls(len(groups))})
+        event, state = read_states(self._model, source, self._asked.event, self._optional)
+        keys = [g[2 + len(outcome) : -4] for g in groups]
+        outcomes = Outcomes(
+            replace(self.basis, event=event), state, self._groups(keys, sums[ROWS]), tuple(sums)
+        )
+        self.basis, self.periods = outcomes.basis, outcomes.periods
+        return outcomes.tally(found, len(slots))
+
+    def _grouped(self, scored: str, keys: list[str]) -> list[Fetched]:
+        money = self.number(self.basis.amount) if self.basis.amount else "0"
+        named = ", ".join(f"{key} AS k{i}" for i, key in enumerate(keys))
+        listed = ", ".join(f"g.k{i}" for i in range(len(keys)))
+        groups = self._engine.fetch(
+            f"SELECT {listed}, COUNT(*), SUM(g.w), SUM(g.w * g.w), SUM(g.w * g.m) FROM (SELECT "
+            f"{named}, {self.weight} AS w, {money} AS m FROM {scored}) AS g GROUP BY {listed} "
+            f"LIMIT {_MOST_GROUPS + 1}"
+        )
+        if not groups:
+            raise RulebookError(f"{self._where} has no rows.")
+        if len(groups) > _MOST_GROUPS:
+            raise RulebookError(
+                f"The outcome or {option_name('by')} has too many values to count by."
+            )
+        return list(groups)
+
+    def _outcome_keys(self) -> dict[str, str]:
+        name = self._asked.event.column if self._asked.event else self._model.target.name
+        if name_key(name) not in map(name_key, self.types):
+            return {}
+        return {name: self.column(name).exact(self._engine.dialect, "s")}
+
+    def _group_keys(self) -> list[str]:
+        if not self.basis.by:
+            return []
+        name, period = column_and_period(self.basis.by, list(self.types))
+        dialect, column = self._engine.dialect, self.column(name)
+        if period is None:
+            return [column.exact(dialect, "s")]
+        if column.family not in (Family.MOMENT, Family.TEXT):
+            raise RulebookError(f"Column `{column.name}` is {column.type}, so it has no {period}.")
+        moment = dialect.reader(Storage.TIMESTAMP).format(f"s.{self._engine.quoted(column.name)}")
+        return [dialect.function(part, moment) for part in ("year", "month", "day")]
+
+    def _groups(self, keys: list[Fetched], counts: Floats) -> Groups | None:
+        if not self.basis.by:
+            return None
+        name, period = column_and_period(self.basis.by, list(self.types))
+        cells = [
+            key[0] if period is None or key[0] is None else date(*map(int, key)) for key in keys
+        ]
+        return read_groups(self._as_table({name: fetched_array(cells)}), self.basis.by, counts)
+
+    def _as_table(self, columns: dict[str, pa.Array]) -> RawTable:
+        return memory_source(pa.table(columns), Origin(DEFAULTS, self._where))

@@ -1,0 +1,1 @@
+"""From a score to actions, and watching them afterwards."""
