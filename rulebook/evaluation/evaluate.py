@@ -230,7 +230,7 @@ def judged_as(model: Model, judging: JudgingOptions, columns: Sequence[str]) -> 
     if model.target.is_action or not is_own or (judging.outcome and not model.target.classes):
         return model, False
     label = event.value if event and judging.outcome else judging.event
-    if model.target.classes and name_key(model.target.name) not in map(name_key, columns):
+    if model.event and name_key(model.target.name) not in map(name_key, columns):
         return with_event(model, label), False  # which says what is missing, and what to do
     return with_event(model, label), True
 

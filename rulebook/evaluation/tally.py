@@ -191,7 +191,7 @@ def read_states(
         is_there = name_key(column) in map(name_key, source.names)
     if not is_there and optional:
         return nothing
-    if column is None or (event is None and not is_there):
+    if column is None or (event is None and target.is_action):
         raise RulebookError(
             "The file does not say what it is judged by. Add a line such as `outcome Status = "
             f'"bad"`, or pass {option_name("outcome", {"Status": "bad"})}.'

@@ -160,3 +160,28 @@ def test_a_boolean_column_serves_an_imported_flag(database):
     database.create_loans({"flag": "BOOLEAN"}, ["TRUE", "FALSE", "NULL"])
     result = rulebook.from_model(source).verify(db=database.url, table="loans")
     assert result.ok and result.checks[-1].n_rows == 3, str(result)
+
+
+def test_a_strategy_is_counted_inside_the_engine(database):
+    rows = [
+        "1, 'bad', 10, '2024-01-31'",
+        "1, 'good', 20, '2024-02-01'",
+        "9, 'good', 40, '2024-02-29'",
+        "9, NULL, NULL, NULL",
+    ]
+    database.create_loans(
+        {"x": "INTEGER", "y": "TEXT", "money": "DECIMAL(9, 2)", "day": "DATE"}, rows
+    )
+    policy = rulebook.parse(
+        'rulebook 1\ndecide action: one of ("yes", "no")\noutcome y = "bad"\ninput x: number\nif x < 5 then "no"\nelse "yes"'
+    )
+    result = policy.evaluate("loans", db=database.url, amount="money", by="day:month")
+    assert result.actions[["rows", "events", "amount", "event_amount"]].to_numpy().tolist() == [
+        [2, 0, 40, 0],
+        [2, 1, 30, 10],
+    ]
+    assert result.groups.rows.groupby("group").sum().to_dict() == {
+        "(missing)": 1,
+        "2024-01": 1,
+        "2024-02": 2,
+    }

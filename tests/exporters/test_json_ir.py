@@ -24,9 +24,21 @@ def test_a_list_in_full():
     owns = {"op": "in", "args": [{"name": "home"}, {"value": "own"}]}
     condition = {"op": "and", "args": [late, {"op": "not", "args": [owns]}]}
     assert document["rules"] == [
-        {"name": "late", "if": condition, "then": "bad", "shares": None, "reason": "Late"}
+        {
+            "name": "late",
+            "if": condition,
+            "then": "bad",
+            "shares": None,
+            "reason": "Late",
+            "code": None,
+        }
     ]
-    assert document["else"] == {"then": "good", "shares": [0.25, 0.75], "reason": None}
+    assert document["else"] == {
+        "then": "good",
+        "shares": [0.25, 0.75],
+        "reason": None,
+        "code": None,
+    }
 
 
 @settings(max_examples=50)

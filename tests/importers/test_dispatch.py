@@ -6,10 +6,14 @@ import subprocess
 import sys
 
 import joblib
+import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
+from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
+import rulebook
 from rulebook.errors import RulebookError
 from rulebook.importers.dispatch import import_model
 from rulebook.language.parser import read_rules
@@ -87,3 +91,11 @@ def test_files_are_read_without_their_libraries(files):
     )
     paths = [files / "model.txt", files / "model.json"]
     assert subprocess.run([sys.executable, "-c", script, *paths]).returncode == 0
+
+
+def test_a_threshold_becomes_a_decide_list():
+    rows = pd.DataFrame({"x": np.arange(40.0)})
+    source = DecisionTreeClassifier(min_samples_leaf=10).fit(rows, rows.x % 7 < rows.x / 10)
+    scored = rulebook.from_model(source, threshold=0.3).score(rows)
+    expected = source.predict_proba(rows)[:, 1] >= 0.3
+    assert 0 < expected.sum() < len(rows) and ((scored.action == "decline") == expected).all()

@@ -62,7 +62,7 @@ MISTAKES = [
     ('rul a: if Amount > 5 then "bad"', "rul", "Did you mean `rule`?"),
     ("input Amount: number", "input", "already stands on line 3"),
     ("input Age: number, other as 5", "5", "Only labels"),
-    ("let a = b\nlet b = 2", "b", "only the lets above"),
+    ("let a = b\nlet b = 2", "b", "the lets above it"),
     ('test Amount = 5 gives "good" by r9', "test", "No rule is named r9"),
     ('else "bad"', "else", "not last"),
     ("member t:", "member", "combine"),

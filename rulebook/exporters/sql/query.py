@@ -142,6 +142,8 @@ class Query:
             source=source,
             view=view,
             is_inner=not is_last,
+            # ClickHouse does not keep a subquery's names apart.
+            stem="rb_reasons_" if is_ranking else "rb_decide_" if stage.upstream else "rb_",
             stages=writer.stages(),
             outputs=[(aliases[output], text) for output, text in outputs.items()],
             merges_inputs=deciding.tests_little,
