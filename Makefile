@@ -24,7 +24,7 @@ test: $(VENV)/.dev
 # The kernels' tests again, with every array index checked. That code gets a cache of its own.
 test-bounds: $(VENV)/.dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(BIN)/pytest --quiet --numprocesses auto \
-		tests/trees tests/ensembles tests/scoring tests/distillation tests/evaluation \
+		tests/trees tests/ensembles tests/scoring tests/distillation tests/evaluation tests/scorecards \
 		tests/importers/test_reachable.py
 
 lint: $(VENV)/.dev

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -60,6 +61,8 @@ def peer(model: object, size: Callable[[object], int]) -> Learner:
 LEARNERS = {
     "fit (leaves)": ours(rulebook.fit, "n_rules"),
     "distill (conditions)": ours(rulebook.distill, "n_conditions"),
+    "scorecard (conditions)": ours(rulebook.scorecard, "n_conditions"),
+    "no interactions": ours(partial(rulebook.scorecard, interactions=False), "n_conditions"),
     "scikit-learn (leaves)": peer(
         DecisionTreeClassifier(
             criterion="entropy", max_leaf_nodes=16, min_samples_leaf=0.02, random_state=0

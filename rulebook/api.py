@@ -11,6 +11,7 @@ from rulebook.files import PathLike
 from rulebook.language.storage import read_rule_text
 from rulebook.logic.check.run import load_rules
 from rulebook.options import given_options, take_options
+from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
 
@@ -73,6 +74,14 @@ def distill(
     imitated = model_of(teacher) if isinstance(teacher, Rulebook | str | os.PathLike) else teacher
     kept = None if keep is None else model_of(keep)
     return Rulebook(*distill_model(data, target, distilling, imitated, kept, reading))
+
+
+def scorecard(data: Any, target: str, *, keep: BookLike | None = None, **options: Any) -> Rulebook:
+    """Learn a points scorecard. Options are those of `rulebook scorecard`, with underscores."""
+    from rulebook.learners.registry import fit_model
+
+    kept = None if keep is None else model_of(keep)
+    return Rulebook(*fit_model(data, target, *with_reading(ScorecardOptions, options), kept))
 
 
 def from_model(model: Any, data: Any = None, **options: Any) -> Rulebook:

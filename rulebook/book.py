@@ -5,7 +5,7 @@ Each method imports what it needs when called, so that reading and exporting rul
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -280,11 +280,15 @@ class Rulebook:
             simplified = with_measured_shares(simplified, data, reading_options(reading))
         return Rulebook(simplified.after)
 
-    def refit(self, data: Any, sample_weight: str | None = None, **reading: Any) -> Rulebook:
-        """The same conditions, with shares and values measured on `data`."""
-        from rulebook.training.refit import refit
+    def refit(
+        self, data: Any, sample_weight: str | None = None, hold: Sequence[str] = (), **reading: Any
+    ) -> Rulebook:
+        """The same conditions, with their figures measured on `data`; `hold` keeps some points."""
+        from rulebook.learners.refit import refit_model
 
-        return Rulebook(refit(self.model, data, reading_options(reading), sample_weight).model)
+        return Rulebook(
+            refit_model(self.model, data, reading_options(reading), sample_weight, hold).model
+        )
 
     def verify(
         self, data: Any = None, db: str | None = None, table: str | None = None, **options: Any

@@ -107,8 +107,8 @@ def _with_column(source: RawTable, name: str, cells: Cells) -> RawTable:
 class RuleClassifier(ClassifierMixin, _ClassParameters, _RuleEstimator):  # type: ignore[misc, valid-type]
     """Learns rules for classes from raw columns: labels, dates and gaps need no encoding.
 
-    The parameters are the options of `rulebook.fit` and, with `algorithm="distill"`, those of
-    `rulebook.distill`. After `fit`, `rulebook_` holds the rules.
+    The parameters are the options of `rulebook.fit` and, with `algorithm="distill"` or
+    `"scorecard"`, those of that function. After `fit`, `rulebook_` holds the rules.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -162,8 +162,8 @@ def _adjusted_shares(book: Rulebook) -> NDArray[np.float64] | None:
 class RuleRegressor(RegressorMixin, _NumberParameters, _RuleEstimator):  # type: ignore[misc, valid-type]
     """Learns rules for a number from raw columns: labels, dates and gaps need no encoding.
 
-    The parameters are the options of `rulebook.fit` and, with `algorithm="distill"`, those of
-    `rulebook.distill`. After `fit`, `rulebook_` holds the rules.
+    The parameters are the options of `rulebook.fit` and, with `algorithm="distill"` or
+    `"scorecard"`, those of that function. After `fit`, `rulebook_` holds the rules.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

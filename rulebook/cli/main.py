@@ -24,7 +24,7 @@ from rulebook.errors import RulebookError
 from rulebook.options import command_line
 
 _GROUPS = {
-    "learn": ("fit", "distill", "import", "crossval"),
+    "learn": ("fit", "distill", "scorecard", "import", "crossval"),
     "apply": ("predict", "explain", "export", "verify"),
     "edit": ("check", "fmt", "simplify", "diff", "refit"),
     "review": ("evaluate", "cutoff", "monitor", "report"),
@@ -34,6 +34,7 @@ COMMANDS = {name: group for group, names in _GROUPS.items() for name in names}
 _REWRITTEN = {
     "fit": "keep",
     "distill": "keep",
+    "scorecard": "keep",
     "simplify": "book",
     "refit": "book",
     "cutoff": "book",

@@ -20,7 +20,8 @@ def with_options(**groups: type) -> Callable[[Command], Command]:
     """Give a command a dashed option for each field of these dataclasses.
 
     The command receives each group, filled in, under its keyword. A field's metadata may hold
-    `help`, `metavar`, `parse` (from the option's text to the value) and `cli=False`.
+    `help`, `metavar`, `parse` (from the option's text to the value) and `cli=False`. A group's
+    `unused` names inherited fields to leave out.
     """
 
     def decorate(command: Command) -> Command:
@@ -30,7 +31,8 @@ def with_options(**groups: type) -> Callable[[Command], Command]:
             keyword: [
                 _Option(field, typing.get_type_hints(group)[field.name])
                 for field in dataclasses.fields(group)
-                if field.metadata.get("cli", True) and field.name not in own
+                if field.metadata.get("cli", True)
+                and field.name not in (*own, *getattr(group, "unused", ()))
             ]
             for keyword, group in groups.items()
         }

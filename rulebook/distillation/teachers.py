@@ -30,6 +30,7 @@ _FOR_RANKING = FitOptions(
     label_splits="one",
 )
 _LEAST_LEAF = 20
+_FEWEST_TO_SOFTEN, _TEACHERS_SHARE, _HASTE = 30, 0.7, 1.8
 _FEWEST_ROUNDS, _MOST_ROUNDS, _PATIENCE, _HELD_SHARE = 30, 250, 25, 0.2
 
 
@@ -70,16 +71,7 @@ class EnsembleTeacher:
             return _FOR_NUMBERS
         if n_classes == 2 and (self.for_probabilities or dataset.limits.monotone):
             rarest = int(np.bincount(dataset.sample.y.astype(int), minlength=2).min())
-            ranking = replace(_FOR_RANKING, min_samples_leaf=min(_LEAST_LEAF, rarest // 8 + 1))
-            trial = replace(
-                ranking,
-                n_estimators=_MOST_ROUNDS,
-                early_stopping_rounds=_PATIENCE,
-                validation_fraction=_HELD_SHARE,
-                random_state=seed,
-            )
-            rounds = fit_ensemble(dataset, trial).ensemble.n_trees
-            return replace(ranking, n_estimators=max(rounds, _FEWEST_ROUNDS))
+            return _stopped(dataset, _FOR_RANKING, rarest, seed)
         scale = max(dataset.n_rows / _FULL_FOREST_ROWS, 1)
         return FitOptions(
             algorithm="forest",
@@ -87,3 +79,40 @@ class EnsembleTeacher:
             min_samples_leaf=int(scale),
             combine="mean",
         )
+
+
+def softened_answers(dataset: Dataset, seed: int) -> Floats:
+    """Each row's event or number, moved towards what a quickly boosted model gives it.
+
+    A learner that fits these gains less from the rows that are events by chance.
+    """
+    y, classes = dataset.events.astype(float), dataset.target.classes
+    rarest = int(min(y.sum(), len(y) - y.sum())) if classes else len(y)
+    if rarest < _FEWEST_TO_SOFTEN or not dataset.inputs:
+        return y
+    task = Classes(np.ones(2)) if classes else dataset.task
+    plain = dataset.changed(task=task, limits=Limits(dataset.limits.monotone))
+    options = _stopped(plain, _FOR_RANKING if classes else _FOR_NUMBERS, rarest, seed, _HASTE)
+    scores = predictor_of(fit_ensemble(plain, options).model).score(dataset.table, dataset.threads)
+    said = scores.decision if dataset.event is None else scores.probability_of(dataset.event)
+    return np.asarray(y + _TEACHERS_SHARE * (said - y))
+
+
+def _stopped(
+    dataset: Dataset, options: FitOptions, rarest: int, seed: int, haste: float = 1
+) -> FitOptions:
+    """With as many rounds as serve held-out rows best. `haste` takes longer steps, and fewer."""
+    options = replace(
+        options,
+        min_samples_leaf=min(_LEAST_LEAF, rarest // 8 + 1),
+        learning_rate=given(options.learning_rate, 0.1) * haste,
+        random_state=seed,
+    )
+    trial = replace(
+        options,
+        n_estimators=round(_MOST_ROUNDS / haste**2),
+        early_stopping_rounds=round(_PATIENCE / haste**2),
+        validation_fraction=_HELD_SHARE,
+    )
+    rounds = fit_ensemble(dataset, trial).ensemble.n_trees
+    return replace(options, n_estimators=max(rounds, round(_FEWEST_ROUNDS / haste)))

@@ -161,12 +161,16 @@ def _round_cut(features: Features, column: int, gaps: _Gaps, slack: float) -> fl
         gaps.values[gaps.best + 1 : gaps.best + 2],
     )
     kind, middle = features.columns[column].declared.kind, float(below[0] / 2 + above[0] / 2)
-    pairs = _round_numbers(middle) if kind is Kind.NUMBER else _period_ends(middle, kind)
-    for pair in () if LARGEST in (-below[0], above[0]) else pairs:
+    for pair in () if LARGEST in (-below[0], above[0]) else round_neighbours(middle, kind):
         cut = min(pair, key=lambda cut: (gaps.loss(cut), abs(cut - middle)))
         if gaps.loss(cut) <= slack:
             return cut
     return float(cuts_for(features, np.array([column]), below, above)[0])
+
+
+def round_neighbours(position: float, kind: Kind) -> Iterator[list[float]]:
+    """Pairs of round cuts on each side of a position, the roundest first."""
+    return _round_numbers(position) if kind is Kind.NUMBER else _period_ends(position, kind)
 
 
 def _round_numbers(value: float) -> Iterator[list[float]]:

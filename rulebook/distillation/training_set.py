@@ -50,16 +50,16 @@ class TrainingSet:
     ) -> None:
         self.dataset, self.objective = dataset, objective
         random = np.random.default_rng(seed)
-        strata = _strata(dataset)
-        emphasis = _emphasis(dataset, strata)
-        self._core_rows, core, chance = _core(dataset, emphasis, random)
+        strata = strata_of(dataset)
+        emphasis = emphasis_of(dataset, strata)
+        self._core_rows, core, chance = core_of(dataset, emphasis, random)
         emphasis = emphasis[self._core_rows] / chance
         count = int(
             np.clip(
                 _SYNTHETIC_CELLS // len(dataset.inputs), _FEWEST_SYNTHETIC_ROWS, _SYNTHETIC_ROWS
             )
         )
-        bases = _draw(emphasis, count, random)
+        bases = draw_rows(emphasis, count, random)
         synthetic_rows = perturb(core.features.columns, strata[self._core_rows], bases, random)
         answers = teacher.answers(core, synthetic_rows.after_the_real(core.n_rows), seed)
         own, answers = answers[: core.n_rows], answers[core.n_rows :]
@@ -149,7 +149,7 @@ class TrainingSet:
         )
 
 
-def _strata(dataset: Dataset) -> Integers:
+def strata_of(dataset: Dataset) -> Integers:
     """Each row's class, or which slice of the target's range it is in."""
     y = dataset.sample.y
     if dataset.target.classes:
@@ -166,27 +166,27 @@ def _noise(actual: Floats, stated: Floats, weight: Floats) -> float:
     return float(error / whole) if whole else 0.0
 
 
-def _emphasis(dataset: Dataset, strata: Integers) -> Floats:
+def emphasis_of(dataset: Dataset, strata: Integers) -> Floats:
     """How keen we are to draw each row: by its weight, and the more so the rarer its stratum."""
     weight = dataset.task.growth_weight(dataset.sample)
     weight = np.maximum(weight / (weight.mean() or 1.0), _LIGHTEST)
     return np.asarray(weight / np.sqrt(np.bincount(strata, weight)[strata]))
 
 
-def _core(
-    dataset: Dataset, emphasis: Floats, random: Generator
+def core_of(
+    dataset: Dataset, emphasis: Floats, random: Generator, size: int = _CORE_ROWS
 ) -> tuple[Integers, Dataset, Floats]:
     """Some rows, the problem on them weighted to stand for all, and their chance of being drawn."""
-    if dataset.n_rows <= _CORE_ROWS:
+    if dataset.n_rows <= size:
         return np.arange(dataset.n_rows), dataset, np.ones(dataset.n_rows)
-    chance = np.minimum(emphasis * (_CORE_ROWS / emphasis.sum()), 1.0)
+    chance = np.minimum(emphasis * (size / emphasis.sum()), 1.0)
     rows = np.flatnonzero(random.random(len(chance)) < chance)
     core = dataset.take(rows)
     sample = core.sample.reweighted(core.sample.weight / chance[rows])
     return rows, replace(core, sample=sample), chance[rows]
 
 
-def _draw(emphasis: Floats, count: int, random: Generator) -> Integers:
+def draw_rows(emphasis: Floats, count: int, random: Generator) -> Integers:
     """Each row as often as its emphasis calls for, give or take one, in random order."""
     ends = emphasis.cumsum()
     return random.permutation(ends.searchsorted((np.arange(count) + 0.5) * (ends[-1] / count)))

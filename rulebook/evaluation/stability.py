@@ -45,7 +45,12 @@ def surprise(before: Floats, after: Floats) -> float:
     counts = counts[:, counts.any(axis=0)]
     expected, seen = np.outer(sizes, counts.sum(axis=0)) / sizes.sum(), counts > 0
     statistic = max(2 * float((counts[seen] * np.log(counts[seen] / expected[seen])).sum()), 0)
-    if (freedom := counts.shape[1] - 1) <= 1:
+    return in_deviations(statistic, counts.shape[1] - 1)
+
+
+def in_deviations(statistic: float, freedom: int) -> float:
+    """A chi-squared statistic as the value of a normal variable that is about as rare."""
+    if freedom <= 1:
         return math.sqrt(statistic)
     spread = 2 / (9 * freedom)  # Wilson and Hilferty's cube root
     return float(((statistic / freedom) ** (1 / 3) - 1 + spread) / math.sqrt(spread))

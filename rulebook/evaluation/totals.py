@@ -192,22 +192,27 @@ def _slots_by_name(model: Model) -> dict[str | None, int]:
 
 
 def _class_rows(model: Model, table: Table, scores: Scores, covered: Mask | None) -> ClassTotals:
-    target, weight = table.columns[model.target.name], read_weights(table, table.weights)
-    labels, count = model.target.classes + target.unlisted, np.ones(table.n_rows, np.int64)
-    rule, actual = rule_slots(model, scores), target.values.astype(np.int64)
-    unit = row_weight(weight[weight > 0]) if table.weights and weight.any() else 1.0
+    target = table.columns[model.target.name]
+    labels, weight = model.target.classes + target.unlisted, None
+    if table.weights:
+        weight = read_weights(table, table.weights)
+    unit = row_weight(weight[weight > 0]) if weight is not None and weight.any() else 1.0
     if model.ensemble or covered is not None:
         shares, decision = scores.probabilities, scores.decision.astype(np.int64)
         if shares is not None and covered is not None:
             shares = np.where(covered[:, None], shares, np.nan)
+        count, weight = np.ones(table.n_rows, np.int64), given(weight, np.ones(table.n_rows))
+        rule, actual = rule_slots(model, scores), target.values.astype(np.int64)
         by_row = ClassTotals(
             labels, rule, decision, actual, count, shares, weight, weight**2, None, unit
         )
         return _with_event(model, by_row)
     width = len(labels) + 1
-    cell = rule * width + actual + 1
+    cell = np.multiply(scores.rule, width, dtype=np.intp)
+    cell += target.values + 1
     cells = np.flatnonzero(count := np.bincount(cell))
-    weight, squares = (np.bincount(cell, by)[cells].astype(float) for by in (weight, weight**2))
+    sums = [count] * 2 if weight is None else [np.bincount(cell, by) for by in (weight, weight**2)]
+    weight, squares = (one[cells].astype(float) for one in sums)
     rule, actual = cells // width, cells % width - 1
     decisions = np.array([labels.index(outcome.value) for outcome in model.outcomes], np.int64)
     shares = _rule_shares(model, rule)

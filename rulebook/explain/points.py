@@ -8,8 +8,8 @@ from math import comb, prod
 from typing import NamedTuple
 
 from rulebook.compile.row import RowScorer
+from rulebook.evaluation.bands import band_names
 from rulebook.explain.counterfactual import Change, distance, nearest_value
-from rulebook.ir.conditions import Expression
 from rulebook.ir.evaluation import Row, encode_row, matches
 from rulebook.ir.guards import Variable, atoms_in
 from rulebook.ir.model import Model
@@ -21,10 +21,10 @@ _MOST_LABELS = 30
 
 
 class Band(NamedTuple):
-    """One line of the sum. No condition means the `else`."""
+    """One line of the sum."""
 
     name: str
-    condition: Expression | None
+    condition: str
     points: int
     best: int
 
@@ -38,15 +38,19 @@ class Move(NamedTuple):
 def bands_of(model: Model, row: Row) -> list[Band]:
     assert model.ensemble
     encoded, bands = encode_row(model.used_variables, row), []
-    for member in model.ensemble.members:
+    for member, names in zip(model.ensemble.members, model.view(_band_names), strict=True):
         rules, outcomes = member.body.rules, member.body.outcomes
         hits = (
             i for i, r in enumerate(rules) if matches(model.symbols.guard(r.condition), encoded)
         )
         number, points = next(hits, len(rules)), [int(outcome.value) for outcome in outcomes]
-        condition = rules[number].condition if number < len(rules) else None
-        bands.append(Band(member.name, condition, points[number], max(points)))
+        bands.append(Band(member.name, names[number], points[number], max(points)))
     return bands
+
+
+def _band_names(model: Model) -> list[list[str]]:
+    assert model.ensemble
+    return [band_names(model, member) for member in model.ensemble.members]
 
 
 class Improver:

@@ -78,7 +78,7 @@ class Explanation:
             shown |= {"forced_by": self.forced_by, "change": change, "exact": self.exact}
         shown |= asdict(self.attribution) if self.attribution else {}
         if self.points is not None:
-            lines = (b._asdict() | {"condition": _band_text(b)} for b in self.bands)
+            lines = (band._asdict() for band in self.bands)
             shown |= {"points": self.points, "bands": list(lines)}
         shown |= {"action": self.action.as_json()} if self.action else {}
         return dict(json_ready(shown, quoted))
@@ -147,7 +147,7 @@ class Explanation:
             [
                 literal(band.name),
                 self._shown(band.name, self.values[band.name]) if band.name in self.values else "",
-                _band_text(band),
+                band.condition,
                 f"{band.points:+}",
                 str(band.best - band.points or ""),
             ]
@@ -205,10 +205,6 @@ def stand_in_for(declared: Input, row: Row) -> Value | None:
     value = row[declared.name]
     seen = seen_label(declared, value) if declared.labels or value is None else value
     return None if seen == value else seen
-
-
-def _band_text(band: Band) -> str:
-    return ELSE if band.condition is None else print_expression(band.condition)
 
 
 def _rule_name(name: str) -> str:

@@ -85,3 +85,10 @@ def recorded_setting(model: Model, name: str, default: Any) -> Any:
 def recorded_weights(model: Model) -> str | None:
     """The column of weights that the rules were fitted with."""
     return recorded_setting(model, "sample_weight", "") or None
+
+
+def is_card(model: Model) -> bool:
+    """A scorecard, or the sum of bands that the same learner writes for a number."""
+    return bool(model.scale) or (
+        model.ensemble is not None and recorded_setting(model, "algorithm", "") == "scorecard"
+    )

@@ -8,11 +8,12 @@ from typing import Any, get_type_hints
 
 from rulebook.distillation.options import DistillOptions
 from rulebook.options import choice
+from rulebook.scorecards.options import ScorecardOptions
 from rulebook.training.options import TREES
 from rulebook.trees.options import ENSEMBLES, FitOptions
 
-GROUPS: tuple[Any, ...] = (FitOptions, DistillOptions)
-ALGORITHMS = (*TREES, *ENSEMBLES, DistillOptions.algorithm)
+GROUPS: tuple[Any, ...] = (FitOptions, DistillOptions, ScorecardOptions)
+ALGORITHMS = (*TREES, *ENSEMBLES, DistillOptions.algorithm, ScorecardOptions.algorithm)
 
 
 def _every_option() -> dict[str, Field[Any]]:

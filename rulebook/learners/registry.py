@@ -12,6 +12,7 @@ from rulebook.errors import RulebookError
 from rulebook.ir.model import Model
 from rulebook.learners.options import ALGORITHMS
 from rulebook.options import option_name
+from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.training.dataset import Dataset, prepare
@@ -56,6 +57,10 @@ def learner_for(algorithm: str) -> Learner:
         from rulebook.distillation.distill import distill_dataset
 
         return Learner(DistillOptions, prepare, distill_dataset)
+    if algorithm == ScorecardOptions.algorithm:
+        from rulebook.scorecards.learner import learn_card
+
+        return Learner(ScorecardOptions, prepare, learn_card)
     known = listing(ALGORITHMS, joiner="or")
     raise RulebookError(f"{option_name('algorithm')} cannot be {algorithm!r}. It must be {known}.")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,7 @@ from rulebook.evaluation.per_rule import RuleFigures, RuleTable
 from rulebook.exporters.colours import class_colour
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome
+from rulebook.language.printer import print_model
 from rulebook.language.words import in_signs, literal, stated_share
 from rulebook.reports.markup import Templates
 
@@ -18,6 +20,8 @@ _MOST_ROWS = 50
 
 def html_table(model: Model, measured: RuleTable | None = None) -> str:
     """`measured` are the rules on their training rows, if those are still at hand."""
+    if model.scale:
+        return f"<pre>{html.escape(print_model(model))}</pre>"
     figures = {rule.name: rule for rule in measured or () if rule.event and rule.known}
     body, classes = model.body, model.target.classes
     rules = [

@@ -10,19 +10,20 @@ from typing import Any
 
 from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
+from rulebook.evaluation.bands import card_figures
 from rulebook.evaluation.classification import Gain
 from rulebook.evaluation.evaluate import classes_grid, confusion_grid, judged_as, rule_counts
 from rulebook.evaluation.intervals import share_interval
 from rulebook.evaluation.per_rule import THIN_ROWS
 from rulebook.files import PathLike
 from rulebook.ir.model import Model, Setting
-from rulebook.language.identity import fingerprint
+from rulebook.language.identity import fingerprint, is_card
 from rulebook.language.words import literal
 from rulebook.options import option_name
 from rulebook.reports.document import Document
 from rulebook.reports.markup import Templates
 from rulebook.reports.options import ReportOptions
-from rulebook.reports.pictures import charts, strategy_charts
+from rulebook.reports.pictures import card_charts, charts, strategy_charts
 from rulebook.reports.pictures.tree import NoGraphvizError, page_svg
 from rulebook.reports.scored_table import read_scored
 from rulebook.reports.sections import grids
@@ -34,6 +35,7 @@ from rulebook.reports.sections.strategy import PolicyStudy, Sources, study_polic
 from rulebook.reports.sections.study import VERIFIED_ROWS, Study, study_model
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import DEFAULTS, ReadOptions
+from rulebook.tables.sample import read_sample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,13 +120,23 @@ def _on_predictions(
     )
     study = study_model(model, samples, baseline, options)
     pictures |= _charts(study)
+    cards = []
+    if is_card(model):
+        cards = [
+            card_figures(model, s.table, read_sample(s.table, model.target, s.table.weights))
+            for s in samples
+        ]
+        pictures["bands"] = card_charts.bands_chart(cards[-1])
+    if model.scale:
+        pictures["points"] = card_charts.points_chart(samples[-1])
     depth, no_tree = options.max_depth, None
     try:
-        pictures["tree"], depth = page_svg(judged, rule_counts(judged, samples[0].table), depth)
+        if not cards:
+            pictures["tree"], depth = page_svg(judged, rule_counts(judged, samples[0].table), depth)
     except NoGraphvizError as error:
         no_tree = str(error)
     notes = [note for sample in samples for note in sample.table.notes] + [no_tree or ""]
-    return study, _content(study) | {"no_tree": no_tree, "depth": depth}, notes
+    return study, _content(study) | {"no_tree": no_tree, "depth": depth, "cards": cards}, notes
 
 
 def _content(study: Study) -> dict[str, Any]:

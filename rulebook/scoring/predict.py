@@ -40,21 +40,26 @@ class Scores:
     raw: NDArray[np.float64] | None  # an ensemble's scores, rows x scores
     predictor: Predictor
     table: Table
+    strategy_of: Model | None = None
 
     @cached_property
     def final(self) -> Scores:
         """Those of the list that has the last word."""
-        model = self.predictor.model
+        model = self.strategy_of or self.predictor.model
         if model.strategy is None:
             return self
         return predictor_of(model.final).score(self.passed_to(model.final))
+
+    def beneath(self, model: Model) -> Scores:
+        """The same predictions, with the strategy of a model that predicts alike."""
+        return replace(self, strategy_of=model)
 
     def passed_to(self, stage: Model) -> Table:
         """The table, with the answers that a later stage reads as columns."""
         columns = dict(self.table.columns)
         for declared in stage.used_inputs:
             if declared.name in (DECIDED_VALUE, DECIDED_RULE) or (
-                declared.name in PREDICTED and self.predictor.model.strategy
+                declared.name in PREDICTED and (self.strategy_of or self.predictor.model).strategy
             ):
                 columns[declared.name] = Column(declared, self.answer(declared.name))
         return replace(self.table, columns=columns)
@@ -118,7 +123,7 @@ class Predictor:
             rule = self._body.leaves(table, n_jobs)[0]
             if override is not None:
                 rule = np.where(override < n_overrides, override, rule + n_overrides)
-            return Scores(self.outcomes.values[rule], rule, None, self, table)
+            return Scores(self.outcomes.values.take(rule), rule, None, self, table)
         raw, rule = self._raw_scores(body, table, n_jobs), np.full(table.n_rows, -1, np.int32)
         decision = (
             _first_maximum(raw)

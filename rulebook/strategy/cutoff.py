@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rulebook.arrays import Floats
+from rulebook.compile.row import RowScorer
 from rulebook.display import amount, counted, percent
 from rulebook.edit.cutoffs import APPROVE_OR_DECLINE, CutoffList, risk_score, with_threshold
 from rulebook.errors import RulebookError
@@ -23,8 +24,6 @@ from rulebook.evaluation.tally import (
     TableRows,
     Tally,
     read_rows,
-    row_slots,
-    slots_of,
 )
 from rulebook.ir.conditions import Compare, Constant, Expression, IsMissing, Name
 from rulebook.ir.model import POINTS_TOTAL, Model
@@ -106,12 +105,14 @@ def set_cutoffs(
                 [f"The approved rows earn {amount(profit)}, the most of any cut-off."],
             )
         policy = listed.written(ladder.conditions(steps))
-    idle, rules = idle_actions(policy), policy.final.named_rules
-    policy = listed.with_rules(
-        [r for i, r in enumerate(rules) if i not in idle or r in listed.kept]
-    )
-    actions = Scores(scores.decision, scores.rule, scores.raw, predictor_of(policy), scores.table)
-    tally = rows.outcomes.tally(row_slots(policy, actions), len(slots_of(policy)))
+    rules, deciding = policy.final.named_rules, scores.beneath(policy).final.rule
+    tally = rows.outcomes.tally(deciding, len(rules) + 1)
+    blank = policy.view(RowScorer).decide({}).action_rule
+    # A rule that no row can reach would be an error of `check`.
+    if any(not cells.any() and r.name != blank for r, cells in zip(rules, tally, strict=False)):
+        idle = [number for number in idle_actions(policy) if rules[number] not in listed.kept]
+        policy = listed.with_rules([rule for i, rule in enumerate(rules) if i not in idle])
+        tally = np.delete(tally, idle, axis=0)
     ledger = Ledger(policy, rows.basis, rows.periods, tally)
     if shares:
         got = (figures.share for _, figures in ledger.by_action())
@@ -200,11 +201,7 @@ class _Ladder:
         self._model, self._rows, self._scores = listed.model, rows, levels.scores
         n_actions, n_levels = len(listed.actions), len(levels.scores)
         fixed = listed.with_rules([*listed.above, *listed.beneath])
-        rule = (
-            predictor_of(fixed.final)
-            .score(replace(scores, predictor=predictor_of(fixed)).passed_to(fixed.final))
-            .rule
-        )
+        rule = scores.beneath(fixed).final.rule
         actions = fixed.final.target.classes
         # A row's kind is the action that a fixed rule gives it, or `n_actions` if none does.
         kinds = [

@@ -55,7 +55,7 @@ class DatasetOptions(OptionGroup):
         (),
         metavar="COL=+|-",
         repeats=True,
-        algorithms=("cart", "boosting", "distill"),
+        algorithms=("cart", "boosting", "distill", "scorecard"),
     )
     first_split: str | None = option(
         "The column to split on first, perhaps with its cut or labels, as in age=30.",

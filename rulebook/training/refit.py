@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulebook.arrays import Mask
 from rulebook.display import counted, listing
 from rulebook.edit.naming import rule_title
 from rulebook.errors import RulebookError
@@ -24,7 +25,8 @@ from rulebook.options import option_name
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.directions import recorded_directions
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.sample import read_sample, unusable_rows
+from rulebook.tables.sample import Sample, read_sample, unusable_rows
+from rulebook.tables.table import Table
 from rulebook.training.measure import measured_outcomes
 from rulebook.training.tasks import task_for, with_smoothing
 
@@ -52,15 +54,7 @@ def refit(
             "An ensemble's members depend on each other and on their samples, so they cannot be "
             f"measured again one by one. Use `fit` with {option_name('keep')} to learn them afresh."
         )
-    table = read_answered(model, data, reading, sample_weight=sample_weight)
-    sample = read_sample(table, model.target, table.weights)
-    unlisted = table.columns[model.target.name].is_unlisted()
-    used = ~np.any([unlisted, *unusable_rows(sample, model.target).values()], axis=0)
-    if not used.any():
-        raise RulebookError(
-            f"No row has a usable value in {print_name(model.target.name)}, and a weight above 0. "
-            "Give a table with the true answers."
-        )
+    table, sample, used = answered_rows(model, data, reading, sample_weight)
     deciding = predictor_of(model).score(table).rule[used]
     task, sample = task_for(model.target, sample.take(np.flatnonzero(used)))
     task = with_smoothing(task, recorded_setting(model, "smoothing", 0.0), sample)
@@ -115,3 +109,19 @@ def _summary(
     ]
     if outvoted:
         yield f"Decisions are kept, but another class is more common in {listing(outvoted)}."
+
+
+def answered_rows(
+    model: Model, data: Any, reading: ReadOptions | None, sample_weight: str | None
+) -> tuple[Table, Sample, Mask]:
+    """The table, its answers, and the rows that can be learned from."""
+    table = read_answered(model, data, reading, sample_weight=sample_weight)
+    sample = read_sample(table, model.target, table.weights)
+    unlisted = table.columns[model.target.name].is_unlisted()
+    used = ~np.any([unlisted, *unusable_rows(sample, model.target).values()], axis=0)
+    if not used.any():
+        raise RulebookError(
+            f"No row has a usable value in {print_name(model.target.name)}, and a weight above 0. "
+            "Give a table with the true answers."
+        )
+    return table, sample, used

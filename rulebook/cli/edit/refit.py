@@ -12,6 +12,7 @@ from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 
 _DATA = typer.Argument(metavar="DATA", help="Rows with their true answers.")
+_HOLD = typer.Option(metavar="NAME", help="A part of a scorecard whose points stay. May repeat.")
 _WEIGHT = typer.Option(metavar="COL", help="The column of row weights. Default: that of the fit.")
 
 
@@ -21,10 +22,11 @@ def command(
     data: Annotated[Path, _DATA],
     output: OutputPath = None,
     sample_weight: Annotated[str | None, _WEIGHT] = None,
+    hold: Annotated[list[str] | None, _HOLD] = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Measure the shares and values of edited rules again.
+    """Measure the shares, values or points of edited rules again.
 
     Conditions, classes and reasons stay as written. To learn new conditions and keep the
     overrides, lets and tests, use `fit --keep`.
@@ -33,8 +35,8 @@ def command(
         rulebook refit examples/policy.rules examples/credit_data.csv -o measured.rules
     """
     from rulebook.edit.formatting import verified_text
-    from rulebook.training.refit import refit
+    from rulebook.learners.refit import refit_model
 
-    result = refit(load_model(book), data, reading, sample_weight)
+    result = refit_model(load_model(book), data, reading, sample_weight, hold or ())
     emit_rules(verified_text(result.model), output)
     note(str(result))

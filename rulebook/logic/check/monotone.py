@@ -9,9 +9,12 @@ from itertools import islice
 from rulebook.compile.row import Decision, RowScorer
 from rulebook.edit.naming import rule_title
 from rulebook.errors import RulebookError
+from rulebook.ir.conditions import Compare, Constant, Name
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Combine, Else, Outcome, Rule, RuleList
+from rulebook.ir.schema import Kind, Value
 from rulebook.language.diagnostics import Diagnostic, Severity
+from rulebook.language.identity import is_card
 from rulebook.language.literals import print_name, print_row, print_value
 from rulebook.options import given, option_name
 from rulebook.solver.monotone import rising_steps
@@ -44,7 +47,7 @@ def monotone_findings(model: Model, directions: Mapping[str, int]) -> Iterator[D
 
 def _breaches(model: Model, name: str, direction: int) -> Iterator[Diagnostic]:
     """An ensemble is monotone if each member is. Only real rows can show that it is not."""
-    scorer, seen = model.view(RowScorer), set()
+    scorer, seen, codes = model.view(RowScorer), set(), _special_codes(model, name)
     for listed, levels in _levels(model):
         rules: list[Rule | Else] = [*model.overrides, *listed.rules, listed.otherwise]
 
@@ -52,7 +55,9 @@ def _breaches(model: Model, name: str, direction: int) -> Iterator[Diagnostic]:
             return not direction * (levels[higher] - levels[lower]) >= 0
 
         for step in rising_steps(model, listed, name, turns):
-            if (id(listed), step[:2]) in seen:
+            if (id(listed), step[:2]) in seen or (
+                step.row and codes & {step.row.get(name), step.raised}
+            ):
                 continue
             seen.add((id(listed), step[:2]))
             span = rules[step.higher].span
@@ -74,6 +79,18 @@ def _breaches(model: Model, name: str, direction: int) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Severity.WARNING, "monotone", message, span, "Look at this rule yourself."
             )
+
+
+def _special_codes(model: Model, name: str) -> set[Value]:
+    """Numbers with a scorecard's band to themselves. Like a blank, they are not in the order."""
+    codes: set[Value] = set()
+    is_number = any(one.name == name and one.kind is Kind.NUMBER for one in model.inputs)
+    for listed in model.lists if is_number and is_card(model) else ():
+        for rule in listed.rules:
+            match rule.condition:
+                case Compare(Name(tested), "=", Constant(code)) if tested == name:
+                    codes.add(code)
+    return codes
 
 
 def _levels(model: Model) -> Iterator[tuple[RuleList, list[float]]]:

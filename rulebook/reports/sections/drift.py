@@ -47,6 +47,8 @@ def drifts(model: Model, train: ScoredTable, test: ScoredTable) -> list[Drift]:
     if model.rule_list:
         rows = (np.array([rule.rows for rule in one.evaluation.rules]) for one in (train, test))
         outputs = psi("(rows per rule)", *rows)
+    elif model.scale:
+        outputs = psi("(points)", *_number_counts(train.scores.points, test.scores.points))
     else:
         outputs = psi("(predictions)", *_number_counts(train.scores.decision, test.scores.decision))
     inputs = [of(declared.name, declared.name) for declared in model.used_inputs]

@@ -1,0 +1,1 @@
+"""Points scorecards: sums over bands of the inputs."""

@@ -1,0 +1,135 @@
+"""The few bins of each column, between which a band may begin. Their edges are round already."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebook.arrays import Floats, Mask
+from rulebook.distillation.synthetic import encoded_values
+from rulebook.distillation.thresholds import round_neighbours
+from rulebook.ir.schema import Input, Kind
+from rulebook.ir.valuesets import ValueSet, compared
+from rulebook.tables.table import Column
+
+N_BINS = 40
+MISSING_BIN = N_BINS - 1
+_MOST_SPECIAL = 6
+# Quantiles that crowd towards both ends, where a rare event's risk lies.
+_LEVELS = (1 - np.cos(np.linspace(0, np.pi, 31))) / 4 + np.linspace(0, 0.5, 31)
+_LABEL_ROWS = 20  # the fewest of a label that a band names, in all but small tables
+_NINES = re.compile(r"-?9{2,}[0-9]")
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """The first `n_ranked` bins are in order. Special codes follow, and blanks are last."""
+
+    declared: Input
+    n_ranked: int
+    cuts: Floats  # of a column with an order
+    specials: Sequence[float] = ()
+    of_code: NDArray[np.uint8] | None = None  # of labels, with the unlisted one
+
+    def of(self, column: Column) -> NDArray[np.uint8]:
+        if self.of_code is not None:
+            return np.append(self.of_code, np.uint8(MISSING_BIN)).take(column.values)
+        values = encoded_values(column)
+        found = self.cuts.searchsorted(values).astype(np.uint8)
+        for place, code in enumerate(self.specials, self.n_ranked):
+            found[values == code] = place
+        found[np.isnan(values)] = MISSING_BIN
+        return found
+
+    def values(self, holds: Mask) -> ValueSet:
+        declared, ranked = self.declared, holds[: self.n_ranked]
+        if self.of_code is not None:
+            codes = np.flatnonzero(holds[self.of_code]).tolist()
+            return ValueSet.of_codes(codes, declared.n_codes, bool(holds[MISSING_BIN]))
+        if declared.is_coded:
+            ranks = np.arange(len(declared.labels) or 2)
+            codes = np.flatnonzero(ranked[self.cuts.searchsorted(ranks)]).tolist()
+            return ValueSet.of_codes(codes, declared.n_codes, bool(holds[MISSING_BIN]))
+        cuts = tuple(self.cuts[ranked[:-1] != ranked[1:]].tolist())
+        values = ValueSet(bool(ranked[0]), cuts, bool(holds[MISSING_BIN]))
+        for place, code in enumerate(self.specials, self.n_ranked):
+            point = compared("=", code, declared.kind)
+            values = values | point if holds[place] else values - point
+        return values
+
+
+def label_bins(column: Column, declared: Input, y: Floats, weight: Floats) -> Bins:
+    """Labels in the order of their mean answer. Rare and unseen ones share a bin."""
+    codes, size = column.values + 1, declared.n_codes + 1
+    rows, whole, total = (np.bincount(codes, by, size)[1:] for by in (None, weight, weight * y))
+    is_rare = rows < max(min(_LABEL_ROWS, len(y) // 100), 1)
+    prior = _LABEL_ROWS * weight.mean()
+    for sums in (whole, total):
+        sums[is_rare] = sums[is_rare].sum()
+    means = (total + prior * np.average(y, weights=weight)) / (whole + prior)
+    if not rows[is_rare].any():  # an unseen label goes with the rarest
+        means[is_rare] = means[np.where(is_rare, np.inf, rows).argmin()]
+    _, ranks = np.unique(means, return_inverse=True)
+    if ranks.max() >= len(_LEVELS):
+        before = np.append(0, np.bincount(ranks, rows).cumsum()[:-1])
+        _, ranks = np.unique(
+            (before * len(_LEVELS) // (rows.sum() + 1))[ranks], return_inverse=True
+        )
+    return Bins(declared, int(ranks.max()) + 1, np.empty(0), (), ranks.astype(np.uint8))
+
+
+def ranked_bins(column: Column, declared: Input, named: Sequence[float]) -> Bins:
+    values = np.sort(encoded_values(column))
+    values = values[: values.searchsorted(np.nan)]
+    specials = []
+    if declared.kind is Kind.NUMBER:
+        specials = [code for code in named if code in values] + _found_codes(values)
+        specials = list(dict.fromkeys(specials))[:_MOST_SPECIAL]
+        values = values[~np.isin(values, specials)] if specials else values
+    cuts = np.unique(_round_cuts(values, declared))
+    return Bins(declared, len(cuts) + 1, cuts, specials)
+
+
+def _found_codes(values: Floats) -> list[float]:
+    """Repeated values such as -999 or 99999 that lie far outside all the others."""
+    found = []
+    for ordered in (values, values[::-1]):
+        while len(ordered) and _NINES.fullmatch(f"{ordered[0]:.0f}") and ordered[0].is_integer():
+            rest = ordered[np.count_nonzero(ordered == ordered[0]) :]
+            middle = rest[len(rest) // 2] if len(rest) else ordered[0]
+            is_apart = len(rest) and abs(ordered[0] - rest[0]) > abs(rest[0] - middle)
+            if not is_apart or len(ordered) - len(rest) < 2:
+                break
+            found.append(float(ordered[0]))
+            ordered = rest
+    return found
+
+
+def _round_cuts(values: Floats, declared: Input) -> list[float]:
+    """For each quantile, the roundest cut that stays nearer to it than to the next."""
+    ends = np.flatnonzero(np.diff(values))  # the last place of each value
+    if len(ends) >= len(_LEVELS):
+        at = (_LEVELS[1:-1] * len(values)).astype(int)
+        near = ends.searchsorted(at).clip(1, len(ends) - 1)
+        ends = np.unique(
+            np.where(at - ends[near - 1] < ends[near] - at, ends[near - 1], ends[near])
+        )
+    if declared.is_coded or not len(ends):
+        return list(values[ends].tolist())
+    around = np.array([-1, *ends, len(values) - 1])
+    reach = np.minimum(np.diff(around)[:-1], np.diff(around)[1:]) * 2 // 5
+    cuts = []
+    for end, lowest, above in zip(
+        ends, values[ends - reach], values[ends + reach + 1], strict=True
+    ):
+        own = float(values[end])
+        near_by = (
+            c for pair in round_neighbours(own or float(above) / 2, declared.kind) for c in pair
+        )
+        is_few = lowest == own and own.is_integer() and above - own <= 1
+        cuts.append(own if is_few else next((c for c in near_by if lowest <= c < above), own))
+    return cuts
