@@ -25,6 +25,7 @@ test: $(VENV)/.dev
 test-bounds: $(VENV)/.dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/bounds $(BIN)/pytest --quiet --numprocesses auto \
 		tests/trees tests/ensembles tests/scoring tests/distillation tests/evaluation tests/scorecards \
+		tests/mining \
 		tests/importers/test_reachable.py
 
 lint: $(VENV)/.dev

@@ -120,3 +120,34 @@ def show(case: str, ours: float, peer: str, theirs: float, target: float | None 
 def _time(elapsed: float) -> str:
     scale, unit = (1, "s ") if elapsed >= 1 else (1e3, "ms") if elapsed >= 1e-3 else (1e6, "us")
     return f"{elapsed * scale:7.2f} {unit}"
+
+
+def make_transactions(rows: int, seed: int = 0) -> tuple[pd.DataFrame, list[pd.Series]]:
+    """Card payments with 0.3% fraud, most of it in four patterns; and the rows of each pattern."""
+    random = np.random.default_rng(seed)
+    countries = np.array(["GB", "US", "DE", "FR", "NG", "BR", "IN", "JP"])
+    home = random.choice(countries, rows)
+    table = pd.DataFrame(
+        {
+            "time": pd.Timestamp("2025-01-01")
+            + pd.to_timedelta(random.integers(0, 90 * 86_400, rows), "s"),
+            "amount": random.lognormal(3.8, 1.1, rows).round(2),
+            "card_country": home,
+            "ip_country": np.where(
+                random.random(rows) < 0.03, random.choice(countries, rows), home
+            ),
+            "merchant": random.choice([f"type {i}" for i in range(20)], rows),
+            "channel": random.choice(["shop", "web", "phone"], rows, p=[0.6, 0.3, 0.1]),
+            "account_days": random.integers(0, 2000, rows),
+            "failed_logins": random.poisson(0.3, rows),
+            **{f"other_{i}": random.normal(size=rows).round(3) for i in range(4)},
+        }
+    )
+    patterns = [
+        (table.time.dt.hour < 4) & (table.amount > 500) & (table.channel == "web"),
+        (table.card_country != table.ip_country) & (table.amount > 300),
+        (table.account_days < 30) & (table.merchant == "type 7"),
+        (table.failed_logins >= 3) & (table.channel == "web"),
+    ]
+    table[TARGET] = random.random(rows) < np.where(np.any(patterns, axis=0), 0.7, 0.0005)
+    return table, patterns

@@ -6,14 +6,25 @@ from typing import TYPE_CHECKING, Any
 from rulebook.errors import RulebookError, RulebookWarning
 
 if TYPE_CHECKING:
-    from rulebook.api import cross_validate, diff, distill, fit, from_model, load, parse, scorecard
+    from rulebook.api import (
+        cross_validate,
+        diff,
+        distill,
+        fit,
+        from_model,
+        load,
+        mine,
+        parse,
+        scorecard,
+        slices,
+    )
     from rulebook.book import Rulebook
     from rulebook.tables.to_pandas import read_table
 
 __version__ = "0.1.0"
 __all__ = [
     "Rulebook", "RulebookError", "RulebookWarning", "cross_validate", "diff", "distill", "fit",
-    "from_model", "load", "parse", "read_table", "scorecard",
+    "from_model", "load", "mine", "parse", "read_table", "scorecard", "slices",
 ]  # fmt: skip
 
 _HOMES = {"Rulebook": "book", "read_table": "tables.to_pandas"}

@@ -10,12 +10,15 @@ from rulebook.evaluation.options import JudgingOptions
 from rulebook.files import PathLike
 from rulebook.language.storage import read_rule_text
 from rulebook.logic.check.run import load_rules
+from rulebook.mining.options import MineOptions, SliceOptions
 from rulebook.options import given_options, take_options
 from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from rulebook.learners.cross_validation import CrossValidation
     from rulebook.logic.diff.result import Difference
 
@@ -82,6 +85,25 @@ def scorecard(data: Any, target: str, *, keep: BookLike | None = None, **options
 
     kept = None if keep is None else model_of(keep)
     return Rulebook(*fit_model(data, target, *with_reading(ScorecardOptions, options), kept))
+
+
+def mine(data: Any, target: str, *, existing: BookLike | None = None, **options: Any) -> Rulebook:
+    """Mine alert rules that stand alone. Options are those of `rulebook mine`, with underscores.
+
+    The new rules are added to those of `existing`. `.training` has the held-out figures.
+    """
+    from rulebook.mining.mine import mine_model
+
+    live = None if existing is None else model_of(existing)
+    return Rulebook(*mine_model(data, target, *with_reading(MineOptions, options), live))
+
+
+def slices(data: Any, loss: Any, **options: Any) -> pd.DataFrame:
+    """The short segments with the highest loss. `loss` is a number for each row, or a column."""
+    from rulebook.mining.slices import find_slices
+
+    frame: pd.DataFrame = find_slices(data, loss, *with_reading(SliceOptions, options)).to_frame()
+    return frame
 
 
 def from_model(model: Any, data: Any = None, **options: Any) -> Rulebook:

@@ -22,6 +22,7 @@ from rulebook.language.printer import print_model
 from rulebook.language.storage import read_rule_text, save_rule_text
 from rulebook.language.validation import validated
 from rulebook.logic.check.run import check_model, load_rules
+from rulebook.mining.options import SliceOptions
 from rulebook.options import Options, refuse_unknown, take_options
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
 
     from rulebook.databases.verify.run import Verification
     from rulebook.evaluation.error_curves import ErrorCurve
-    from rulebook.evaluation.evaluate import Evaluation
-    from rulebook.evaluation.ledger import Ledger
     from rulebook.explain.explain import Explanations
     from rulebook.logic.check.findings import Findings
     from rulebook.reports.monitoring import Monitoring
@@ -179,12 +178,19 @@ class Rulebook:
 
         return explain_rows(self.model, _as_table(data), fixed, reading_options(reading))
 
-    def evaluate(self, data: Any, db: str | None = None, **options: Any) -> Evaluation | Ledger:
+    def evaluate(
+        self, data: Any, db: str | None = None, standalone: bool = False, **options: Any
+    ) -> Any:
         """The rules measured against outcomes. Options are those of `rulebook evaluate`.
 
-        With `db`, `data` names a table there. A file that only decides gives just its ledger.
+        With `db`, `data` names a table there. A file that only decides gives just its ledger,
+        and `standalone` each alert rule's own figures.
         """
         judging, reading = with_reading(JudgingOptions, options)
+        if standalone and db is None:
+            from rulebook.evaluation.standalone import measure_standalone
+
+            return measure_standalone(self.model, data, reading, judging)
         if db is not None:
             from rulebook.databases.totals import evaluate_in_engine
 
@@ -221,6 +227,15 @@ class Rulebook:
 
         judging, reading = with_reading(JudgingOptions, options)
         return monitor_model(self.model, data, reference, db, reading, judging)
+
+    def slices(self, data: Any, **options: Any) -> pd.DataFrame:
+        """The short segments in which these rules do worst. Options: as `rulebook slices`."""
+        from rulebook.mining.slices import model_slices
+
+        frame: pd.DataFrame = model_slices(
+            self.model, data, *with_reading(SliceOptions, options)
+        ).to_frame()
+        return frame
 
     def error_curve(self, data: Any, **reading: Any) -> ErrorCurve:
         """An ensemble's error on `data` as its members are added."""

@@ -24,7 +24,7 @@ from rulebook.scoring.predict import Scores, predictor_of, score_data
 from rulebook.tables.arrow import Cells, Factorized
 from rulebook.tables.io.memory import from_objects
 from rulebook.tables.io.open import open_table
-from rulebook.tables.raw_table import RawTable
+from rulebook.tables.raw_table import RawTable, with_column
 
 
 def _parameters(name: str, tasks: set[str], without: set[str]) -> Any:
@@ -68,7 +68,7 @@ class _RuleEstimator(BaseEstimator):
             target += "_"
         y = column_or_1d(y, warn=True)
         check_consistent_length(range(inputs.n_rows), y)
-        data = _with_column(inputs, target, self._answers(y))
+        data = with_column(inputs, target, self._answers(y))
         if task == "class" and isinstance(self.classes_[0], str):  # exactly as they are spelled
             data.declared = {target: Input(target, Kind.LABELS, tuple(self.classes_.tolist()))}
         options = self._options(sample_weight, task)
@@ -95,13 +95,6 @@ class _RuleEstimator(BaseEstimator):
     def _scores(self, X: Any) -> Scores:
         check_is_fitted(self)
         return score_data(self.rulebook_.model, self._source(X, reset=False))
-
-
-def _with_column(source: RawTable, name: str, cells: Cells) -> RawTable:
-    def fetch(place: int) -> Cells:
-        return source.fetch(place) if place < len(source.names) else cells
-
-    return replace(source, names=[*source.names, name], fetch=fetch)
 
 
 class RuleClassifier(ClassifierMixin, _ClassParameters, _RuleEstimator):  # type: ignore[misc, valid-type]

@@ -24,10 +24,10 @@ from rulebook.errors import RulebookError
 from rulebook.options import command_line
 
 _GROUPS = {
-    "learn": ("fit", "distill", "scorecard", "import", "crossval"),
+    "learn": ("fit", "distill", "scorecard", "mine", "import", "crossval"),
     "apply": ("predict", "explain", "export", "verify"),
     "edit": ("check", "fmt", "simplify", "diff", "refit"),
-    "review": ("evaluate", "cutoff", "monitor", "report"),
+    "review": ("evaluate", "cutoff", "monitor", "slices", "report"),
 }
 COMMANDS = {name: group for group, names in _GROUPS.items() for name in names}
 # The one input that a command's output may replace: a rule file, by its next version.
@@ -35,6 +35,7 @@ _REWRITTEN = {
     "fit": "keep",
     "distill": "keep",
     "scorecard": "keep",
+    "mine": "existing",
     "simplify": "book",
     "refit": "book",
     "cutoff": "book",
@@ -95,9 +96,10 @@ def _protect_inputs(name: str, arguments: dict[str, Any]) -> None:
     if output is None or not os.path.isfile(output):
         return
     for key, given in arguments.items():
-        is_input = isinstance(given, Path) and key not in ("output", _REWRITTEN.get(name))
-        if is_input and _is_same_file(given, output):
-            raise RulebookError(f"-o would overwrite the input {given}. Choose another file.")
+        for path in given if isinstance(given, list | tuple) else [given]:
+            is_input = isinstance(path, Path) and key not in ("output", _REWRITTEN.get(name))
+            if is_input and _is_same_file(path, output):
+                raise RulebookError(f"-o would overwrite the input {path}. Choose another file.")
 
 
 def _is_same_file(given: Path, output: Path) -> bool:

@@ -29,7 +29,6 @@ from rulebook.training.dataset import Dataset, prepare
 from rulebook.training.folds import assign_folds
 from rulebook.training.keeping import as_declared_in, put_beneath
 from rulebook.training.record import with_record
-from rulebook.training.stand_ins import without_unnamed_labels
 from rulebook.training.tasks import (
     MOST_SMOOTHED_CLASSES,
     Classes,
@@ -59,7 +58,7 @@ def distill_model(
         dataset = _beneath_overrides(dataset, keep, source)
     distilled = distill_dataset(dataset, options, imitation)
     if keep is not None:
-        distilled.model = without_unnamed_labels(distilled.model)
+        distilled.model = dataset.on_raw_columns(distilled.model)
         put_beneath(keep, distilled, source)
     is_answered = imitation is None or imitation.truth is not None or not dataset.target.classes
     distilled.shown_on = source if is_answered else conform(source, distilled.model.used_inputs)

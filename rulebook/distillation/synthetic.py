@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rulebook.arrays import Floats, Integers
 from rulebook.ir.schema import Kind
 from rulebook.tables.table import Column, Table
-from rulebook.training.columns import LARGEST
+from rulebook.training.inputs.columns import LARGEST
 
 _SWAP_CHANCE = 0.2  # that a cell is taken from another row of the same stratum
 _JITTER = 0.07  # how far a ranked value moves, as a share of the rows

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from rulebook.distillation.synthetic import SyntheticRows
 from rulebook.ensembles.fit import fit_ensemble
 from rulebook.options import given
 from rulebook.scoring.predict import predictor_of
+from rulebook.tables.table import Table
 from rulebook.training.constraints import Limits
 from rulebook.training.dataset import Dataset
 from rulebook.training.tasks import Classes
@@ -81,21 +83,28 @@ class EnsembleTeacher:
         )
 
 
-def softened_answers(dataset: Dataset, seed: int) -> Floats:
-    """Each row's event or number, moved towards what a quickly boosted model gives it.
-
-    A learner that fits these gains less from the rows that are events by chance.
-    """
-    y, classes = dataset.events.astype(float), dataset.target.classes
+def quick_teacher(dataset: Dataset, seed: int) -> Callable[[Table], Floats] | None:
+    """From a table to each row's probability of the event, or number. None if rows are too few."""
+    y, classes = dataset.events, dataset.target.classes
     rarest = int(min(y.sum(), len(y) - y.sum())) if classes else len(y)
     if rarest < _FEWEST_TO_SOFTEN or not dataset.inputs:
-        return y
+        return None
     task = Classes(np.ones(2)) if classes else dataset.task
     plain = dataset.changed(task=task, limits=Limits(dataset.limits.monotone))
     options = _stopped(plain, _FOR_RANKING if classes else _FOR_NUMBERS, rarest, seed, _HASTE)
-    scores = predictor_of(fit_ensemble(plain, options).model).score(dataset.table, dataset.threads)
-    said = scores.decision if dataset.event is None else scores.probability_of(dataset.event)
-    return np.asarray(y + _TEACHERS_SHARE * (said - y))
+    predictor = predictor_of(fit_ensemble(plain, options).model)
+
+    def answers(table: Table) -> Floats:
+        scores = predictor.score(table, dataset.threads)
+        return scores.decision if dataset.event is None else scores.probability_of(dataset.event)
+
+    return answers
+
+
+def softened_answers(dataset: Dataset, seed: int) -> Floats:
+    """A learner that fits these gains less from the rows that are events by chance."""
+    y, teacher = dataset.events.astype(float), quick_teacher(dataset, seed)
+    return y if teacher is None else y + _TEACHERS_SHARE * (teacher(dataset.table) - y)
 
 
 def _stopped(

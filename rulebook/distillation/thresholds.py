@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +13,13 @@ from rulebook.distillation.search.annealing import Found
 from rulebook.distillation.search.bins import RankedBins
 from rulebook.distillation.search.structs import Constraints
 from rulebook.distillation.training_set import TrainingSet
-from rulebook.ir.schema import Kind
-from rulebook.ir.valuesets import ValueSet, before
-from rulebook.training.columns import LARGEST, Features
-from rulebook.training.thresholds import cuts_for
+from rulebook.ir.valuesets import ValueSet
+from rulebook.training.inputs.columns import LARGEST, Features
+from rulebook.training.thresholds import cuts_for, round_neighbours
 
 _ROUNDING = 0.3  # what a rounder threshold may lose, as a share of a condition's penalty
 _REACH = 4  # how many bins a threshold may move
 _CLEAN_ROWS = 20  # a boundary is sharp if it is right about this many real rows on each side
-_UNITS = {Kind.DATE: "datetime64[D]", Kind.TIMESTAMP: "datetime64[us]"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,26 +162,3 @@ def _round_cut(features: Features, column: int, gaps: _Gaps, slack: float) -> fl
         if gaps.loss(cut) <= slack:
             return cut
     return float(cuts_for(features, np.array([column]), below, above)[0])
-
-
-def round_neighbours(position: float, kind: Kind) -> Iterator[list[float]]:
-    """Pairs of round cuts on each side of a position, the roundest first."""
-    return _round_numbers(position) if kind is Kind.NUMBER else _period_ends(position, kind)
-
-
-def _round_numbers(value: float) -> Iterator[list[float]]:
-    """The multiples on each side of a value of 1000, 500, 100, 50 and so on."""
-    exact = Decimal(value)
-    for exponent in range(exact.adjusted(), exact.adjusted() - 15, -1):
-        for step in (Decimal(10).scaleb(exponent), Decimal(5).scaleb(exponent)):
-            lower = math.floor(exact / step) * step
-            yield [float(lower), float(lower + step)]
-
-
-def _period_ends(position: float, kind: Kind) -> Iterator[list[float]]:
-    """The ends of the years on each side of a date or timestamp, then of the months and days."""
-    if unit := _UNITS.get(kind):
-        moment = np.array(int(position)).astype(unit)
-        for period in "YMD":
-            starts = (moment.astype(f"datetime64[{period}]") + np.arange(2)).astype(unit)
-            yield [before(float(start), kind) for start in starts.astype(np.int64)]

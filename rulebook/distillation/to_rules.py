@@ -19,15 +19,15 @@ from rulebook.ir.valuesets import EVERYTHING, ValueSet
 from rulebook.logic.simplify.run import simplification
 from rulebook.tables.sample import Sample, all_rows
 from rulebook.training.dataset import Dataset
+from rulebook.training.inputs.stand_ins import takes_unseen
 from rulebook.training.measure import measured_again
-from rulebook.training.stand_ins import takes_unseen
 
 Tests = Sequence[tuple[int, ValueSet]]  # (column, the values that match)
 
 
 def write_model(dataset: Dataset, rules: Sequence[Tests]) -> Model:
     pending = Outcome(dataset.target.classes[0] if dataset.target.classes else 0.0)
-    listed = numbered_list([_condition(dataset, tests) for tests in rules], pending)
+    listed = numbered_list([condition_for(dataset, tests) for tests in rules], pending)
     model = measured_again(dataset.model(listed), dataset)
     if dataset.limits.monotone and dataset.limits.first_split is None:
         model = simplification(model).after  # rules that were pooled can often be joined
@@ -48,8 +48,11 @@ def with_shares_of(model: Model, dataset: Dataset, answers: Floats) -> Model:
     return with_model_outcomes(model, [replace(old, shares=new.shares) for old, new in pairs])
 
 
-def _condition(dataset: Dataset, tests: Tests) -> Expression:
-    """The tests in the order of the table's columns, those on one column merged."""
+def condition_for(dataset: Dataset, tests: Tests, shortest: bool = False) -> Expression:
+    """The tests in the order of the table's columns, those on one column merged.
+
+    An unseen label goes with the rare ones or, if `shortest`, so that the fewest are named.
+    """
     merged: dict[int, ValueSet] = {}
     for column, values in sorted(tests, key=lambda test: test[0]):
         merged[column] = merged.get(column, EVERYTHING) & values
@@ -59,8 +62,8 @@ def _condition(dataset: Dataset, tests: Tests) -> Expression:
         if declared.labels:
             chosen = np.array([values.holds(code) for code in range(declared.other_code)])
             # A range of ranks says nothing of an unseen label, which is left to later rules.
-            has_unseen = declared.kind is Kind.LABELS and takes_unseen(
-                chosen, dataset.rarity[column]
+            has_unseen = declared.kind is Kind.LABELS and (
+                chosen.mean() > 0.5 if shortest else takes_unseen(chosen, dataset.rarity[column])
             )
             codes = np.flatnonzero(np.append(chosen, has_unseen)).tolist()
             values = ValueSet.of_codes(codes, declared.n_codes, values.missing)

@@ -13,8 +13,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers
-from rulebook.distillation.search.bins import Bins, RankedBins, gaps_to_cut, label_bins
-from rulebook.distillation.search.structs import LOG_LOSS, MISSING_BIN, MISTAKES, SearchRows
+from rulebook.distillation.search.bins import Bins, RankedBins, gaps_to_cut, label_bins, search_rows
+from rulebook.distillation.search.structs import LOG_LOSS, MISTAKES, SearchRows
 from rulebook.distillation.synthetic import encoded_values, perturb
 from rulebook.distillation.teachers import Teacher
 from rulebook.ir.schema import Kind
@@ -130,23 +130,10 @@ class TrainingSet:
             for (utility, weight), part in ((real, share), (synthetic, 1 - share))
         ]
         prior = np.maximum(parts[0].sum(axis=0), _LIGHTEST) * default_smoothing(n_real) / n_real
-        n_rows = binned.shape[1]
-        padding = -n_rows % 64
-        return SearchRows(
-            np.ascontiguousarray(np.pad(binned, ((0, 0), (0, padding)))),
-            np.array([bins.count for bins in self.bins], np.int64),
-            np.array([isinstance(bins, RankedBins) for bins in self.bins]),
-            (binned == MISSING_BIN).any(axis=1),
-            np.ascontiguousarray(np.concatenate(parts, dtype=np.float32)),
-            np.packbits(np.arange(n_rows + padding) < n_rows, bitorder="little").view(np.uint64),
-            len(real[1]),
-            np.pad(
-                real_rows.sample.y == given(self.dataset.event, np.nan), (0, len(synthetic[1]))
-            ).view(np.uint8),
-            self.objective,
-            prior * (self.objective == LOG_LOSS),
-            self._bonus,
-        )
+        is_event = real_rows.sample.y == given(self.dataset.event, np.nan)
+        prior *= self.objective == LOG_LOSS
+        utility = np.concatenate(parts)
+        return search_rows(binned, self.bins, utility, is_event, self.objective, prior, self._bonus)
 
 
 def strata_of(dataset: Dataset) -> Integers:

@@ -43,14 +43,33 @@ def with_lists(model: Model, change: Callable[[RuleList], RuleList]) -> Model:
 
 def with_names(part: Any, names: Mapping[str, str | Expression]) -> Any:
     """An expression, or a field of one, with these names replaced."""
-    if isinstance(part, Name):
-        new = names.get(part.name, part.name)
+
+    def renamed(node: Expression) -> Expression | None:
+        new = names.get(node.name, node.name) if isinstance(node, Name) else None
         return Name(new) if isinstance(new, str) else new
+
+    return rewritten(part, renamed)
+
+
+def rewritten(part: Any, change: Callable[[Expression], Expression | None]) -> Any:
+    """With each outermost part for which `change` gives another in its place."""
     if isinstance(part, tuple):
-        return tuple(with_names(inner, names) for inner in part)
-    if isinstance(part, Constant | str | bool):
+        return tuple(rewritten(inner, change) for inner in part)
+    if isinstance(part, str | bool):
         return part
-    return type(part)(*(with_names(getattr(part, field.name), names) for field in fields(part)))
+    if (new := change(part)) is not None or isinstance(part, Name | Constant):
+        return part if new is None else new
+    return type(part)(*(rewritten(getattr(part, field.name), change) for field in fields(part)))
+
+
+def with_conditions(model: Model, change: Callable[[Expression], Expression]) -> Model:
+    """With `change` applied to the condition of each rule that predicts, overrides aside."""
+
+    def changed(listed: RuleList) -> RuleList:
+        rules = (replace(rule, condition=change(rule.condition)) for rule in listed.rules)
+        return replace(listed, rules=tuple(rules))
+
+    return with_lists(model, changed)
 
 
 def with_class_order(

@@ -68,6 +68,8 @@ def learner_for(algorithm: str) -> Learner:
 def options_for(chosen: Mapping[str, Any]) -> Any:
     """Options by name, as those of the learner that `algorithm` names; by default, CART."""
     algorithm = chosen.get("algorithm", FitOptions.algorithm)
+    if algorithm == "mine":
+        raise RulebookError("Mined rules are measured on held-out rows by `mine` itself.")
     group = learner_for(algorithm).options
     own = {declared.name for declared in fields(group)}
     for name in sorted(chosen.keys() - own - {"algorithm"}):

@@ -15,6 +15,7 @@ from rulebook.evaluation.classification import Gain
 from rulebook.evaluation.evaluate import classes_grid, confusion_grid, judged_as, rule_counts
 from rulebook.evaluation.intervals import share_interval
 from rulebook.evaluation.per_rule import THIN_ROWS
+from rulebook.evaluation.standalone import MOST_RULES, Standalone, is_alert_list, measure_standalone
 from rulebook.files import PathLike
 from rulebook.ir.model import Model, Setting
 from rulebook.language.identity import fingerprint, is_card
@@ -35,6 +36,7 @@ from rulebook.reports.sections.strategy import PolicyStudy, Sources, study_polic
 from rulebook.reports.sections.study import VERIFIED_ROWS, Study, study_model
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import DEFAULTS, ReadOptions
+from rulebook.tables.raw_table import RawTable
 from rulebook.tables.sample import read_sample
 
 
@@ -89,6 +91,7 @@ def build_report(
         "fingerprint": fingerprint(model),
         "version": version("rulebook"),
         "strategy": strategy,
+        "alerts": _alerts(asked, [*sources.values()][-1][1], options),
         "arguments": [*arguments, *_flags(reading or DEFAULTS, DEFAULTS)],
         "book_path": book_paths[0],
         "baseline_fingerprint": baseline and fingerprint(baseline),
@@ -178,6 +181,13 @@ def _content(study: Study) -> dict[str, Any]:
         "least_overlap": f"{LEAST_OVERLAP:.0%}",
         "tables": tables,
     }
+
+
+def _alerts(model: Model, source: RawTable, options: ReportOptions) -> Standalone | None:
+    has_event = model.event or options.outcome or len(model.target.classes) == 2
+    if not (has_event and is_alert_list(model) and 1 < len(model.final.named_rules) <= MOST_RULES):
+        return None
+    return measure_standalone(model, source, None, options)
 
 
 def _check_tables(study: Study | PolicyStudy) -> dict[str, Any]:

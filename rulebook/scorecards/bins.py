@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Mask
+from rulebook.distillation.search.bins import round_cuts
 from rulebook.distillation.synthetic import encoded_values
-from rulebook.distillation.thresholds import round_neighbours
 from rulebook.ir.schema import Input, Kind
 from rulebook.ir.valuesets import ValueSet, compared
 from rulebook.tables.table import Column
@@ -90,7 +90,7 @@ def ranked_bins(column: Column, declared: Input, named: Sequence[float]) -> Bins
         specials = [code for code in named if code in values] + _found_codes(values)
         specials = list(dict.fromkeys(specials))[:_MOST_SPECIAL]
         values = values[~np.isin(values, specials)] if specials else values
-    cuts = np.unique(_round_cuts(values, declared))
+    cuts = round_cuts(values, declared, _LEVELS[1:-1])
     return Bins(declared, len(cuts) + 1, cuts, specials)
 
 
@@ -107,29 +107,3 @@ def _found_codes(values: Floats) -> list[float]:
             found.append(float(ordered[0]))
             ordered = rest
     return found
-
-
-def _round_cuts(values: Floats, declared: Input) -> list[float]:
-    """For each quantile, the roundest cut that stays nearer to it than to the next."""
-    ends = np.flatnonzero(np.diff(values))  # the last place of each value
-    if len(ends) >= len(_LEVELS):
-        at = (_LEVELS[1:-1] * len(values)).astype(int)
-        near = ends.searchsorted(at).clip(1, len(ends) - 1)
-        ends = np.unique(
-            np.where(at - ends[near - 1] < ends[near] - at, ends[near - 1], ends[near])
-        )
-    if declared.is_coded or not len(ends):
-        return list(values[ends].tolist())
-    around = np.array([-1, *ends, len(values) - 1])
-    reach = np.minimum(np.diff(around)[:-1], np.diff(around)[1:]) * 2 // 5
-    cuts = []
-    for end, lowest, above in zip(
-        ends, values[ends - reach], values[ends + reach + 1], strict=True
-    ):
-        own = float(values[end])
-        near_by = (
-            c for pair in round_neighbours(own or float(above) / 2, declared.kind) for c in pair
-        )
-        is_few = lowest == own and own.is_integer() and above - own <= 1
-        cuts.append(own if is_few else next((c for c in near_by if lowest <= c < above), own))
-    return cuts

@@ -172,3 +172,10 @@ class RawTable:
                 unique += f"_{place}"
             places[unique] = place
         return list(places)
+
+
+def with_column(source: RawTable, name: str, cells: Cells) -> RawTable:
+    def fetch(place: int) -> Cells:
+        return source.fetch(place) if place < len(source.names) else cells
+
+    return replace(source, names=[*source.names, name], fetch=fetch)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from rulebook.arrays import Floats, Integers
 from rulebook.display import counted, percent
 from rulebook.errors import RulebookError
+from rulebook.ir.conditions import names_in
 from rulebook.ir.model import Let, Model
 from rulebook.ir.rewrite import free_name
 from rulebook.ir.rules import Ensemble, RuleList
 from rulebook.ir.schema import Event, Input, Kind, Target, TargetKind
 from rulebook.options import given_fields, option_name, require_applicable
+from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.sample import Sample, one_per_row, read_sample, unusable_rows
 from rulebook.tables.schema.convert import as_labels, typed_table
@@ -26,11 +28,17 @@ from rulebook.tables.spelling import MISSING_MARKERS, listing, shown
 from rulebook.tables.table import Column, Table
 from rulebook.threads import thread_count
 from rulebook.training.class_weights import class_task, event_class
-from rulebook.training.columns import Features
 from rulebook.training.constraints import Limits, read_limits
-from rulebook.training.leaks import leaking
+from rulebook.training.inputs.columns import Features
+from rulebook.training.inputs.derived import read_derivations, with_derived, with_lets
+from rulebook.training.inputs.leaks import leaking
+from rulebook.training.inputs.stand_ins import (
+    declare_inputs,
+    imputed,
+    label_rarity,
+    without_unnamed_labels,
+)
 from rulebook.training.options import DatasetOptions
-from rulebook.training.stand_ins import declare_inputs, imputed, label_rarity
 from rulebook.training.targets import infer_task
 from rulebook.training.tasks import Numbers, Task, task_for
 
@@ -67,6 +75,7 @@ class Dataset:
     cautions: tuple[str, ...] = ()  # those notes that a caller should not miss
     event: int | None = None  # an index into the classes
     limits: Limits = field(default_factory=Limits)
+    lets: tuple[Let, ...] = ()  # of the derived inputs
 
     @property
     def n_rows(self) -> int:
@@ -89,7 +98,27 @@ class Dataset:
 
     @cached_property
     def inputs(self) -> tuple[Input, ...]:
-        return declare_inputs(self._as_read, self.missing)
+        derived = {let.name for let in self.lets}  # a let can have no stand-in
+        declared = declare_inputs(self._as_read, self.missing)
+        return tuple(replace(d, missing_as=None) if d.name in derived else d for d in declared)
+
+    def deriving(self, lets: Sequence[Let]) -> Dataset:
+        """With these lets as further inputs."""
+        if not lets:
+            return self
+        declared = {name: column.declared for name, column in self.table.columns.items()}
+        declared.pop(self.target.name)
+        declared |= {one.name: one for one in self.inputs}
+        for let in self.lets:
+            del declared[let.name]
+        table = with_derived(self.table, list(declared.values()), (*self.lets, *lets))
+        names = (*self.input_names, *(let.name for let in lets))
+        return replace(self, table=table, input_names=names, lets=(*self.lets, *lets))
+
+    def on_raw_columns(self, model: Model) -> Model:
+        """A model of these inputs, as a file that works the derived ones out itself."""
+        sources = [column.declared for column in self.whole_table.columns.values()]
+        return without_unnamed_labels(with_lets(model, self.lets, sources))
 
     @cached_property
     def rarity(self) -> list[Floats]:
@@ -165,7 +194,11 @@ def prepare(
 ) -> Dataset:
     """Read and check a table. Columns in `aside` are read, but are not inputs."""
     check_row_order(data, options.sample_weight, "sample_weight")
-    table, input_names = _read(data, target, options, reading, aside)
+    lets: tuple[Let, ...] = ()
+    if options.derive:
+        data = open_table(data, reading)
+        lets = read_derivations(options.derive, data.names)
+    table, input_names = _read(data, target, options, reading, aside, lets)
     task = infer_task(table.columns[target], options)
     for name, _, limits in given_fields(options):
         require_applicable(option_name(name), "the task", task, limits.get("tasks", (task,)))
@@ -195,7 +228,8 @@ def prepare(
     else:
         number_task, sample = task_for(declared, dataset.sample)
         dataset = replace(dataset, task=number_task, sample=sample)
-    inputs = [table.columns[name].declared for name in input_names]
+    dataset = dataset.deriving(lets)
+    inputs = [dataset.table.columns[name].declared for name in dataset.input_names]
     dataset = replace(dataset, limits=read_limits(options, inputs, declared, reading))
     if (least := dataset.limits.min_events) and dataset.events.sum() < least:
         raise RulebookError(
@@ -212,6 +246,7 @@ def _read(
     options: DatasetOptions,
     reading: ReadOptions | None,
     aside: Iterable[str],
+    lets: Sequence[Let],
 ) -> tuple[Table, tuple[str, ...]]:
     if not isinstance(target, str):
         raise RulebookError("target must be the name of a column, as text.")
@@ -230,7 +265,16 @@ def _read(
     )
     if not table.n_rows:
         raise RulebookError("The table has no rows to learn from.")
-    return table, tuple(name for name in table.columns if name != target and name not in roles)
+    inputs = tuple(name for name in table.columns if name != target and name not in roles)
+    read = {name for let in lets for name in names_in(let.expression)}
+    if target in read:
+        raise RulebookError(f"{option_name('derive')} cannot read the target {shown(target)}.")
+    if lacking := [
+        name for name in (data.names if lets else ()) if name in read - set(table.columns)
+    ]:
+        more = typed_table(data, keep=lacking, exclude=data.names)
+        table = replace(table, columns=table.columns | more.columns)
+    return table, inputs
 
 
 def _classes(column: Column) -> Column:

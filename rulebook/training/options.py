@@ -33,6 +33,13 @@ class DatasetOptions(OptionGroup):
     ordered: Sequence[str] = option(
         "Columns of ranked labels, as in size=low<mid<high.", (), metavar="COL"
     )
+    derive: Sequence[str] = option(
+        "An expression to learn from too, as in `burden: Amount / Income`. It is written as a let.",
+        (),
+        metavar="[NAME:]EXPR",
+        many=True,
+        text=True,
+    )
     sample_weight: str | Sequence[float] | None = option(
         "The column of row weights.", metavar="COL", parse=str
     )

@@ -14,7 +14,6 @@ from rulebook.tables.hashing import table_hash
 from rulebook.training.dataset import Dataset
 from rulebook.training.options import DatasetOptions
 from rulebook.training.result import Training
-from rulebook.training.stand_ins import without_unnamed_labels
 
 Trained = TypeVar("Trained", bound=Training)
 # What a record means if it does not name these, as those of release 0.1 do not.
@@ -49,7 +48,7 @@ def with_record(training: Trained, options: DatasetOptions, dataset: Dataset) ->
     """The result, with its model noting the options and the table that it came from."""
     record = fit_record(options, dataset) | training.recorded
     tell(dataset.cautions)
-    model = without_unnamed_labels(training.model)
+    model = dataset.on_raw_columns(training.model)
     training.model = with_fit_record(model, record, table_hash(dataset.whole_table))
     return training
 

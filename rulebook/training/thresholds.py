@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+from decimal import Decimal
+
 import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers
 from rulebook.ir.schema import Kind
-from rulebook.training.columns import LARGEST, Features
+from rulebook.ir.valuesets import before
+from rulebook.training.inputs.columns import LARGEST, Features
 
 _EXACT_POWERS = 22  # of ten, in a double
 _SECOND = 1_000_000
+_NUMPY_UNITS = {Kind.DATE: "datetime64[D]", Kind.TIMESTAMP: "datetime64[us]"}
 _TIME_UNITS = (1, 1_000, _SECOND, 60 * _SECOND, 3_600 * _SECOND, 86_400 * _SECOND)
 
 
@@ -81,3 +87,26 @@ def _round_times(below: Floats, above: Floats) -> Floats:
             rounded = rounding(middle / unit) * unit
             cuts = np.where((below <= rounded) & (rounded < above), rounded, cuts)
     return cuts
+
+
+def round_neighbours(position: float, kind: Kind) -> Iterator[list[float]]:
+    """Pairs of round cuts on each side of a position, the roundest first."""
+    return _round_numbers(position) if kind is Kind.NUMBER else _period_ends(position, kind)
+
+
+def _round_numbers(value: float) -> Iterator[list[float]]:
+    """The multiples on each side of a value of 1000, 500, 100, 50 and so on."""
+    exact = Decimal(value)
+    for exponent in range(exact.adjusted(), exact.adjusted() - 15, -1):
+        for step in (Decimal(10).scaleb(exponent), Decimal(5).scaleb(exponent)):
+            lower = math.floor(exact / step) * step
+            yield [float(lower), float(lower + step)]
+
+
+def _period_ends(position: float, kind: Kind) -> Iterator[list[float]]:
+    """The ends of the years on each side of a date or timestamp, then of the months and days."""
+    if unit := _NUMPY_UNITS.get(kind):
+        moment = np.array(int(position)).astype(unit)
+        for period in "YMD":
+            starts = (moment.astype(f"datetime64[{period}]") + np.arange(2)).astype(unit)
+            yield [before(float(start), kind) for start in starts.astype(np.int64)]

@@ -14,9 +14,9 @@ from rulebook.ir.valuesets import ValueSet
 from rulebook.options import option_name
 from rulebook.tables.sample import Sample
 from rulebook.tables.table import Column
-from rulebook.training.columns import Features
 from rulebook.training.constraints import FirstSplit
 from rulebook.training.dataset import Dataset
+from rulebook.training.inputs.columns import Features
 from rulebook.trees.algorithms import Growth, growth_for
 from rulebook.trees.grow.builder import TreeBuilder
 from rulebook.trees.options import FitOptions

@@ -21,7 +21,7 @@ from rulebook.ir.phrasing import phrase
 from rulebook.ir.schema import Input
 from rulebook.ir.valuesets import MISSING, NOTHING, ValueSet
 from rulebook.training.dataset import Dataset
-from rulebook.training.stand_ins import takes_unseen
+from rulebook.training.inputs.stand_ins import takes_unseen
 from rulebook.trees.structs import CUT, LEAF, UNDECIDED
 from rulebook.trees.to_rules import short_cuts_of
 from rulebook.trees.tree import Tree

@@ -12,7 +12,7 @@ from rulebook.arrays import Floats, Integers, Records
 from rulebook.ir.flat import Branches, FlatTree
 from rulebook.ir.schema import Input, Label
 from rulebook.training.dataset import Dataset
-from rulebook.training.stand_ins import takes_unseen
+from rulebook.training.inputs.stand_ins import takes_unseen
 from rulebook.training.thresholds import cuts_for
 from rulebook.trees.learner import Learned
 from rulebook.trees.structs import CUT, EACH_LABEL

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Record, Records, Rows
 from rulebook.kernels import inline, lean_kernel
-from rulebook.training.columns import Features, place_of, value_at
 from rulebook.training.hierarchy import Hierarchy
+from rulebook.training.inputs.columns import Features, place_of, value_at
 from rulebook.trees.structs import CUT, LEAF, SUBSET, UNDECIDED
 
 

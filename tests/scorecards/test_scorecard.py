@@ -67,9 +67,10 @@ def test_planted_bands_are_found_and_do_not_zigzag(n_rows):
     card = rulebook.scorecard(table, "bad")
     bands = card.training.bands().to_frame()
     assert card.n_conditions <= 25 and card.check().ok and rulebook.parse(str(card)) == card
-    assert {("age", "missing"), ("debt", "= -9999"), ("age", "<= 30")} <= set(
+    assert {("age", "missing"), ("debt", "= -9999")} <= set(
         zip(bands.member, bands.band, strict=True)
     )
+    assert bands.band[bands.member == "age"].str.endswith("<= 30").any()
     assert "debt and home" in set(bands.member)
     assert turns(card, "wave", np.arange(100.0), table[:30])[0] <= 1
     assert card.predict_proba(table)[True].mean() == approx(table.bad.mean(), abs=0.01)

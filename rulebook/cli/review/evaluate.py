@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,6 +18,7 @@ from rulebook.cli.common import (
     rows_source,
 )
 from rulebook.cli.options import with_options
+from rulebook.errors import RulebookError
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.tables.options import ReadOptions
 
@@ -32,6 +33,9 @@ def command(
     ] = None,
     db: DatabaseUrl = None,
     table: TableName = None,
+    standalone: Annotated[
+        bool, typer.Option("--standalone", help="Show each alert rule on its own, and its overlap.")
+    ] = False,
     output: OutputPath = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -46,7 +50,14 @@ def command(
     """
     model = load_model(book)
     rows, url = rows_source(data, db, table)
-    if url is None:
+    evaluation: Any
+    if standalone:
+        from rulebook.evaluation.standalone import measure_standalone
+
+        if url is not None:
+            raise RulebookError("--standalone compares rules row by row, so it needs DATA.")
+        evaluation = measure_standalone(model, rows, reading, judging)
+    elif url is None:
         from rulebook.evaluation.evaluate import judge_model
 
         evaluation = judge_model(model, rows, reading, judging)

@@ -9,14 +9,24 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Floats
 from rulebook.distillation.search.structs import (
+    ALERTS,
+    BUDGET,
     FIRST,
+    FLOOR,
+    HITS,
     LENGTH,
+    LOAD,
     LOG_LOSS,
     NEW,
     ORIGIN,
+    PRECISION,
+    PRICE,
     REAL,
+    SHORTFALL,
     SQUARED,
+    STIFFNESS,
     SYNTHETIC,
+    WORTH,
     Constraints,
     Draft,
     Pool,
@@ -149,7 +159,11 @@ def tally(
         for word in range(sets.shape[1]):
             sets[UNDECIDED, word] |= draft.decided[rule, word] | draft.decided[resume, word]
         rule = resume
-    return _settle_outcomes(draft, rows)
+    return (
+        _settle_alerts(draft, rows.prior)
+        if rows.objective == ALERTS
+        else _settle_outcomes(draft, rows)
+    )
 
 
 @noinline
@@ -201,6 +215,32 @@ def _settle_outcomes(draft: Draft, rows: SearchRows) -> float:
         for k in range(len(real)):
             earned += outcome[k] * (real[k] + draft.sums[rule, SYNTHETIC, k])
     return earned
+
+
+@inline
+def _settle_alerts(draft: Draft, terms: Floats) -> float:
+    """What the flagged rows are worth, less a price for each that climbs as the budget runs out.
+
+    The price is the floor far below the budget, and PRICE at it. Each hit that the alerts lack for
+    their precision costs SHORTFALL.
+    """
+    worth = hits = load = 0.0
+    for rule in range(draft.n_rules[0]):
+        for kind in range(2):
+            sums = draft.sums[rule, kind]
+            worth, hits, load = worth + sums[WORTH], hits + sums[HITS], load + sums[LOAD]
+    climb = (terms[PRICE] - terms[FLOOR]) * (max(load, 0.0) / terms[BUDGET]) ** terms[STIFFNESS]
+    lacking = terms[PRECISION] * load - hits
+    price = min(max(terms[FLOOR] + climb, 0.7 * terms[PRICE]), 1.3 * terms[PRICE])
+    for rule in range(draft.n_rules[0] + 1):
+        decide_alert(draft.outcome[rule], rule < draft.n_rules[0], price)
+    paid = load * (terms[FLOOR] + climb / (terms[STIFFNESS] + 1))
+    return float(worth - paid - terms[SHORTFALL] * max(lacking, 0.0))
+
+
+@inline
+def decide_alert(outcome: Floats, flags: bool, price: float) -> None:
+    outcome[WORTH], outcome[HITS], outcome[LOAD] = flags, 0.0, -price * flags
 
 
 @inline

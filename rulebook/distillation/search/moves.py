@@ -23,6 +23,7 @@ from rulebook.distillation.search.best_condition import (
 from rulebook.distillation.search.drafts import (
     ONE,
     add_condition,
+    decide_alert,
     decide_class,
     decide_number,
     drop_condition,
@@ -31,12 +32,14 @@ from rulebook.distillation.search.drafts import (
     remove_rule,
 )
 from rulebook.distillation.search.structs import (
+    ALERTS,
     BINS,
     FIRST,
     LENGTH,
     LOG_LOSS,
     MISSING_BIN,
     MISTAKES,
+    PRICE,
     SQUARED,
     Constraints,
     Draft,
@@ -71,6 +74,8 @@ def propose(
 ) -> bool:  # fmt: skip
     """Change a copy of the current list at random. False if the change is not worth scoring."""
     n_rules, choice = draft.n_rules[0], random.random()
+    if rows.objective == ALERTS and (_GROW <= choice < _MOVE or _DROP <= choice < _FACTOR):
+        choice = _FACTOR + random.random() * (1 - _FACTOR)  # alerts have no order
     if n_rules == 0 or choice < _GROW:
         rule = _start_rule(rows, current, draft, random, constraints.max_length)
         if is_full and n_rules > 0:  # the new rule competes for another's place
@@ -146,10 +151,15 @@ def _start_rule(
     rows: SearchRows, current: Draft, draft: Draft, random: Generator, longest: int
 ) -> int:
     """Insert a rule above a row that is decided badly, at times with part of another's tests."""
-    owner, row = _pick_wrong_row(rows, current, random)
-    rule = owner if random.random() < 0.6 else _draw(random, owner + 1)
-    insert_rule(draft, rule)
-    _move_towards(draft.outcome[rule], current.outcome[owner], rows, row, random)
+    if rows.objective == ALERTS:
+        rule = owner = int(current.n_rules[0])
+        insert_rule(draft, rule)
+        decide_alert(draft.outcome[rule], True, rows.prior[PRICE] * (0.7 + 0.6 * random.random()))
+    else:
+        owner, row = _pick_wrong_row(rows, current, random)
+        rule = owner if random.random() < 0.6 else _draw(random, owner + 1)
+        insert_rule(draft, rule)
+        _move_towards(draft.outcome[rule], current.outcome[owner], rows, row, random)
     if random.random() < 0.4:
         model = owner if random.random() < 0.5 else _draw(random, current.n_rules[0] + 1)
         for place in range(min(current.rules[model, LENGTH], longest - 1)):

@@ -23,7 +23,10 @@ NEW = -1  # the origin of a rule that the current list does not have
 
 # The two kinds of row, as the middle index of `Draft.sums`.
 REAL, SYNTHETIC = 0, 1
-SQUARED, MISTAKES, LOG_LOSS = range(3)
+SQUARED, MISTAKES, LOG_LOSS, ALERTS = range(4)
+# For ALERTS: the columns of utility, and the terms in `SearchRows.prior`.
+WORTH, HITS, LOAD = range(3)
+PRICE, FLOOR, BUDGET, STIFFNESS, PRECISION, SHORTFALL = range(6)
 
 
 class SearchRows(NamedTuple):
@@ -32,7 +35,8 @@ class SearchRows(NamedTuple):
     A rule earns on a row the dot product of its `Draft.outcome` and the row's `utility`. For
     MISTAKES, that is what deciding each class earns, and the outcome picks one. For LOG_LOSS it is
     the row's weight in each class, and the outcome holds log shares. For SQUARED it is w and w * y,
-    and deciding c is (-c², 2c): squared error, less a constant.
+    and deciding c is (-c², 2c): squared error, less a constant. For ALERTS every rule flags its
+    rows and the else does not: see `_settle_alerts`.
     """
 
     bins: NDArray[np.uint8]  # columns x rows, padded to whole words

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rulebook.arrays import Integers, Record
 from rulebook.intrinsics import prefetch
 from rulebook.kernels import inline, inline_ir, noinline
-from rulebook.training.columns import place_of, value_at
+from rulebook.training.inputs.columns import place_of, value_at
 from rulebook.trees.grow.histograms import AHEAD, Binned
 from rulebook.trees.split.categorical import search_subsets
 from rulebook.trees.split.criteria import add_prior, clear, combine, load, prior_cost

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulebook.arrays import Floats, Integers
 from rulebook.kernels import inline, lean_kernel
 from rulebook.threads import in_parallel
-from rulebook.training.columns import Features, place_of, value_at
+from rulebook.training.inputs.columns import Features, place_of, value_at
 
 MOST_LABELS = 65_535
 BINS = 256

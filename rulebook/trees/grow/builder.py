@@ -11,7 +11,7 @@ from rulebook.arrays import Floats, Integers, Records, Rows
 from rulebook.progress import progress
 from rulebook.tables.sample import Sample
 from rulebook.threads import in_parallel
-from rulebook.training.columns import Features
+from rulebook.training.inputs.columns import Features
 from rulebook.trees.algorithms import Growth
 from rulebook.trees.grow.binning import MOST_LABELS, Bins, bin_features
 from rulebook.trees.grow.workspace import Context, Job, Part

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulebook.arrays import Floats, Integers, Record, Records, Rows
 from rulebook.intrinsics import add_four, prefetch
 from rulebook.kernels import inline, inline_ir, noinline, record_type
-from rulebook.training.columns import place_of, value_at
+from rulebook.training.inputs.columns import place_of, value_at
 from rulebook.trees.grow.binning import Bins, bin_of
 from rulebook.trees.split.criteria import clear, combine, squared_error
 from rulebook.trees.structs import AMOUNT, EXTRA, SUBSET, GrowthParams, Response, Search

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Record, Records, Rows
 from rulebook.kernels import inline_ir, lean_kernel, noinline
-from rulebook.training.columns import place_of, value_at
+from rulebook.training.inputs.columns import place_of, value_at
 from rulebook.trees.split.categorical import search_each_label, search_subsets
 from rulebook.trees.split.criteria import (
     add_prior,

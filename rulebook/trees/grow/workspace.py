@@ -14,7 +14,7 @@ from rulebook.errors import RulebookError
 from rulebook.options import option_name
 from rulebook.tables.spelling import shown
 from rulebook.threads import in_parallel
-from rulebook.training.columns import Features, places_of_matrix
+from rulebook.training.inputs.columns import Features, places_of_matrix
 from rulebook.trees.grow.binning import BINS, Bins
 from rulebook.trees.grow.histograms import SLOT, Binned
 from rulebook.trees.grow.loop import FINISHED, NEEDS_NODES, USED, Growing, grow

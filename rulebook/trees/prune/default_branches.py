@@ -6,7 +6,7 @@ import numpy as np
 
 from rulebook.arrays import Floats, Integers
 from rulebook.tables.sample import Sample
-from rulebook.training.columns import Features
+from rulebook.training.inputs.columns import Features
 from rulebook.training.tasks import Summary, Task
 from rulebook.trees.tree import Tree, spans
 

@@ -15,7 +15,7 @@ import numpy as np
 from rulebook.arrays import Floats, Integers, Rows
 from rulebook.kernels import inline, lean_kernel, noinline
 from rulebook.tables.sample import Sample
-from rulebook.training.columns import Features
+from rulebook.training.inputs.columns import Features
 from rulebook.trees.structs import LEAF, UNDECIDED
 from rulebook.trees.tree import SplitTable, Tree, branch_of_row
 

@@ -13,7 +13,7 @@ from rulebook.ir.named_labels import named_labels
 from rulebook.ir.rewrite import with_lists
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.tables.table import Column
-from rulebook.training.columns import Features
+from rulebook.training.inputs.columns import Features
 from rulebook.training.rounding import printed_values
 
 _MOST_LISTED = 60

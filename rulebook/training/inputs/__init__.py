@@ -1,0 +1,1 @@
+"""The columns that a learner reads: their declarations, derivations and leaks."""
