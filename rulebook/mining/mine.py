@@ -172,7 +172,7 @@ def _as_overrides(existing: Model) -> Model:
     if existing.rule_list is None or existing.rule_list.partition or existing.target.is_action:
         raise RulebookError(
             f"{option_name('existing')} takes a list of rules that predict the event, with an "
-            "`else` that does not. Shorten a tree with `simplify --decisions` first."
+            "`else` that does not. Shorten a tree with `simplify` first."
         )
     return replace(
         existing,

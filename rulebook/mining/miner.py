@@ -19,9 +19,9 @@ from rulebook.training.folds import assign_folds
 HELD_OUT_ONE_IN = 5
 _SEARCHED_ROWS = 30_000
 _TAUGHT_EVENTS = 800  # with many more, the outcomes need no teacher
-_TEACHERS_SHARE = 0.55
+_TEACHERS_SHARE = 0.7
 # A condition must catch this many events, more without a teacher, and this share of the catch.
-_PENALTY, _UNTAUGHT_PENALTY, _LEAST_CATCH = 0.3, 3.0, 0.002
+_PENALTY, _UNTAUGHT_PENALTY, _LEAST_CATCH = 0.15, 3.0, 0.001
 _FEWEST_ALERTS = 5  # that a rule adds to the others
 
 
