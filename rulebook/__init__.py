@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         distill,
         fit,
         from_model,
+        from_sql,
         load,
         mine,
         parse,
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Rulebook", "RulebookError", "RulebookWarning", "cross_validate", "diff", "distill", "fit",
-    "from_model", "load", "mine", "parse", "read_table", "scorecard", "slices",
+    "from_model", "from_sql", "load", "mine", "parse", "read_table", "scorecard", "slices",
 ]  # fmt: skip
 
 _HOMES = {"Rulebook": "book", "read_table": "tables.to_pandas"}

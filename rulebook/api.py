@@ -13,7 +13,7 @@ from rulebook.logic.check.run import load_rules
 from rulebook.mining.options import MineOptions, SliceOptions
 from rulebook.options import given_options, take_options
 from rulebook.scorecards.options import ScorecardOptions
-from rulebook.tables.options import ReadOptions
+from rulebook.tables.options import ReadOptions, reading_options
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
@@ -107,14 +107,38 @@ def slices(data: Any, loss: Any, **options: Any) -> pd.DataFrame:
 
 
 def from_model(model: Any, data: Any = None, **options: Any) -> Rulebook:
-    """The exact rules of a scikit-learn, LightGBM or XGBoost model, or of a model file.
+    """The exact rules of a scikit-learn, LightGBM or XGBoost model, or of a file of one.
+
+    The file may also be a policy: `.sql`, or a decision table in a workbook.
 
     Options are those of `rulebook import`. With `data`, the rules are proven on those rows too.
     """
     from rulebook.importers.dispatch import import_model
+    from rulebook.policies import import_policy, is_policy
 
     reading = take_options(options, ReadOptions)
+    if is_policy(model):
+        return Rulebook(import_policy(model, data, reading, **options))
     return Rulebook(import_model(model, data, reading, **options))
+
+
+def from_sql(
+    text: str,
+    dialect: str | None = None,
+    data: Any = None,
+    *,
+    target: str | None = None,
+    db: str | None = None,
+    table: str | None = None,
+    **reading: Any,
+) -> Rulebook:
+    """The rules of a CASE, a SELECT or a view.
+
+    `data`, or `table` in `db`, shows the columns' types.
+    """
+    from rulebook.policies import import_sql
+
+    return Rulebook(import_sql(text, dialect, target, data, db, table, reading_options(reading)))
 
 
 def diff(

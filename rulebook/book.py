@@ -310,11 +310,17 @@ class Rulebook:
     ) -> Verification:
         """Run the exported SQL and Python beside `predict`; `.ok` says whether all agree.
 
-        Options: `columns`, `names` and `flat` as for `to_sql`, `sample_rows`, and reading options.
+        Options: those of `to_sql`, `sample_rows`, and reading options. With `against`, the path of
+        a policy in SQL of some `dialect`, that is run beside the rules instead.
         """
-        from rulebook.databases.verify.run import verify_model
+        from rulebook.databases.verify.run import SAMPLE_ROWS, verify_model
 
         reading = _reading_beside_names(options)
+        if (against := options.pop("against", None)) is not None:
+            from rulebook.policies import verify_against
+
+            dialect, rows = options.get("dialect"), options.get("sample_rows", SAMPLE_ROWS)
+            return verify_against(self.model, against, dialect, data, db, table, reading, rows)
         return verify_model(self._asked(options), data, db, table, reading, **options)
 
     def verification_query(self, dialect: str, data: Any = None, **options: Any) -> str:
@@ -325,7 +331,9 @@ class Rulebook:
         return verification_query(self._asked(options), dialect, data, reading, **options)
 
     def to_sql(self, dialect: str = "duckdb", table: str | None = None, **options: Any) -> str:
-        """One SELECT. Options: `view`, `expression`, `columns`, `names`, `flat`, `reasons`."""
+        """One SELECT. Options: `view`, `expression`, `columns`, `names`, `flat`, `plain`,
+        `outputs`, `reasons`.
+        """
         from rulebook.exporters.sql.query import to_sql
 
         return to_sql(self._asked(options), dialect, table, **options)
@@ -347,6 +355,12 @@ class Rulebook:
     def _asked(self, options: dict[str, Any]) -> Model:
         """The model with the reasons that the options ask for, which this takes out of them."""
         return with_reasons(self.model, options.pop("reasons", 0))
+
+    def to_xlsx(self, path: PathLike) -> None:
+        """Write a decision table that `rulebook import` reads back."""
+        from rulebook.exporters.workbook import save_workbook
+
+        save_workbook(self.model, path)
 
     def to_json(self) -> str:
         from rulebook.exporters.json_ir import to_json

@@ -21,7 +21,13 @@ PATTERNS = {
     "ends with": lambda text, part: text[-len(part) :] == part,
     "contains": lambda text, part: part in text,
 }
-FUNCTIONS = {"abs": abs, "min": min, "max": max, "weekday": date.isoweekday}
+FUNCTIONS = {
+    "trunc": lambda x: x if math.isinf(x) else float(int(x)),
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "weekday": date.isoweekday,
+}
 FUNCTIONS |= {part: operator.attrgetter(part) for part in ("year", "month", "day", "hour")}
 
 

@@ -98,8 +98,10 @@ class Maker:
         """A function of the input, and some values that it may take."""
         name = c.Name(declared.name)
         if declared.kind is Kind.NUMBER:
-            function = self.pick(["abs", "min", "max"])
-            others = () if function == "abs" else (self.pick([self.number(), c.Constant(1)]),)
+            function = self.pick(["abs", "trunc", "min", "max"])
+            others = (
+                () if function in ("abs", "trunc") else (self.pick([self.number(), c.Constant(1)]),)
+            )
             return c.Call(function, (name, *others)), [0.1, 1, 30]
         moments = [c.Name(i.name) for i in self.inputs if i.kind in (Kind.DATE, Kind.TIMESTAMP)]
         if self.chance(0.3):

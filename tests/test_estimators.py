@@ -16,6 +16,7 @@ import rulebook
 from rulebook import RulebookError
 from rulebook.distillation.options import DistillOptions
 from rulebook.estimators import RuleClassifier, RuleRegressor
+from rulebook.scorecards.options import ScorecardOptions
 from rulebook.trees.options import FitOptions
 from tests import datasets
 
@@ -37,7 +38,11 @@ def test_column_names_are_checked_as_scikit_learn_does(estimator):
 
 
 def test_every_option_is_a_parameter():
-    options = {option.name for kind in (FitOptions, DistillOptions) for option in fields(kind)}
+    options = {
+        option.name
+        for kind in (FitOptions, DistillOptions, ScorecardOptions)
+        for option in fields(kind)
+    }
     parameters = {*RuleClassifier().get_params(), *RuleRegressor().get_params()}
     assert parameters == options - {"sample_weight", "threshold"}  # a teacher is no parameter
     assert "class_weight" not in RuleRegressor().get_params()

@@ -29,7 +29,7 @@ def _written_moments(model: Model) -> set[date]:
     return {n.value for n in nodes if isinstance(n, written.Constant) and isinstance(n.value, date)}
 
 
-class _Clause(NamedTuple):
+class Clause(NamedTuple):
     text: str
     joined_by: str = ""
 
@@ -44,7 +44,7 @@ class FormulaWriter(ABC):
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._atoms: dict[Atom, _Clause] = {}
+        self._atoms: dict[Atom, Clause] = {}
         self._calculations: dict[Variable, tuple[str, int]] = {}
 
     @abstractmethod
@@ -71,6 +71,10 @@ class FormulaWriter(ABC):
     def function_call(self, source: Calculation) -> str:
         """One of `FUNCTIONS`, in a form that needs no parentheses."""
 
+    def dividend(self, text: str) -> str | None:
+        """The number in another form, if dividing needs one."""
+        return None
+
     def whole_operand(self, operand: Variable | float) -> str:
         return self.seen(operand) if isinstance(operand, Variable) else self.double(operand)
 
@@ -86,6 +90,8 @@ class FormulaWriter(ABC):
             return self._calculations[variable][0]
         strength = _STRENGTH[source.operator]
         left = self._operand(source.left, strength)
+        if source.operator == "/":
+            left = self.dividend(self._operand(source.left, 0)) or left
         if source.operator == "/" and isinstance(source.right, Variable):
             right = self.divisor(self._operand(source.right, 0))
         else:
@@ -101,7 +107,7 @@ class FormulaWriter(ABC):
         )
         return text if strength >= least_strength else f"({text})"
 
-    def _guard(self, guard: Guard) -> _Clause:
+    def _guard(self, guard: Guard) -> Clause:
         if not isinstance(guard, Atom):
             word = self.AND if isinstance(guard, AllOf) else self.OR
             return self._join(word, [self._guard(part) for part in guard.parts])
@@ -113,19 +119,19 @@ class FormulaWriter(ABC):
             self._atoms[guard] = self._phrased(guard.variable, phrased)
         return self._atoms[guard]
 
-    def _phrased(self, variable: Variable, part: written.Expression) -> _Clause:
+    def _phrased(self, variable: Variable, part: written.Expression) -> Clause:
         if isinstance(part, written.And | written.Or):
             word = self.AND if isinstance(part, written.And) else self.OR
             return self._join(word, [self._phrased(variable, inner) for inner in part.parts])
         if isinstance(part, written.IsMissing):
-            return _Clause(self.missing_test(variable, part.negated))
+            return Clause(self.missing_test(variable, part.negated))
         values = [node.value for node in written.walk(part) if isinstance(node, written.Constant)]
         if isinstance(part, written.Compare):
             sign, value = self._as_written(variable.declared, part.operator, values[0])
-            return _Clause(self.comparison(variable, sign, value))
+            return Clause(self.comparison(variable, sign, value))
         if isinstance(part, written.In):
-            return _Clause(self.membership(variable, values, part.negated))
-        return _Clause(self.ALWAYS if values[0] else self.NEVER)
+            return Clause(self.membership(variable, values, part.negated))
+        return Clause(self.ALWAYS if values[0] else self.NEVER)
 
     def _as_written(self, declared: Input, sign: str, value: Value) -> tuple[str, Value]:
         """A guard cannot tell `< 1 March` from `<= 29 February`, but a reviewer can."""
@@ -136,12 +142,12 @@ class FormulaWriter(ABC):
                 return _STRICT[sign], following
         return sign, value
 
-    def _join(self, word: str, clauses: list[_Clause]) -> _Clause:
+    def _join(self, word: str, clauses: list[Clause]) -> Clause:
         if not clauses:
-            return _Clause(self.ALWAYS if word == self.AND else self.NEVER)
+            return Clause(self.ALWAYS if word == self.AND else self.NEVER)
         if len(clauses) == 1:
             return clauses[0]
         texts = [text if inner in ("", word) else f"({text})" for text, inner in clauses]
         while len(texts) > _MOST_JOINED:
             texts = [f"({f' {word} '.join(run)})" for run in batched(texts, _MOST_JOINED)]
-        return _Clause(f" {word} ".join(texts), word)
+        return Clause(f" {word} ".join(texts), word)

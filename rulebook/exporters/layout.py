@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib import resources
@@ -48,3 +49,8 @@ def comma_separated(items: Sequence[str], indent: int) -> str:
 
 def batched(texts: Sequence[str], size: int) -> list[Sequence[str]]:
     return [texts[start : start + size] for start in range(0, len(texts), size)]
+
+
+def one_line(text: str) -> str:
+    """No literal or name holds a line break, and no step a comment."""
+    return re.sub(r"\n *", " ", text)

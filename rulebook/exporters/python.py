@@ -284,6 +284,8 @@ class _PythonWriter(FormulaWriter):
         left, right = map(self.whole_operand, sides)
         if name == "abs":
             return f"abs({left})"
+        if name == "trunc":
+            return f"math.modf({left})[1]"
         if name in ("min", "max"):
             return (
                 f"(nan if math.isnan({left}) or math.isnan({right}) else {name}({left}, {right}))"

@@ -13,7 +13,9 @@ from rulebook.ir.schema import Kind
 
 DAY = 86_400_000_000.0  # in microseconds
 HOUR = DAY / 24
-SCALAR_MATHS = SimpleNamespace(exp=math.exp, minimum=min, maximum=max)
+SCALAR_MATHS = SimpleNamespace(
+    trunc=lambda x: math.modf(x)[1], exp=math.exp, minimum=min, maximum=max
+)
 
 OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
@@ -28,7 +30,8 @@ DATE_PARTS = {
     "year": range(1, 10_000), "month": range(1, 13), "day": range(1, 32), "weekday": range(1, 8),
     "hour": range(24),
 }  # fmt: skip
-UNARY = ("abs", *DATE_PARTS)
+OF_NUMBERS = ("abs", "trunc", "min", "max")
+UNARY = ("abs", "trunc", *DATE_PARTS)
 FUNCTIONS = (*UNARY, "min", "max", "days")
 
 
@@ -41,6 +44,8 @@ def applied(source: Calculation | Comparison, left: Any, right: Any, maths: Any)
         return PATTERNS[name](left, right)
     if name in ("min", "max"):
         return (maths.minimum if name == "min" else maths.maximum)(left, right)
+    if name == "trunc":
+        return maths.trunc(left)
     if name == "days":
         return (left * microseconds_in(source.left) - right * microseconds_in(source.right)) / DAY
     return abs(left) if name == "abs" else date_part(name, left * microseconds_in(source.left))

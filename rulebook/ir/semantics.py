@@ -9,7 +9,15 @@ from datetime import date
 
 from rulebook.ir import conditions as written
 from rulebook.ir.conditions import Expression
-from rulebook.ir.functions import DAY, FUNCTIONS, OPERATIONS, SCALAR_MATHS, applied, microseconds_in
+from rulebook.ir.functions import (
+    DAY,
+    FUNCTIONS,
+    OF_NUMBERS,
+    OPERATIONS,
+    SCALAR_MATHS,
+    applied,
+    microseconds_in,
+)
 from rulebook.ir.guards import (
     ALWAYS,
     NEVER,
@@ -28,7 +36,7 @@ from rulebook.ir.schema import Input, Kind, Value, kind_of
 from rulebook.ir.valuesets import MISSING, PRESENT, ValueSet, compared, union
 
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _EXACT_WHOLE = 10**16  # from here on, neighbouring whole numbers share a double
 
 # What a name or an expression stands for.
@@ -176,7 +184,7 @@ class SymbolTable:
                 fix = "Write it as in `days(Applied - Opened)`."
                 raise SemanticError(call, "`days` takes one date or time minus another.", fix)
             arguments = first.left, first.right
-        read = self._number if function in ("abs", "min", "max") else self._moment
+        read = self._number if function in OF_NUMBERS else self._moment
         result, *others = map(read, arguments)
         if function == "hour" and microseconds_in(result) == DAY:
             raise SemanticError(call, "A date has no hour.", "Declare the input as a timestamp.")
@@ -261,7 +269,7 @@ class SymbolTable:
                 return self._of_two(left, comparison, right, condition)
             return self._against(left, comparison, right, condition.right)
         if isinstance(right, Variable):
-            return self._against(right, _MIRRORED[comparison], left, condition.left)
+            return self._against(right, MIRRORED[comparison], left, condition.left)
         if kind_of(left) is not kind_of(right) or _is_text(condition.left, condition.right):
             fix = "To name an input, use backticks and not double quotes."
             raise SemanticError(condition, "Neither side of this is an input.", fix)

@@ -41,7 +41,7 @@ def print_rules(model: Model) -> str:
 def _sections(model: Model) -> list[list[_Statement]]:
     target, body = model.target, model.body
     sections = [
-        [(f"rulebook {FORMAT_VERSION}", model.comments), (_print_target(target), target.comments)],
+        [(f"rulebook {FORMAT_VERSION}", model.comments), (print_target(target), target.comments)],
         [(print_input(declared), declared.comments) for declared in model.inputs],
         [
             (f"let {print_name(let.name)} = {print_expression(let.expression)}", let.comments)
@@ -64,7 +64,7 @@ def _sections(model: Model) -> list[list[_Statement]]:
     if strategy := model.strategy:
         actions = strategy.target
         overrides = _print_rules(strategy.overrides, "override", actions, "")
-        heading = (_print_target(actions), actions.comments)
+        heading = (print_target(actions), actions.comments)
         sections.append([heading, *overrides, *_print_list(strategy.body, actions, "")])
     return sections
 
@@ -90,7 +90,7 @@ def _commented(statements: list[_Statement]) -> Iterator[str]:
         yield text if beside is None else f"{text}  #{beside}"
 
 
-def _print_target(target: Target) -> str:
+def print_target(target: Target) -> str:
     text = f"{'decide' if target.is_action else 'predict'} {print_name(target.name)}: {target.kind}"
     if target.kind is TargetKind.CLASS:
         text += f" {_print_labels(target.classes)}"

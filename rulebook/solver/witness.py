@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from rulebook.ir.evaluation import EncodedValues, Row, encode_row
-from rulebook.ir.functions import DAY, FUNCTIONS, PATTERNS, date_part, microseconds_in
+from rulebook.ir.functions import DAY, FUNCTIONS, OF_NUMBERS, PATTERNS, date_part, microseconds_in
 from rulebook.ir.guards import Calculation, Comparison, NamedCondition, Variable, with_sources
 from rulebook.ir.schema import Input, Kind, Value
 from rulebook.ir.valuesets import EVERYTHING, ValueSet, after
@@ -203,7 +203,7 @@ def _argument_for(
     """As `_operand_for`, for a function. A date keeps its other parts as they are `now`."""
     name, sides = source.operator, (source.left, source.right)
     unit = microseconds_in(sides[not on_left])
-    if not math.isfinite(result) or name in ("abs", "min", "max"):
+    if not math.isfinite(result) or name in OF_NUMBERS:
         return result
     if name == "days":
         start = other * microseconds_in(sides[on_left])

@@ -18,3 +18,12 @@
   ){{ "" if loop.last else "," }}
 {% endfor %}
 {% endmacro %}
+
+{# Each level reads the one after it. #}
+{% macro nested_steps(levels) %}
+{% for name, steps in levels %}
+  FROM (SELECT{{ "" if loop.last else " *," }}
+{{ items(steps, 4) }}
+{% endfor %}
+  {% for name, _ in levels | reverse %}) AS {{ name }}{% endfor %}
+{%- endmacro %}

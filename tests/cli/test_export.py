@@ -45,7 +45,7 @@ def test_names_may_hold_an_equals_sign(tmp_path):
     [
         (["--to", "java"], "Choose one of"),
         (["--to", "python", "--dialect", "spark"], "--dialect does not apply"),
-        (["--to", "sql", "--dialect", "oracle"], "no SQL dialect"),
+        (["--to", "sql", "--dialect", "access"], "no SQL dialect"),
         (["--to", "sql", "--column", "Income"], "INPUT=COLUMN"),
         (["--to", "sql", "--view", "v", "--expression"], "takes no --view"),
         (["--to", "dbt"], "needs --table"),

@@ -14,8 +14,14 @@ def postgres_url():
 
 
 @pytest.fixture(scope="session")
-def mysql_url():
+def mariadb_url():
     with engines.mariadb_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mysql_url():
+    with engines.mysql_server() as url:
         yield url
 
 
@@ -38,7 +44,9 @@ def url_of(name, request):
     return f"{name}://" if name in ("sqlite", "duckdb") else request.getfixturevalue(f"{name}_url")
 
 
-@pytest.fixture(params=on("sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark"))
+@pytest.fixture(
+    params=on("sqlite", "duckdb", "postgres", "mariadb", "mysql", "clickhouse", "spark")
+)
 def engine(request):
     if request.param == "clickhouse":
         yield request.getfixturevalue("clickhouse")
@@ -47,7 +55,7 @@ def engine(request):
             yield connected
 
 
-@pytest.fixture(params=on("sqlite", "duckdb", "postgres", "mysql", "spark"))
+@pytest.fixture(params=on("sqlite", "duckdb", "postgres", "mariadb", "mysql", "spark"))
 def database(request, tmp_path):
     """A database that `--db` can reach, in which a test may create the table `loans`."""
     name = request.param

@@ -3,8 +3,10 @@
 import importlib.util
 import os
 import shutil
+import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -26,7 +28,7 @@ IS_ROOT = os.name == "posix" and os.geteuid() == 0
 
 def on(*names):
     """Parameters for these engines. One test process serves all tests of a slow starter."""
-    slow = ("postgres", "mysql", "spark", "clickhouse")
+    slow = ("postgres", "mariadb", "mysql", "spark", "clickhouse")
     return [pytest.param(n, marks=[pytest.mark.xdist_group(n)] * (n in slow)) for n in names]
 
 
@@ -86,23 +88,62 @@ def postgres_server():
 def mariadb_server():
     install, mariadbd, client = map(program, ("mariadb-install-db", "mariadbd", "mariadb"))
     with home_for("mysql") as (home, how):
-        data, socket = ["--no-defaults", f"--datadir={home}/data"], f"--socket={home}/socket"
+        data, private = ["--no-defaults", f"--datadir={home}/data"], f"--socket={home}/socket"
         setup = [install, *data, "--auth-root-authentication-method=normal", "--skip-test-db"]
         subprocess.run(setup, check=True, capture_output=True, **how)
-        command = [mariadbd, *data, socket, "--skip-networking", "--character-set-server=utf8mb4"]
-        create = [client, "--no-defaults", socket, "-u", "root", "-e", "CREATE DATABASE risk"]
+        command = [mariadbd, *data, private, "--skip-networking", "--character-set-server=utf8mb4"]
+        create = [client, "--no-defaults", private, "-u", "root", "-e", "CREATE DATABASE risk"]
         with serving(command, create, **how):
             yield f"mysql://root@localhost/risk?unix_socket={home}/socket"
 
 
 @contextmanager
-def spark_session(folder):
+def mysql_server():
+    mysqld = need(os.environ.get("RULEBOOK_TEST_MYSQLD"), "MySQL, named by RULEBOOK_TEST_MYSQLD,")
+    with tempfile.TemporaryDirectory(prefix="rb") as home:
+        data = [mysqld, "--no-defaults", f"--datadir={home}/data", *["--user=root"] * IS_ROOT]
+        subprocess.run([*data, "--initialize-insecure"], check=True, capture_output=True)
+        Path(home, "start.sql").write_text("CREATE DATABASE risk;\n")
+        private = [f"--socket={home}/socket", "--skip-networking", "--mysqlx=OFF"]
+        small = ["--skip-log-bin", "--performance-schema=OFF", f"--init-file={home}/start.sql"]
+        connecting = (
+            "import pymysql; pymysql.connect(user='root', database='risk', "
+            f"unix_socket='{home}/socket')"
+        )
+        with serving([*data, *private, *small], [sys.executable, "-c", connecting]):
+            yield f"mysql://root@localhost/risk?unix_socket={home}/socket"
+
+
+@contextmanager
+def spark_connect_server(folder):
+    need_module("grpc")
     need_module("pyspark")
     program("java")
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    from pyspark.sql import SparkSession
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    settings = _spark_settings(folder) | {
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": port,
+    }
+    home = Path(importlib.util.find_spec("pyspark").origin).parent
+    command = [
+        home / "bin" / "spark-submit",
+        *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer"),
+        *(f"--conf={name}={value}" for name, value in settings.items()),
+        "spark-internal",
+    ]
+    is_ready = [
+        sys.executable,
+        "-c",
+        f"import socket; socket.create_connection(('127.0.0.1', {port}))",
+    ]
+    variables = {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1"}
+    with serving(command, is_ready, cwd=folder, env=os.environ | variables):
+        yield f"sc://127.0.0.1:{port}"
 
-    settings = {
+
+def _spark_settings(folder):
+    return {
         "spark.master": "local[1]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
@@ -112,7 +153,16 @@ def spark_session(folder):
         "spark.sql.session.timeZone": "Asia/Tokyo",
         "spark.sql.warehouse.dir": str(folder),
     }
-    session = SparkSession.builder.config(map=settings).getOrCreate()
+
+
+@contextmanager
+def spark_session(folder):
+    need_module("pyspark")
+    program("java")
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    from pyspark.sql import SparkSession
+
+    session = SparkSession.builder.config(map=_spark_settings(folder)).getOrCreate()
     try:
         yield session
     finally:
@@ -162,7 +212,7 @@ class Database(NamedTuple):
 
     def create_loans(self, columns, rows):
         """`columns` maps names to types, and each row is the SQL of its values."""
-        mark = "`" if self.name in ("mysql", "spark") else '"'
+        mark = "`" if self.name in ("mariadb", "mysql", "spark") else '"'
         names = [f"{mark}{name}{mark}" for name in columns]
         values = ", ".join(f"({row})" for row in rows)
         if self.name == "spark":

@@ -1,6 +1,8 @@
-"""The exported SQL on six real engines."""
+"""The exported SQL on seven real engines."""
 
 import math
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -26,7 +28,7 @@ from rulebook.exporters.storage import Storage
 from rulebook.solver.regions import row_matching
 from rulebook.tables.io.open import open_table
 from tests import datasets, oracle
-from tests.databases.engines import on
+from tests.databases.engines import on, spark_connect_server
 from tests.exporters import books
 from tests.exporters.running import assert_outputs, with_any_reasons
 from tests.strategies import Maker, boundary_rows, strategy_of
@@ -56,6 +58,54 @@ def test_random_strategies_and_their_reasons_agree_with_the_oracle(engine):
 def test_awkward_rules(engine, build):
     result = verify_on(engine, Query(build(), engine.dialect))
     assert result.ok, str(result)
+
+
+def test_plain_sql_agrees_where_its_assumptions_hold(engine):
+    for seed in range(N_RANDOM.get(engine.dialect.name, 24)):
+        model = strategy_of(seed) if seed % 3 == 2 else Maker(seed).model(is_ensemble=seed % 3)
+        result = verify_on(engine, Query(model, engine.dialect, plain=True))
+        assert result.ok, f"{seed}: {result}"
+
+
+@pytest.mark.parametrize("engine", on("mariadb", "mysql"), indirect=True)
+def test_a_mysql_view_reads_under_another_collation(engine):
+    model = books.book(
+        "input vip: boolean", "input city: text", 'if vip and city = "" then 1',
+        'if city = "Zürich" then 2', "else 3",
+    )  # fmt: skip
+    engine.fetch("CREATE TABLE kept (vip TINYINT, city VARCHAR(9))")
+    engine.fetch("INSERT INTO kept VALUES (1, ''), (0, 'Zürich'), (0, '')")
+    engine.fetch("SET NAMES latin1")
+    engine.fetch(to_sql(model, "mysql", "kept", view="scored"))
+    engine.fetch("SET NAMES utf8mb4 COLLATE utf8mb4_unicode_ci")
+    stored = engine.fetch("SELECT prediction FROM scored ORDER BY 1")
+    engine.fetch("DROP VIEW scored")
+    engine.fetch("DROP TABLE kept")
+    assert stored == [(1,), (2,), (3,)]
+
+
+SCORING_A_FRAME = """
+import sys, rulebook
+from pyspark.sql import SparkSession
+frame = SparkSession.builder.remote(sys.argv[1]).getOrCreate().range(3).toDF("x")
+book = rulebook.parse('rulebook 1\\npredict y: number\\ninput x: number\\nif x > 0 then 1\\nelse 2')
+print([row.prediction for row in book.score(frame).orderBy("x").collect()])
+"""
+
+
+def test_spark_connect(tmp_path):
+    """In processes of their own, since one process cannot hold both kinds of session."""
+    rulebook.Rulebook(books.every_kind()).save(path := tmp_path / "kinds.rules")
+    with spark_connect_server(tmp_path) as url:
+        verified, scored = (
+            subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+            for arguments in (
+                ["-m", "rulebook", "verify", path, "--db", url],
+                ["-c", SCORING_A_FRAME, url],
+            )
+        )
+    assert verified.returncode == 0 and "Spark" in verified.stdout, verified.stderr
+    assert scored.stdout.strip() == "[2.0, 1.0, 1.0]", scored.stderr
 
 
 @pytest.mark.parametrize(
@@ -201,7 +251,7 @@ def test_a_columns_collation_does_not_blur_labels(engine):
     assert values_of(engine, model, kind, ["'a'", "'A'", "'é'", "'e'"]) == [1, 3, 2, 3]
 
 
-@pytest.mark.parametrize("engine", on("mysql"), indirect=True)
+@pytest.mark.parametrize("engine", on("mariadb", "mysql"), indirect=True)
 def test_mysql_in_other_modes(engine):
     engine.fetch("SET NAMES utf8mb4 COLLATE utf8mb4_unicode_ci")
     engine.fetch("SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES,HIGH_NOT_PRECEDENCE'")

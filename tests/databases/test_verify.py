@@ -12,6 +12,7 @@ from rulebook.databases.verify import answers
 from rulebook.databases.verify.probes import ProbeKind, make_probes
 from rulebook.databases.verify.run import verify_model
 from rulebook.databases.verify.script import verification_query
+from rulebook.exporters.layout import one_line
 from rulebook.exporters.sql.dialects import DUCKDB
 from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage
@@ -19,7 +20,7 @@ from tests import oracle
 from tests.commands import run
 from tests.exporters import books
 
-READ_NUMBER = DUCKDB.readers[Storage.NUMBER].replace("\n", "\n    ").format('t."Income"')
+READ_NUMBER = one_line(DUCKDB.readers[Storage.NUMBER]).format('t."Income"')
 
 
 @pytest.fixture
@@ -48,15 +49,15 @@ def credit_file(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "right", "wrong"),
     [
-        (ProbeKind.RULE, "WHEN 3 THEN 'bad'", "WHEN 3 THEN 'good'"),
+        (ProbeKind.RULE, "row('bad', 'r2'", "row('good', 'r2'"),
         (ProbeKind.RULE, "0.5812e0", "0.5813e0"),
-        (ProbeKind.THRESHOLD, "rb_amount > 1400", "rb_amount >= 1400"),
+        (ProbeKind.THRESHOLD, '"Amount" > 1400', '"Amount" >= 1400'),
         (ProbeKind.THRESHOLD, "100.1e0", "100.10000000000001e0"),
         (ProbeKind.THRESHOLD, "100.1e0", "100.09999999999998e0"),
-        (ProbeKind.THRESHOLD, "rb_burden > 12", "rb_burden >= 12"),
-        (ProbeKind.THRESHOLD, "NULLIF(rb_income, 0)", "rb_income"),
-        (ProbeKind.BLANK, " OR rb_income IS NULL", ""),
-        (ProbeKind.BLANK, "rb_job_years_raw, 5e0", "rb_job_years_raw, 0e0"),
+        (ProbeKind.THRESHOLD, '"burden" > 12', '"burden" >= 12'),
+        (ProbeKind.THRESHOLD, 'NULLIF(rb_input."Income", 0)', 'rb_input."Income"'),
+        (ProbeKind.BLANK, ' OR rb_input."Income" IS NULL', ""),
+        (ProbeKind.BLANK, "END, 5e0", "END, 0e0"),
         (ProbeKind.NAN, READ_NUMBER, 't."Income"'),
         (ProbeKind.INFINITE, ' OR isinf(t."Income"::DOUBLE)', ""),
         (ProbeKind.LISTED, "'Owner' THEN 'owner'", "'Owner' THEN 'rent'"),
@@ -82,7 +83,7 @@ def test_a_wrong_threshold_inside_a_named_condition_is_caught(spoil):
         "if s1 then 1",
         "else 2",
     )
-    spoil("rb_x2 <= 9", "rb_x2 < 9")
+    spoil('"x2" <= 9', '"x2" < 9')
     (example, *_) = verify_model(model).checks[0].examples
     assert example.row["x2"] == 9
 
@@ -105,7 +106,7 @@ def test_the_probes_reach_every_rule(build):
 
 def test_a_mismatch_exits_1_and_shows_the_row(spoil, credit_file):
     assert "Verified" in run("verify", credit_file).stdout
-    spoil("rb_amount > 1400", "rb_amount >= 1400")
+    spoil('"Amount" > 1400', '"Amount" >= 1400')
     result = run("verify", credit_file)
     assert result.exit_code == 1
     assert "Amount = 1400," in result.stdout and 'export:  prediction = "bad"' in result.stdout
@@ -116,7 +117,7 @@ def test_a_mismatch_exits_1_and_shows_the_row(spoil, credit_file):
 def test_rows_of_the_data_are_checked_too(spoil, credit_file, tmp_path):
     data = tmp_path / "loans.csv"
     data.write_text("Amount,Income,Job Years,Home,Records\n9,9,9,rent,no\n1234.5,9,9,rent,no\n")
-    spoil("rb_amount > 1400", "(rb_amount > 1400 OR rb_amount = 1234.5)")
+    spoil('"Amount" > 1400', '("Amount" > 1400 OR "Amount" = 1234.5)')
     result = run("verify", credit_file, "--data", data)
     assert result.exit_code == 1 and "(row 2)" in result.stdout
 
@@ -140,7 +141,7 @@ def test_the_query_for_an_engine_out_of_reach_parses_and_reads_no_table(dialect)
 def test_the_command_writes_that_query(credit_file, tmp_path):
     result = run("verify", credit_file, "--dialect", "snowflake", "-o", tmp_path / "check.sql")
     assert result.exit_code == 0 and "Nothing is verified yet" in result.stderr
-    assert "expected_prediction" in (tmp_path / "check.sql").read_text()
+    assert "EXPECTED_PREDICTION" in (tmp_path / "check.sql").read_text()
 
 
 @pytest.mark.parametrize(

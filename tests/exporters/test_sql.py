@@ -13,11 +13,13 @@ import sqlglot
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rulebook
 from rulebook import RulebookError
 from rulebook.exporters.sql.dialects import DIALECTS, SQLITE
 from rulebook.exporters.sql.literals import literal
 from rulebook.exporters.sql.query import to_sql
 from rulebook.language.identity import fingerprint
+from tests import datasets
 from tests.exporters import books
 from tests.exporters.running import assert_outputs, on_duckdb, on_sqlite, oracle_outputs
 from tests.strategies import Maker, boundary_rows, ensembles, models
@@ -130,9 +132,51 @@ def test_sqlite_reads_every_double_exactly():
 def test_the_text_is_fit_for_review(dialect):
     sql = to_sql(model := books.credit(), dialect, "loans")
     assert fingerprint(model) in sql.splitlines()[1]
-    assert "rb_amount > 1400 THEN" in sql and "100.1" in sql
-    guarded = to_sql(books.long_list(50), dialect, "loans")
-    assert len(re.findall(r"t\..x0.", guarded)) <= 6  # in its one guard, not in 50 comparisons
+    assert re.search("(?i)amount.? > 1400 THEN", sql) and "100.1" in sql
+    if not DIALECTS[dialect].is_plain_only:
+        guarded = to_sql(books.long_list(50), dialect, "loans")
+        assert len(re.findall(r"(?i)t\..x0.", guarded)) <= 6  # in its one guard, not in 50 tests
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "sqlite", "tsql"])
+def test_a_short_list_is_short_sql_with_each_outcome_once(dialect):
+    book = rulebook.distill(datasets.load("credit_data"), target="Status")
+    sql = book.to_sql(dialect, "loans")
+    assert len(sql.splitlines()) <= 70 and "GROUP BY" not in sql
+    assert all(sql.count(repr(outcome.shares[0])) == 1 for outcome in book.model.outcomes)
+    plain = book.to_sql(dialect, plain=True, expression=True)
+    code = [line for line in plain.splitlines() if not line.startswith("--")]
+    assert len(code) == len(book.model.outcomes) + 2  # and CASE and END
+
+
+@embedded
+@pytest.mark.parametrize("build", [books.credit, lambda: books.long_list(30)])
+def test_only_the_outputs_that_are_asked_for(dialect, run, build):
+    row = LOAN | {f"x{i}": 0 for i in range(20)}
+    (every,) = run(to_sql(build(), dialect, "loans"), [row])
+    (result,) = run(to_sql(build(), dialect, "loans", outputs="rule"), [row])
+    assert result == row | {"rule": every["rule"]}
+
+
+def test_names_as_warehouses_want_them():
+    assert 't."AMOUNT"' in to_sql(books.credit(), "snowflake")
+    model = books.book("input x: number", "if x > 0 then 1", "else 2")
+    assert "`my-proj.ds.loans`" in to_sql(model, "bigquery", "`my-proj.ds.loans`")
+    assert "`ds.events_*`" in to_sql(model, "bigquery", "ds.events_*")
+
+
+@pytest.mark.parametrize("dialect", ["mysql", "tsql"])
+def test_sql_for_a_client_with_a_code_page_is_ascii(dialect):
+    model = books.book("input city: text", 'if city = "Zürich" then 1', "else 2")
+    assert to_sql(model, dialect).isascii()
+
+
+@embedded
+def test_text_timestamps_with_an_offset_are_read_in_utc(dialect, run):
+    model = books.book("input at: timestamp", "if at = 2024-03-01T09:00:00 then 1", "else 2")
+    times = ["10:00:00+01:00", "08:00:00-0100", "08:00:00-01", "09:00:00Z", "09:00:00+01:00"]
+    results = run(to_sql(model, dialect, "loans"), [{"at": f"2024-03-01 {t}"} for t in times])
+    assert [result["prediction"] for result in results] == [1, 1, 1, 1, 2]
 
 
 def test_deep_members_leave_sqlites_parser_room_for_the_users_query():
@@ -148,14 +192,16 @@ def test_dates_stand_as_the_rule_file_has_them():
     assert "< DATE '1965-06-01'" in to_sql(books.every_kind())
 
 
-def test_a_tree_nests_unless_asked_not_to():
-    model = books.full_tree(4)
+def test_a_large_tree_nests_unless_asked_not_to():
+    model = books.full_tree(5)
     assert to_sql(model).count("rb_x0 <=") == 1
     flat = to_sql(model, flat=True)
-    assert flat.count("WHEN rb_x0") == 16 and flat.count("THEN CASE") == 0
+    assert flat.count("WHEN rb_x0") == 32 and flat.count("THEN CASE") == 0
 
 
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "tsql"])
+@pytest.mark.parametrize(
+    "dialect", ["bigquery", "snowflake", "tsql", "trino", "redshift", "oracle"]
+)
 def test_dialects_that_cannot_run_here_parse(dialect):
     fixed = [books.credit(), books.every_kind(), books.awkward_numbers(), books.boosted(3, 2)]
     if dialect == "tsql":
@@ -163,11 +209,11 @@ def test_dialects_that_cannot_run_here_parse(dialect):
     for model in [*fixed, *(Maker(seed).model(seed % 2) for seed in range(10))]:
         columns = (
             {one.name: f"c{i}" for i, one in enumerate(model.inputs)}
-            if dialect == "bigquery"
+            if dialect in ("bigquery", "oracle")
             else {}
         )
         (select,) = sqlglot.parse(to_sql(model, dialect, "risk.loans", columns=columns), dialect)
-        assert "prediction" in select.named_selects
+        assert "prediction" in map(str.lower, select.named_selects)
 
 
 def test_case_nests_within_sql_servers_limit():
@@ -196,6 +242,9 @@ def two_rates():
         (books.awkward_numbers, "tsql", {}, "cannot hold the value 5e-324"),
         (lambda: books.boosted(500, 1), "duckdb", {"expression": True}, "Export a SELECT"),
         (lambda: books.awkward_names(list(map(str, range(2001)))), "sqlite", {}, "values per row"),
+        (lambda: books.awkward_names(["x" * 142]), "tsql", {}, "does not allow the name"),
+        (lambda: books.boosted(200, 5), "bigquery", {"view": "v"}, "a view of BigQuery takes"),
+        (books.credit, "duckdb", {"outputs": "prediction,score"}, "no output `score`"),
         (books.credit, "postgre", {}, "Did you mean `postgres`"),
         (books.credit, "duckdb", {"columns": {"income": "x"}}, "Did you mean `Income`"),
         (books.credit, "duckdb", {"expression": "score"}, "no output `score`"),

@@ -17,13 +17,16 @@ from rulebook.tables.options import ReadOptions
 if TYPE_CHECKING:
     from rulebook.ir.model import Model
 
-_QUERY = ("dialect", "table", "column", "name", "flat", "reasons")
+_QUERY = ("dialect", "table", "column", "name", "flat", "reasons", "plain", "outputs")
 _PICTURE = ("data", "max_depth", "member")
 _OPTIONS = {
     "sql": (*_QUERY, "view", "expression", "expression_of"), "python": ("reasons",), "dbt": _QUERY,
-    "json": (), "text": (*_PICTURE, "node"), "dot": _PICTURE, "svg": _PICTURE,
+    "json": (), "xlsx": (), "text": (*_PICTURE, "node"), "dot": _PICTURE, "svg": _PICTURE,
 }  # fmt: skip
-DIALECT_HELP = "duckdb, sqlite, postgres, mysql, spark, clickhouse, bigquery, snowflake or tsql."
+DIALECT_HELP = (
+    "duckdb, sqlite, postgres, mysql, spark, clickhouse, bigquery, snowflake, tsql, ansi, trino, "
+    "redshift or oracle."
+)
 
 ColumnOption = Annotated[
     list[str] | None,
@@ -34,6 +37,10 @@ NameOption = Annotated[
     typer.Option(metavar="OUTPUT=NAME", help="Another name for an output column. May repeat."),
 ]
 FlatFlag = Annotated[bool, typer.Option("--flat", help="One WHEN per rule, with no nesting.")]
+PlainFlag = Annotated[
+    bool,
+    typer.Option("--plain", help="One WHEN per rule on the bare columns, with what it assumes."),
+]
 
 
 @with_options(reading=ReadOptions)
@@ -55,6 +62,11 @@ def command(
     column: ColumnOption = None,
     name: NameOption = None,
     flat: FlatFlag = False,
+    plain: PlainFlag = False,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OUTPUT,...", help="Only these outputs, as in prediction,rule."),
+    ] = None,
     reasons: ReasonsOption = 0,
     data: Annotated[Path | None, typer.Option(help="Show this table's counts in the tree.")] = None,
     max_depth: Annotated[int | None, typer.Option(help="Draw the tree only this deep.")] = None,
@@ -63,7 +75,7 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Write the rules as SQL, Python, a dbt model, JSON or a picture.
+    """Write the rules as SQL, Python, a dbt model, a workbook, JSON or a picture.
 
     For dbt, -o names a folder or a .sql file, and the schema file is written beside the model.
 
@@ -75,29 +87,38 @@ def command(
         "dialect": dialect, "table": table, "view": view, "expression": expression,
         "expression_of": expression_of, "column": column, "name": name, "flat": flat,
         "data": data, "max_depth": max_depth, "member": member, "node": node,
-        "reasons": reasons or None,
+        "reasons": reasons or None, "plain": plain, "outputs": outputs,
     }  # fmt: skip
     _check_options(
         to, [key for key, value in given.items() if value is not None and value is not False]
     )
     model = load_model(book, reasons)
+    shape: dict[str, Any] = {"plain": plain, "outputs": outputs or ()}
     if to == "sql":
         from rulebook.exporters.sql.query import DEFAULT_TABLE, to_sql
 
         bare = expression_of or expression
-        options = query_options(model, column, name, flat)
+        options = query_options(model, column, name, flat) | shape
         emit(
             to_sql(model, dialect or "duckdb", table, view=view, expression=bare, **options), output
         )
         if table is None and not bare:
             note(f"The query reads a table named {DEFAULT_TABLE}. Name yours with --table.")
     elif to == "dbt":
-        options = query_options(model, column, name, flat) | {"dialect": dialect or "duckdb"}
+        options = (
+            query_options(model, column, name, flat) | shape | {"dialect": dialect or "duckdb"}
+        )
         _write_dbt(model, book, table, output, options)
     elif to == "python":
         from rulebook.exporters.python import to_python
 
         emit(to_python(model), output)
+    elif to == "xlsx":
+        from rulebook.exporters.workbook import save_workbook
+
+        if not is_file(output):
+            raise RulebookError("--to xlsx needs a file: pass -o policy.xlsx.")
+        save_workbook(model, output)
     elif to == "json":
         from rulebook.exporters.json_ir import to_json
 

@@ -12,6 +12,7 @@ from rulebook.cli.apply.export import (
     ColumnOption,
     FlatFlag,
     NameOption,
+    PlainFlag,
     query_options,
 )
 from rulebook.cli.common import (
@@ -51,6 +52,11 @@ def command(
     column: ColumnOption = None,
     name: NameOption = None,
     flat: FlatFlag = False,
+    plain: PlainFlag = False,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Run this SQL, of --dialect, beside the rules instead."),
+    ] = None,
     reasons: ReasonsOption = 0,
     output: OutputPath = None,
     as_json: JsonFlag = False,
@@ -68,6 +74,18 @@ def command(
         rulebook verify credit.rules --db duckdb:///risk.duckdb --table loans
         rulebook verify credit.rules --dialect bigquery -o check.sql
     """
+    if against is not None:
+        from rulebook.policies import verify_against
+
+        compared = verify_against(
+            load_model(book), against, dialect, data, db, table, reading, sample_rows
+        )
+        emit_result(compared, as_json, output)
+        raise typer.Exit(0 if compared.ok else FINDING)
+    if dialect is not None and plain:
+        raise RulebookError(
+            "--plain is verified on an engine: give --db and --table, not --dialect."
+        )
     if dialect is not None and (db is not None or table is not None or as_json):
         raise RulebookError(
             "--dialect writes a query for you to run, so it takes no --db, --table or --json."
@@ -83,7 +101,9 @@ def command(
         return
     from rulebook.databases.verify.run import verify_model
 
-    result = verify_model(model, data, db, table, reading, sample_rows=sample_rows, **options)
+    result = verify_model(
+        model, data, db, table, reading, sample_rows=sample_rows, plain=plain, **options
+    )
     emit_result(result, as_json, output)
     if not result.ok:
         raise typer.Exit(FINDING)

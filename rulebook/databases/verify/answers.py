@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from rulebook.databases.engines.engine import Engine
-from rulebook.databases.records import Fetched, Schema, arrow_records, arrow_table
+from rulebook.databases.records import Fetched, Schema, arrow_records, arrow_table, plain
 from rulebook.exporters.identifiers import Namer
 from rulebook.exporters.python import to_python
 from rulebook.exporters.sql.query import Query
@@ -54,12 +54,18 @@ class Check:
     examples: list[Mismatch] = field(default_factory=list)
 
     def compare(
-        self, model: Model, cases: Iterable[tuple[str, Row, Outputs]], answers: Iterable[Outputs]
+        self,
+        model: Model,
+        cases: Iterable[tuple[str, Row, Outputs]],
+        answers: Iterable[Outputs],
+        rounded: bool = False,
     ) -> None:
         """Each case is a row's origin, the row, and the answer of `predict`."""
         for (origin, row, expected), got in zip(cases, answers, strict=True):
             self.n_rows += 1
-            if wrong := [n for n in got if not _agree(expected[n], got[n], is_rounded(model))]:
+            if wrong := [
+                n for n in got if not _agree(expected[n], got[n], rounded or is_rounded(model))
+            ]:
                 self.n_differing += 1
                 if len(self.examples) < _MOST_EXAMPLES:
                     sides = ({name: side[name] for name in wrong} for side in (expected, got))
@@ -72,6 +78,7 @@ def is_rounded(model: Model) -> bool:
 
 
 def _agree(expected: Any, got: Any, rounded: bool) -> bool:
+    got = plain(got)
     if rounded and isinstance(expected, float) and isinstance(got, float):
         return math.isclose(expected, got, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
     return bool(expected == got)

@@ -18,8 +18,8 @@ from rulebook.databases.verify.answers import (
     sql_answers,
     table_of,
 )
-from rulebook.databases.verify.probes import Probes, engine_takes, make_probes
-from rulebook.databases.verify.table_check import check_table
+from rulebook.databases.verify.probes import ProbeKind, Probes, engine_takes, make_probes
+from rulebook.databases.verify.table_check import broken_assumptions, check_table
 from rulebook.display import Grid, counted, json_ready
 from rulebook.errors import RulebookError
 from rulebook.exporters.sql.query import Query
@@ -92,6 +92,7 @@ def verify_model(
     columns: Mapping[str, str] | None = None,
     names: Mapping[str, str] | None = None,
     flat: bool = False,
+    plain: bool = False,
     sample_rows: int = SAMPLE_ROWS,
 ) -> Verification:
     """Checks generated probes, `data` if given, and `table` in the database at the URL `db`.
@@ -106,9 +107,11 @@ def verify_model(
         raise RulebookError(f"{option_name('sample_rows')} must be 1 or more.")
     source = None if data is None else open_table(data, reading)
     with connect("sqlite://" if db is None else db) as engine:
-        query = Query(model, engine.dialect, columns or {}, names or {}, flat)
+        query = Query(model, engine.dialect, columns or {}, names or {}, flat, plain)
         found = None if table is None else check_table(engine, query, table, sample_rows)
         result = verify_on(engine, query, source)
+        if found is not None and query.is_plain and not found.problems:
+            found.problems += broken_assumptions(engine, query, str(table))
     if found is not None:
         result.checks += filter(None, [found.sample])
         result.problems += found.problems
@@ -138,7 +141,9 @@ def verify_on(engine: Engine, query: Query, data: RawTable | None = None) -> Ver
             if skipped := python.n_rows - sql.n_rows:
                 result.notes.append(
                     f"{engine.title} was spared {counted(skipped, 'row')} of the {name}, with"
-                    " values that it cannot store or whose arithmetic it may refuse."
+                    " values that it cannot store or whose arithmetic it may refuse"
+                    + ", or that plain SQL assumes away" * query.is_plain
+                    + "."
                 )
     result.notes += _gaps(probes, len(model.lists))
     return result
@@ -159,7 +164,19 @@ def _compare_sql(
     engine: Engine, query: Query, cases: Sequence[tuple[str, Row, Outputs]], check: Check
 ) -> None:
     taken = [case for case in cases if engine_takes(query.model, query.dialect, case[1])]
-    check.compare(query.model, taken, sql_answers(engine, query, [row for _, row, _ in taken]))
+    taken = _as_assumed(taken) if query.is_plain else taken
+    answers = sql_answers(engine, query, [row for _, row, _ in taken])
+    check.compare(query.model, taken, answers, rounded=query.is_plain)
+
+
+def _as_assumed(cases: list[tuple[str, Row, Outputs]]) -> list[tuple[str, Row, Outputs]]:
+    """Without the probes that plain SQL assumes away: NaN, and text that a collation may blur."""
+    odd, usual = set[tuple[str, Any]](), set[tuple[str, Any]]()
+    for kind, row, _ in cases:
+        if kind != ProbeKind.MIXED:
+            (odd if kind == ProbeKind.ODD else usual).update(row.items())
+    odd -= usual
+    return [c for c in cases if odd.isdisjoint(c[1].items()) and all(v == v for v in c[1].values())]
 
 
 def _as_they_are(model: Model, source: RawTable) -> Table:

@@ -18,12 +18,13 @@ from rulebook.databases.verify.answers import (
     table_of,
 )
 from rulebook.databases.verify.probes import engine_takes, make_probes
+from rulebook.errors import RulebookError
 from rulebook.exporters.identifiers import Namer
 from rulebook.exporters.layout import render
 from rulebook.exporters.sql.dialect import Dialect
 from rulebook.exporters.sql.dialects import dialect_named
 from rulebook.exporters.sql.literals import literal
-from rulebook.exporters.sql.names import quoted, with_line_breaks
+from rulebook.exporters.sql.names import column_name, with_line_breaks
 from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.model import Model
@@ -56,6 +57,11 @@ def verification_query(
     """
     engine = dialect_named(dialect)
     query = Query(model, engine, columns or {}, names or {}, flat)
+    if engine.is_plain_only:
+        raise RulebookError(
+            f"There is no self-checking query for {engine.title}. Compare its output with that of "
+            "`predict`."
+        )
     probes = [(str(kind), row) for kind, row in make_probes(model).rows]
     if data is not None:
         typed = conform(data, model.used_inputs, reading)
@@ -69,7 +75,7 @@ def verification_query(
     expected = {output: namer.fresh(f"expected {output}") for output in outputs}
     schema = {namer.fresh("probe"): Storage.TEXT}
     schema |= {query.column_names[name]: storage for name, storage in inputs.items()}
-    schema |= {name: _output_storage(model, output) for output, name in expected.items()}
+    schema |= {name: output_storage(model, output) for output, name in expected.items()}
     records = [
         _literals([origin, *row.values(), *(answer[o] for o in outputs)], schema, engine)
         for (origin, row), answer in zip(probes, answers, strict=True)
@@ -82,18 +88,20 @@ def verification_query(
         dialect=engine,
         n_probes=len(records),
         records=kept,
-        columns=[(quoted(name, engine), engine.types[storage]) for name, storage in schema.items()],
+        columns=[
+            (column_name(name, engine), engine.types[storage]) for name, storage in schema.items()
+        ],
         probes=SCRATCH,
         select=select,
         agreements=[
-            _agreement(name, expected[output], schema[expected[output]], query)
+            agreement(name, expected[output], schema[expected[output]], query)
             for output, name in outputs.items()
         ],
     )
     return with_line_breaks(text)
 
 
-def _output_storage(model: Model, name: str) -> Storage:
+def output_storage(model: Model, name: str) -> Storage:
     for stage in model.stages:
         if name == outputs_of(stage)[0].name:
             return storage_of(stage.target.as_input())
@@ -110,13 +118,15 @@ def _literals(values: Sequence[Any], schema: Mapping[str, Storage], dialect: Dia
     )
 
 
-def _agreement(output: str, expected: str, storage: Storage, query: Query) -> str:
+def agreement(
+    output: str, expected: str, storage: Storage, query: Query, is_exact: bool = True
+) -> str:
     dialect = query.dialect
-    got, wanted = (f"s.{quoted(name, dialect)}" for name in (output, expected))
+    got, wanted = (f"s.{column_name(name, dialect)}" for name in (output, expected))
     reader = dialect.reader(storage) if storage in (Storage.TEXT, Storage.NUMBER) else "{0}"
     ours, theirs = reader.format(got), reader.format(wanted)
     same = f"{ours} = {theirs}"
-    if storage is Storage.NUMBER and is_rounded(query.model):
+    if storage is Storage.NUMBER and (is_rounded(query.model) or not is_exact):
         relative, absolute = (literal(t, dialect) for t in (RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE))
         same = f"ABS({ours} - {theirs}) <= {absolute} + ABS({theirs}) * {relative}"
     return f"({same} OR ({got} IS NULL AND {wanted} IS NULL))"

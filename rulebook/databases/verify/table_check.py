@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
@@ -15,6 +15,7 @@ from rulebook.databases.columns import (
 from rulebook.databases.engines.engine import Engine
 from rulebook.databases.records import fetched_array, plain
 from rulebook.databases.verify.answers import AS_IN_SQL, Check, predicted
+from rulebook.databases.verify.script import agreement, output_storage
 from rulebook.display import counted
 from rulebook.errors import did_you_mean
 from rulebook.exporters.sql.literals import comparand
@@ -149,5 +150,38 @@ def _compare_sample(
     origins = ["sampled"] * len(fetched)
     cases = zip(origins, typed.rows(), predicted(model, typed), strict=True)
     check.compare(
-        model, cases, (dict(zip(outputs, r[len(columns) :], strict=True)) for r in fetched)
+        model,
+        cases,
+        (dict(zip(outputs, r[len(columns) :], strict=True)) for r in fetched),
+        rounded=query.is_plain,
     )
+
+
+def broken_assumptions(engine: Engine, plain_query: Query, table: str) -> list[str]:
+    """Counts, on the whole table, the rows on which the plain SQL differs from the exact SQL."""
+    wanted, dialect = list(plain_query.output_names), engine.dialect
+    plain_names, exact_names = (
+        {o: f"rb_{side}_{i}" for i, o in enumerate(wanted)} for side in ("plain", "exact")
+    )
+    inner = replace(plain_query, names=plain_names).select(table_reference(table, dialect))
+    both = replace(plain_query, plain=False, names=exact_names, outputs=wanted).select(
+        f"(\n{inner})"
+    )
+    agreements = (
+        agreement(
+            plain_names[o],
+            exact_names[o],
+            output_storage(plain_query.model, o),
+            plain_query,
+            is_exact=False,
+        )
+        for o in wanted
+    )
+    ((differing,),) = engine.fetch(
+        f"SELECT COUNT(*) FROM (\n{both}) AS s WHERE CASE WHEN {' AND '.join(agreements)} THEN 0 "
+        "ELSE 1 END = 1"
+    )
+    return [
+        f"On {counted(differing, 'row')} of {table} the plain SQL gives another answer, so the "
+        "table breaks what its header assumes. Clean those values, or use the exact export."
+    ] * bool(differing)

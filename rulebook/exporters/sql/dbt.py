@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rulebook.errors import RulebookError
 from rulebook.exporters.identifiers import purpose_of
@@ -27,6 +28,8 @@ def to_dbt(
     columns: Mapping[str, str] | None = None,
     names: Mapping[str, str] | None = None,
     flat: bool = False,
+    plain: bool = False,
+    outputs: Sequence[str] | str = (),
 ) -> dict[str, str]:
     """The texts of `name.sql` and `name.yml`, by file name.
 
@@ -39,7 +42,7 @@ def to_dbt(
         )
     if name == table:
         raise RulebookError(f"The dbt model `{name}` would read itself. Give it another name.")
-    query = Query(model, dialect_named(dialect), columns or {}, names or {}, flat)
+    query = Query(model, dialect_named(dialect), columns or {}, names or {}, flat, plain, outputs)
     call = f"{'ref' if len(parts) == 1 else 'source'}({', '.join(map(repr, parts))})"
     schema = render(
         "dbt/schema.yml",
@@ -48,11 +51,20 @@ def to_dbt(
         roles={output.name: output.role for output in all_outputs(model)},
         fingerprint=fingerprint(model),
         outputs={
-            output: json.dumps(_as_text(column), ensure_ascii=not column.isprintable())
+            output: json.dumps(
+                _as_text(
+                    column.upper()
+                    if query.dialect.upper_names and _NAME.fullmatch(column)
+                    else column
+                ),
+                ensure_ascii=not column.isprintable(),
+            )
             for output, column in query.output_names.items()
         },
     )
     select = query.as_template(f"{{{{ {call} }}}}", _as_text)
+    if len(select.encode()) > (query.dialect.most_view_bytes or math.inf):
+        select = "{{ config(materialized='table') }}\n" + select
     return {f"{name}.sql": select, f"{name}.yml": schema}
 
 

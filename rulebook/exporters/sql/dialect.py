@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
+from rulebook.errors import RulebookError
 from rulebook.exporters.storage import Storage
 
 TYPES = {
@@ -23,6 +24,7 @@ TYPES = {
 _FUNCTIONS = {
     **{part: f"EXTRACT({part.upper()} FROM {{0}})" for part in ("year", "month", "day", "hour")},
     "weekday": "EXTRACT(ISODOW FROM {0})",
+    "trunc": "TRUNC({0})",
     "starts with": "LEFT({0}, LENGTH({1})) = {1}",
     "ends with": "RIGHT({0}, LENGTH({1})) = {1}",
     "contains": "POSITION({1} IN {0}) > 0",
@@ -31,6 +33,7 @@ _FUNCTIONS = {
 # How a query works out values once per row and still returns only the table's columns.
 # Each is a template in templates/sql.
 Layout = Literal["chained", "lateral", "grouped", "correlated", "json_table"]
+ShortLayout = Literal["struct", "values", "scalar"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Dialect:
     name: str
     title: str
     layout: Layout = "chained"
+    short_layout: ShortLayout | None = None  # for a list that a person will read
+    is_plain_only: bool = False  # we know no exact readers for it
     types: Mapping[Storage, str] = field(default_factory=lambda: TYPES)
     # A column as an exact value of its kind, NULL if missing. The default is a cast.
     readers: Mapping[Storage, str] = field(default_factory=dict)
@@ -50,13 +55,16 @@ class Dialect:
     name_escapes: Mapping[str, str] | None = None  # by default, the closing quote is doubled
     impossible_name: str = r"\x00"  # a pattern
     fold: Callable[[str], str] = str  # names that fold alike are one name
-    upper_tables: bool = False  # an unquoted table name means its upper case
+    upper_names: bool = False  # an unquoted name means its upper case
+    longest_name: int = 10_000
+    dots_in_quotes: bool = False  # quotes may hold a whole path to a table
 
     # Text. A character that is unsafe or unprintable is spliced in by its code.
     text: str = "'{0}'"
-    wide_text: str | None = None  # for text that is not ASCII
     empty_text: str = "''"
     unsafe: str = "\\"
+    ascii_only: bool = False  # its clients may read a script in another code page
+    like: str = "{0} LIKE {1}"  # for plain SQL
     character: str = "CHR({code})"
     concatenation: tuple[str, str] = ("({0})", " || ")
     label: str = "{0}"  # text that is compared with a column
@@ -93,6 +101,7 @@ class Dialect:
     most_stages: int = 200
     most_values: int = 10_000  # that one stage can hand on
     most_bytes: int | None = None
+    most_view_bytes: int | None = None
     script_bytes: int = 900_000  # what a verification query may take with default settings
     advice: str = ""
 
@@ -104,7 +113,11 @@ class Dialect:
         return f"CAST({number} AS {self.whole or self.types[Storage.WHOLE]})"
 
     def function(self, name: str, *arguments: str) -> str:
-        return (self.functions.get(name) or _FUNCTIONS[name]).format(*arguments)
+        if not (form := self.functions.get(name, _FUNCTIONS.get(name))):
+            raise RulebookError(
+                f"There is no way to work out `{name}` in {self.title}. Name your engine's dialect."
+            )
+        return form.format(*arguments)
 
     def holds(self, value: object) -> bool:
         """Whether a column of this engine can store the value."""

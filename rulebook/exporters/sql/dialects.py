@@ -12,6 +12,13 @@ from rulebook.exporters.storage import Storage
 NUMBER, WHOLE, TEXT, BOOLEAN, DATE, TIMESTAMP = Storage
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
+# SQLite reads an offset only as +01:00, not as +0100 or +01.
+_WITH_ZONE = (
+    "CASE WHEN {0} GLOB '*:*[-+][0-9][0-9]' THEN {0} || ':00' WHEN {0} GLOB "
+    "'*:*[-+][0-9][0-9][0-9][0-9]' THEN substr({0}, 1, length({0}) - 2) || ':' || "
+    "substr({0}, -2) ELSE {0} END"
+)
+
 
 def _moments(timestamp: str) -> dict[Storage, str]:
     return {TIMESTAMP: timestamp, DATE: f"CAST({timestamp} AS DATE)"}
@@ -28,6 +35,7 @@ def _ascii_lower(name: str) -> str:
 DUCKDB = Dialect(
     "duckdb",
     "DuckDB",
+    short_layout="struct",
     readers={
         # Version 1 rounds a wide DECIMAL wrongly unless it goes through text. `isnan` is answered
         # from a Parquet file's statistics, which leave NaN out.
@@ -40,6 +48,7 @@ DUCKDB = Dialect(
     | _moments(
         "CASE\n"
         "  WHEN typeof({0}) = 'TIMESTAMP WITH TIME ZONE'\n"
+        "  OR (typeof({0}) = 'VARCHAR' AND regexp_matches({0}::VARCHAR, ':[0-9.]+ ?[-+][0-9]'))\n"
         "  THEN make_timestamp(epoch_us({0}::TIMESTAMPTZ))\n"
         "  ELSE {0}::TIMESTAMP\n"
         "END"
@@ -56,6 +65,8 @@ SQLITE = Dialect(
     "sqlite",
     "SQLite",
     layout="correlated",
+    short_layout="scalar",
+    like="{0} GLOB {1}",  # LIKE ignores case
     types=TYPES | {NUMBER: "REAL", TEXT: "TEXT"},
     readers={
         # Any column may hold text, such as the blanks of an imported CSV file. Beside a REAL, text
@@ -67,13 +78,13 @@ SQLITE = Dialect(
         "  WHEN lower({0}) IN ('1', '1.0', 'true') THEN 1\n"
         "  WHEN lower({0}) IN ('0', '0.0', 'false') THEN 0\n"
         "END",
-        DATE: "date({0})",
+        DATE: f"date({_WITH_ZONE})",
         # The date functions stop at milliseconds, so the fraction goes around them.
         TIMESTAMP: "CASE\n"
         "  WHEN substr({0}, 20, 1) = '.'\n"
-        "  THEN datetime(substr({0}, 1, 19) || ltrim(substr({0}, 21), '0123456789'))\n"
+        f"  THEN datetime(substr({{0}}, 1, 19) || ltrim(substr({_WITH_ZONE}, 21), '0123456789'))\n"
         "    || printf('.%06d', round(CAST(substr({0}, 20, 7) AS REAL) * 1000000))\n"
-        "  ELSE datetime({0}) || '.000000'\n"
+        f"  ELSE datetime({_WITH_ZONE}) || '.000000'\n"
         "END",
     },
     flag=_flag("{0}", "{1}"),
@@ -91,6 +102,7 @@ SQLITE = Dialect(
     greatest="max({0})",
     least="min({0})",
     functions={
+        "trunc": "CASE WHEN abs({0}) < 1e18 THEN CAST(CAST({0} AS INTEGER) AS REAL) ELSE {0} END",
         "year": "substr({0}, 1, 4)",
         "month": "substr({0}, 6, 2)",
         "day": "substr({0}, 9, 2)",
@@ -110,6 +122,7 @@ POSTGRES = Dialect(
     "postgres",
     "PostgreSQL",
     layout="grouped",
+    short_layout="values",
     types=TYPES | {NUMBER: "DOUBLE PRECISION", TEXT: "TEXT"},
     readers={
         NUMBER: "NULLIF({0}::float8, 'NaN')",
@@ -147,15 +160,15 @@ MYSQL = Dialect(
     readers={
         TEXT: "CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
         BOOLEAN: "CASE\n"
-        "  WHEN LOWER({0}) IN ('true', 'false') THEN IF(LOWER({0}) = 'true', 1, 0)\n"
+        "  WHEN CAST(LOWER({0}) AS BINARY) IN ('true', 'false')\n"
+        "  THEN IF(CAST(LOWER({0}) AS BINARY) = 'true', 1, 0)\n"
         "  WHEN {0} IS NOT NULL THEN IF({0} <> 0, 1, 0)\n"
         "END",
     },
     quotes="``",
     impossible_name="[\0\U00010000-\U0010ffff]",
     fold=lambda name: name.lower().lstrip(),
-    # Unlike the prefix _utf8mb4, CONVERT cannot clash with the connection's collation.
-    wide_text="CONVERT('{0}' USING utf8mb4)",
+    ascii_only=True,
     empty_text="CONVERT(X'' USING utf8mb4)",  # the mode EMPTY_STRING_IS_NULL spares this form
     character="CONVERT(X'{utf8}' USING utf8mb4)",
     null_text="CAST(NULL AS CHAR)",
@@ -165,6 +178,7 @@ MYSQL = Dialect(
     without_nan="{0}",
     overflow_fails=True,
     functions={
+        "trunc": "TRUNCATE({0}, 0)",
         "weekday": "WEEKDAY({0}) + 1",
         "microseconds": "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0})",
         "starts with": "LOCATE(CAST({1} AS BINARY), CAST({0} AS BINARY)) = 1",
@@ -204,6 +218,7 @@ SPARK = Dialect(
     without_nan="nanvl({0}, NULL)",
     element="element_at(array({0}), {1})",
     functions={
+        "trunc": "CASE WHEN abs({0}) < 1e18 THEN CAST(CAST({0} AS BIGINT) AS DOUBLE) ELSE {0} END",
         "weekday": "weekday({0}) + 1",
         "microseconds": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01',"
         " CAST({0} AS TIMESTAMP_NTZ))",
@@ -275,7 +290,10 @@ BIGQUERY = Dialect(
         "contains": "STRPOS({0}, {1}) > 0",
     },
     rows="array",
+    element="[{0}][ORDINAL({1})]",
+    dots_in_quotes=True,
     most_bytes=1_024_000,
+    most_view_bytes=256_000,
 )
 
 SNOWFLAKE = Dialect(
@@ -285,10 +303,16 @@ SNOWFLAKE = Dialect(
     readers={
         NUMBER: "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
         TEXT: "COLLATE(CAST({0} AS VARCHAR), '')",
-        TIMESTAMP: "TO_TIMESTAMP_NTZ(DATE_PART(EPOCH_MICROSECOND, {0}), 6)",
-    },
+    }
+    | _moments(
+        "CASE\n"
+        "  WHEN TYPEOF(TO_VARIANT({0})) IN ('TIMESTAMP_TZ', 'TIMESTAMP_LTZ')\n"
+        "  THEN CONVERT_TIMEZONE('UTC', {0}::TIMESTAMP_TZ)::TIMESTAMP_NTZ\n"
+        "  ELSE {0}::TIMESTAMP_NTZ\n"
+        "END"
+    ),
     flag=_flag("CAST({0} AS VARCHAR)", "CAST(NULLIF(CAST({0} AS VARCHAR), 'NaN') AS DOUBLE)"),
-    upper_tables=True,
+    upper_names=True,
     double="'{plain}'::DOUBLE",
     timestamp="'{0}'::TIMESTAMP_NTZ",
     functions={
@@ -302,6 +326,10 @@ TSQL = Dialect(
     "tsql",
     "SQL Server",
     layout="lateral",
+    short_layout="values",
+    longest_name=128,
+    ascii_only=True,
+    element="CHOOSE({1}, {0})",
     types=TYPES
     | {NUMBER: "FLOAT", TEXT: "NVARCHAR(MAX)", BOOLEAN: "BIT", TIMESTAMP: "DATETIME2(6)"},
     # Every collation ignores trailing spaces, so labels are compared as bytes.
@@ -324,6 +352,7 @@ TSQL = Dialect(
     overflow_fails=True,
     functions={
         **{part: f"DATEPART({part.upper()}, {{0}})" for part in ("year", "month", "day", "hour")},
+        "trunc": "ROUND({0}, 0, 1)",
         # 1 January of the year 1 was a Monday. DATEPART's own weekday depends on the session.
         "weekday": "DATEDIFF(DAY, CAST('0001-01-01' AS DATE), {0}) % 7 + 1",
         "microseconds": "DATEDIFF_BIG(MICROSECOND, '1970-01-01', CAST({0} AS DATETIME2(6)))",
@@ -336,12 +365,90 @@ TSQL = Dialect(
     most_depth=7,  # CASE nests 10 deep, those inside a condition included
 )
 
+ANSI = Dialect(
+    "ansi",
+    "standard SQL",
+    is_plain_only=True,
+    types=TYPES | {NUMBER: "DOUBLE PRECISION"},
+    unsafe="",
+    character="U&'\\+{code:06X}'",
+    null_text="CAST(NULL AS VARCHAR(1))",
+    non_finite=None,
+    functions={
+        "trunc": "CASE WHEN {0} < 0 THEN CEILING({0}) ELSE FLOOR({0}) END",
+        **dict.fromkeys(("weekday", "microseconds"), ""),  # the standard has neither
+    },
+)
+
+TRINO = Dialect(
+    "trino",
+    "Trino",
+    is_plain_only=True,
+    fold=str.lower,
+    unsafe="",
+    functions={
+        "trunc": "TRUNCATE({0})",
+        "weekday": "day_of_week({0})",
+        "microseconds": "date_diff('millisecond', TIMESTAMP '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP)) * 1000",
+    },
+)
+
+REDSHIFT = Dialect(
+    "redshift",
+    "Redshift",
+    is_plain_only=True,
+    types=TYPES | {NUMBER: "DOUBLE PRECISION"},
+    fold=_ascii_lower,
+    longest_name=127,
+    holds_nul=False,
+    functions={
+        "weekday": "(EXTRACT(DOW FROM {0}) + 6) % 7 + 1",
+        "microseconds": "DATEDIFF(microsecond, TIMESTAMP '1970-01-01', CAST({0} AS TIMESTAMP))",
+    },
+)
+
+ORACLE = Dialect(
+    "oracle",
+    "Oracle",
+    is_plain_only=True,
+    types=TYPES | {NUMBER: "BINARY_DOUBLE", WHOLE: "NUMBER(19)", TEXT: "VARCHAR2(4000)"},
+    upper_names=True,
+    longest_name=128,
+    impossible_name='[\\x00"]',
+    unsafe="&",  # SQL*Plus would ask for a value
+    character="UNISTR('{escaped}')",
+    null_text="CAST(NULL AS VARCHAR2(1))",
+    booleans=("0", "1"),
+    non_finite=None,
+    functions={
+        "hour": "EXTRACT(HOUR FROM CAST({0} AS TIMESTAMP))",
+        "weekday": "TRUNC({0}) - TRUNC({0}, 'IW') + 1",
+        "microseconds": "(CAST({0} AS DATE) - DATE '1970-01-01') * 86400000000",
+    },
+    advice="Oracle holds no empty text, and days are counted to the second.",
+)
+
 DIALECTS = {
     dialect.name: dialect
-    for dialect in (DUCKDB, SQLITE, POSTGRES, MYSQL, SPARK, CLICKHOUSE, BIGQUERY, SNOWFLAKE, TSQL)
+    for dialect in (
+        DUCKDB,
+        SQLITE,
+        POSTGRES,
+        MYSQL,
+        SPARK,
+        CLICKHOUSE,
+        BIGQUERY,
+        SNOWFLAKE,
+        TSQL,
+        ANSI,
+        TRINO,
+        REDSHIFT,
+        ORACLE,
+    )
 }
 _OTHER_NAMES = {
     "postgresql": POSTGRES, "mariadb": MYSQL, "databricks": SPARK, "mssql": TSQL, "sqlserver": TSQL,
+    "athena": TRINO, "presto": TRINO,
 }  # fmt: skip
 
 

@@ -59,7 +59,9 @@ def _double(number: float, dialect: Dialect) -> str:
     plain = print_value(number)
     if dialect.rounds_twice:
         return _despite_double_rounding(number, plain)
-    return dialect.double.format(plain=plain, exponent=plain if "e" in plain else f"{plain}e0")
+    return dialect.double.format(
+        plain=plain, decimal=repr(number), exponent=plain if "e" in plain else f"{plain}e0"
+    )
 
 
 def _despite_double_rounding(number: float, plain: str) -> str:
@@ -84,7 +86,13 @@ def _powers_of_two(number: float) -> str:
 def _text(text: str, dialect: Dialect) -> str:
     def is_plain(character: str) -> bool:
         # A brace could start a variable of Spark or of a template that the SQL is pasted into.
-        return character.isprintable() and character not in dialect.unsafe and character != "{"
+        is_readable = character.isascii() or not dialect.ascii_only
+        return (
+            is_readable
+            and character.isprintable()
+            and character not in dialect.unsafe
+            and character != "{"
+        )
 
     pieces = []
     for plain, run in groupby(text, is_plain):
@@ -97,14 +105,16 @@ def _text(text: str, dialect: Dialect) -> str:
 
 
 def _quoted(text: str, dialect: Dialect) -> str:
-    form = dialect.text if text.isascii() else dialect.wide_text or dialect.text
-    return form.format(text.replace("'", "''"))
+    return dialect.text.format(text.replace("'", "''"))
 
 
 def _coded(characters: str, dialect: Dialect) -> list[str]:
     return [
         dialect.character.format(
-            code=ord(one), utf8=one.encode().hex(), utf16=one.encode("utf-16-le").hex()
+            code=ord(one),
+            utf8=one.encode().hex(),
+            utf16=one.encode("utf-16-le").hex(),
+            escaped="\\" + one.encode("utf-16-be").hex("\\", 2),
         )
         for one in characters
     ]

@@ -17,7 +17,7 @@ _PART = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[(?:[^\]]|\]\])+\]|[^."`\[][^.]*'
 
 
 def quoted(name: str, dialect: Dialect, quotes: str | None = None) -> str:
-    if not name or re.search(dialect.impossible_name, name):
+    if not name or len(name) > dialect.longest_name or re.search(dialect.impossible_name, name):
         raise RulebookError(
             f"{dialect.title} does not allow the name {print_name(name)}. Give the name that an "
             f"input has there with {option_name('columns')}, or rename an output with "
@@ -28,6 +28,14 @@ def quoted(name: str, dialect: Dialect, quotes: str | None = None) -> str:
     return opening + name.translate(str.maketrans(escapes)) + closing
 
 
+def column_name(name: str, dialect: Dialect, quotes: str | None = None) -> str:
+    """The column that this name means when written without quotes, unless it comes in them."""
+    if dialect.upper_names and re.fullmatch('".+"', name):
+        return quoted(name[1:-1], dialect)
+    is_folded = dialect.upper_names and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
+    return quoted(name.upper() if is_folded else name, dialect, quotes)
+
+
 def with_line_breaks(query: str) -> str:
     """The last step in writing a query that holds quoted names."""
     return query.replace(_LINE_BREAK, "\n")
@@ -35,6 +43,8 @@ def with_line_breaks(query: str) -> str:
 
 def table_reference(table: str, dialect: Dialect) -> str:
     """`schema.table`, quoted. A part that holds a dot comes in quotes of any style."""
+    if dialect.dots_in_quotes and re.fullmatch(r"[\w.`-]*[\w*]`?", table):
+        return f"`{table.replace('`', '')}`"
     if not re.fullmatch(rf"(?:{_PART})(?:\.(?:{_PART}))*", table):
         raise RulebookError(
             f"Cannot read the table name `{table}`. Write it as table or schema.table, with"
@@ -46,9 +56,7 @@ def table_reference(table: str, dialect: Dialect) -> str:
 def _table_part(part: str, dialect: Dialect) -> str:
     if part[0] in '"`[':
         return quoted(part[1:-1].replace(part[-1] * 2, part[-1]), dialect)
-    if dialect.upper_tables and re.fullmatch(r"[A-Za-z_]\w*", part, re.ASCII):
-        part = part.upper()
-    return quoted(part, dialect)
+    return column_name(part, dialect)
 
 
 def renamed(names: Iterable[str], changes: Mapping[str, str], what: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from rulebook.errors import RulebookError
 from rulebook.exporters.branches import Brancher, Choice, mean_tests
 from rulebook.exporters.identifiers import safe_comment
-from rulebook.exporters.layout import batched, comma_separated
+from rulebook.exporters.layout import batched, comma_separated, one_line
 from rulebook.exporters.sql.literals import literal
 from rulebook.exporters.sql.steps import SqlWriter, cases
 from rulebook.exporters.storage import Storage
@@ -113,12 +113,23 @@ class OutputWriter:
     def direct(self, output: str) -> str:
         """One output as a CASE whose branches hold the values themselves."""
         values = outputs_by_rule(self._model)[output]
-        results = [literal(value, self._dialect) for value in values]
-        if self._model.ensemble:
-            own, storage = self._combined().get(output, ("NULL", Storage.TEXT))
-            is_position = storage is Storage.WHOLE and output == PREDICTION
-            results.append(self._look_up(own, typed_classes(self._model)) if is_position else own)
+        if not self._model.ensemble:
+            return self.listed(values)
+        own, storage = self._combined().get(output, ("NULL", Storage.TEXT))
+        if storage is Storage.WHOLE and output == PREDICTION:
+            own = self._look_up(own, typed_classes(self._model))
+        results = [*(literal(value, self._dialect) for value in values), own]
         return self._writer.case(self._brancher.deciding(results))
+
+    def listed(self, values: Sequence[Label | None]) -> str:
+        """A single list's CASE, with a value for each of its rules."""
+        results = [literal(value, self._dialect) for value in values]
+        if not (self._writer.names_rules and self._model.n_rules):
+            return self._writer.case(self._brancher.deciding(results))
+        named = zip(results, self._model.rule_names, strict=True)
+        return self._numbered_case(
+            self._brancher.deciding([f"{r}  -- {safe_comment(n)}" for r, n in named])
+        )
 
     @cached_property
     def _numbered(self) -> Choice | str:
@@ -131,7 +142,11 @@ class OutputWriter:
 
     def _numbered_case(self, branches: Choice | str) -> str:
         """Results are numbers with a comment, which a lone one drops: more SQL follows it."""
-        return branches.split()[0] if isinstance(branches, str) else self._writer.case(branches)
+        return (
+            branches.rpartition("  -- ")[0] or branches
+            if isinstance(branches, str)
+            else self._writer.case(branches)
+        )
 
     def _look_up(
         self, number: str, values: Sequence[Label | None], otherwise: str | None = None
@@ -141,11 +156,18 @@ class OutputWriter:
         if otherwise is None:
             if len(set(texts)) == 1:
                 return texts[0]
+            if (
+                self._dialect.element
+                and "NULL" not in texts[: _MOST_LISTED + 1]
+                and len(texts) <= _MOST_LISTED
+            ):
+                return self._dialect.element.format(", ".join(texts), number)
             if self._dialect.element and len(texts) - texts.count("NULL") > _MOST_LISTED:
                 return self._dialect.element.format(comma_separated(texts, 2), number)
             otherwise = "NULL"
         whens = [f"WHEN {i} THEN {text}" for i, text in enumerate(texts, 1) if text != otherwise]
-        return cases(whens, otherwise, number)
+        text = cases(whens, otherwise, number)
+        return text if len(whens) > _MOST_LISTED or "--" in text else one_line(text)
 
     def _combined(self) -> dict[str, tuple[str, Storage]]:
         """An ensemble's own answers by output. For classes, the prediction is a position from 1."""

@@ -9,7 +9,7 @@ from rulebook.errors import RulebookError
 from rulebook.exporters.branches import Choice
 from rulebook.exporters.formulas import FormulaWriter
 from rulebook.exporters.identifiers import Namer
-from rulebook.exporters.layout import comma_separated, hang
+from rulebook.exporters.layout import comma_separated, hang, one_line
 from rulebook.exporters.sql.dialect import Dialect
 from rulebook.exporters.sql.literals import comparand, literal
 from rulebook.exporters.sql.names import quoted
@@ -38,6 +38,7 @@ class SqlWriter(FormulaWriter):
     """
 
     AND, OR, ALWAYS, NEVER = "AND", "OR", "1 = 1", "1 = 0"
+    names_rules = False  # in a comment beside each value
 
     def __init__(
         self,
@@ -85,7 +86,7 @@ class SqlWriter(FormulaWriter):
                     "These rules are too large for one expression. Export a SELECT."
                 )
             return f"({text})"
-        name = self._namer.fresh(name, suffix)
+        name, text = self._namer.fresh(name, suffix), one_line(text) if level == 0 else text
         name = name if name.isascii() else quoted(name, self.dialect)
         self._steps.setdefault(level, []).append(Step(name, text, storage))
         return name
@@ -106,7 +107,7 @@ class SqlWriter(FormulaWriter):
                 known = [*declared.labels, *dict(declared.spellings)]
                 tests.append(f"WHEN {self._among(raw, declared, known, negated=True)}")
         no, yes = self.dialect.booleans
-        return cases([f"{test} THEN {yes}" for test in tests], no)
+        return cases([f"{one_line(test)} THEN {yes}" for test in tests], no)
 
     def seen(self, variable: Variable) -> str:
         if variable not in self._seen:
@@ -135,6 +136,8 @@ class SqlWriter(FormulaWriter):
         left, right = map(self.whole_operand, sides)
         if name == "abs":
             return f"ABS({left})"
+        if name == "trunc":
+            return dialect.function(name, left)
         if name in ("min", "max"):  # engines differ on LEAST and GREATEST of NULL
             low, high = (left, right) if name == "min" else (right, left)
             return f"CASE WHEN {left} <= {right} THEN {low} WHEN {left} > {right} THEN {high} END"
@@ -160,13 +163,18 @@ class SqlWriter(FormulaWriter):
             self._write_case(then, inner, f"{inner}WHEN {condition} THEN ", lines)
         lines += (f"{inner}ELSE {node.otherwise}", f"{indent}END")
 
-    def _read(self, variable: Variable, column: str) -> None:
-        declared, storage = variable.declared, storage_of(variable.declared)
-        reader = self.dialect.reader(storage).format(column)
+    def _reader(self, variable: Variable, column: str) -> str:
+        declared = variable.declared
+        reader = self.dialect.reader(storage_of(declared)).format(column)
         if variable.name in self._model.view(flags_of):
             reader = self.dialect.flag.format(column, reader)
         for code in declared.own_missing_codes:
             reader = f"NULLIF({reader}, {self._comparand(declared, code)})"
+        return reader
+
+    def _read(self, variable: Variable, column: str) -> None:
+        declared, storage = variable.declared, storage_of(variable.declared)
+        reader = self._reader(variable, column)
         plain = declared.missing_as is None and declared.other_as is None and not declared.spellings
         raw = self.define(variable.name, reader, storage, 0, "" if plain else "_raw")
         self._raw[variable] = self._seen[variable] = raw

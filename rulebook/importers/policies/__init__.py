@@ -1,0 +1,1 @@
+"""Policies that people wrote elsewhere: a CASE in SQL, or a decision table in a workbook."""

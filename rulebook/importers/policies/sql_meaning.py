@@ -1,0 +1,679 @@
+"""SQL's expressions as conditions, with SQL's own treatment of NULL.
+
+A value may depend on conditions, as COALESCE's does. So each is a list of branches whose
+conditions exclude each other, and a comparison is made once in each.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime
+from itertools import chain, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlglot import exp
+
+from rulebook.display import suggestion
+from rulebook.importers.policies.kinds import Known
+from rulebook.importers.policies.sql_text import Node, SqlError
+from rulebook.ir import conditions as c
+from rulebook.ir.conditions import Constant, Expression, Name
+from rulebook.ir.functions import OPERATIONS, PATTERNS
+from rulebook.ir.schema import Input, Kind, Value, kind_of
+from rulebook.ir.semantics import MIRRORED, OPPOSITE
+from rulebook.language import literals
+from rulebook.language.literals import print_value
+from rulebook.options import option_name
+
+TRUE, FALSE = Constant(True), Constant(False)
+_MOST_BRANCHES, _MOST_CASED_LETTERS = 500, 6
+_SIGNS = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_OPERATORS = {
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.Div: "/",
+    exp.SafeDivide: "/",
+    exp.IntDiv: "/",
+}
+_PREDICATES = (
+    *_SIGNS,
+    exp.And,
+    exp.Or,
+    exp.Not,
+    exp.In,
+    exp.Between,
+    exp.Is,
+    exp.Like,
+    exp.Glob,
+    exp.NullSafeEQ,
+    exp.NullSafeNEQ,
+)
+_PARTS = {exp.Year: "year", exp.Month: "month", exp.Day: "day", exp.Hour: "hour"}
+_EXTRACTED = {"YEAR": "year", "MONTH": "month", "DAY": "day", "HOUR": "hour", "ISODOW": "weekday"}
+_DOUBLES = ("DOUBLE",)
+
+
+class Branch(NamedTuple):
+    where: Expression
+    value: Expression | None  # None is NULL
+    is_integer: bool | None = False  # None if that depends on a column's unknown type
+
+
+def both(*parts: Expression) -> Expression:
+    kept = [one for part in parts for one in c.conjuncts(part) if one is not TRUE]
+    return (
+        FALSE
+        if any(one is FALSE for one in kept)
+        else c.conjunction([*dict.fromkeys(kept)])
+        if kept
+        else TRUE
+    )
+
+
+def either(*parts: Expression) -> Expression:
+    kept = [
+        one
+        for part in parts
+        for one in (part.parts if isinstance(part, c.Or) else [part])
+        if one is not FALSE
+    ]
+    return (
+        TRUE
+        if any(one is TRUE for one in kept)
+        else c.disjunction([*dict.fromkeys(kept)])
+        if kept
+        else FALSE
+    )
+
+
+def _truth(holds: bool) -> Expression:
+    return TRUE if holds else FALSE
+
+
+def _is_null(value: Expression | None, negated: bool = False) -> Expression:
+    if value is None or isinstance(value, Constant):
+        return _truth((value is None) != negated)
+    return c.IsMissing(value, negated)
+
+
+def not_true(condition: Expression) -> Expression:
+    """False or unknown, which is when a CASE goes on to its next WHEN."""
+    if isinstance(condition, Constant):
+        return _truth(not condition.value)
+    if isinstance(condition, c.And | c.Or):
+        return (either if isinstance(condition, c.And) else both)(*map(not_true, condition.parts))
+    if isinstance(condition, c.IsMissing):
+        return c.IsMissing(condition.operand, not condition.negated)
+    test = condition.operand if isinstance(condition, c.Not) else condition
+    blanks = map(_is_null, c.children(test) or [test])
+    return either(_opposite(condition), *blanks)
+
+
+def _opposite(test: Expression) -> Expression:
+    if isinstance(test, c.Compare):
+        return c.Compare(test.left, OPPOSITE[test.operator], test.right)
+    if isinstance(test, c.In):
+        return c.In(test.operand, test.options, not test.negated)
+    if isinstance(test, c.Between):
+        return c.Between(test.operand, test.low, test.high, not test.negated)
+    return test.operand if isinstance(test, c.Not) else c.Not(test)
+
+
+def cases_of(node: Node) -> Iterator[tuple[Node | None, Node | None]] | None:
+    """Each condition of a CASE, IF or DECODE with its result, then None with the result otherwise.
+    """
+    if isinstance(node, exp.If):
+        return iter([(node.this, node.args.get("true")), (None, node.args.get("false"))])
+    if isinstance(node, exp.DecodeCase):
+        subject, *rest = node.expressions
+        pairs = [
+            (_tied(exp.NullSafeEQ, subject, one), then)
+            for one, then in zip(rest[::2], rest[1::2], strict=False)
+        ]
+        return iter([*pairs, (None, rest[-1] if len(rest) % 2 else None)])
+    if not isinstance(node, exp.Case):
+        return None
+    whens = (
+        (w.this if node.this is None else _tied(exp.EQ, node.this, w.this), w.args["true"])
+        for w in node.args["ifs"]
+    )
+    return chain(whens, [(None, node.args.get("default"))])
+
+
+def _tied(kind: Any, subject: Node, value: Node) -> Node:
+    made = kind(this=subject.copy(), expression=value.copy())
+    made.parent = value.parent
+    return made
+
+
+class Translator:
+    """`kinds` collects what the literals show of each column."""
+
+    def __init__(self, dialect: str, known: Known) -> None:
+        self._dialect, self._known = dialect, known
+        self.kinds: dict[str, Kind | None] = {}
+        self._names: dict[str, str] = {}
+        self._alike: list[tuple[str, str]] = []
+
+    def inputs(self) -> tuple[Input, ...]:
+        for pair in self._alike * 3:  # a kind may pass along a chain of comparisons
+            for name, other in (pair, pair[::-1]):
+                self.kinds[name] = self.kinds[name] or self.kinds[other]
+        return tuple(
+            Input(name, kind or Kind.NUMBER, is_text=kind is Kind.LABELS)
+            for name, kind in self.kinds.items()
+        )
+
+    def holds(self, node: Node, truth: bool = True) -> Expression:
+        """Where the predicate is true or, with `truth=False`, false."""
+        node = node.unnest()
+        truth = truth != bool(node.args.get("negate"))
+        if isinstance(node, exp.Not):
+            return self.holds(node.this, not truth)
+        if isinstance(node, exp.And | exp.Or):
+            join = both if isinstance(node, exp.And) == truth else either
+            return join(*(self.holds(part, truth) for part in node.flatten()))
+        if type(node) in _SIGNS:
+            sign = _SIGNS[type(node)] if truth else OPPOSITE[_SIGNS[type(node)]]
+            return self._tested(
+                node, [node.this, node.expression], lambda a, b: self._compared(node, a, sign, b)
+            )
+        if isinstance(node, exp.NullSafeEQ | exp.NullSafeNEQ):
+            same = self._tested(
+                node,
+                [node.this, node.expression],
+                lambda a, b: either(
+                    self._compared(node, a, "=", b), both(_is_null(a), _is_null(b))
+                ),
+            )
+            return same if truth == isinstance(node, exp.NullSafeEQ) else not_true(same)
+        if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
+            return self._tested(node, [node.this], lambda value: _is_null(value, not truth))
+        if isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean):
+            it_is = self.holds(node.this, node.expression.this)
+            return it_is if truth else not_true(it_is)
+        if isinstance(node, exp.Between) and not node.args.get("symmetric"):
+            return self._tested(
+                node,
+                [node.this, node.args["low"], node.args["high"]],
+                lambda *three: self._between(node, truth, *three),
+            )
+        if isinstance(node, exp.In) and node.expressions:
+            return self._tested(
+                node,
+                [node.this, *node.expressions],
+                lambda *values: self._among(node, truth, *values),
+            )
+        if isinstance(node, exp.Escape | exp.Like | exp.Glob):
+            like = node.this if isinstance(node, exp.Escape) else node
+            truth = truth != bool(like is not node and like.args.get("negate"))
+            return self._tested(node, [like.this], lambda text: self._like(node, like, truth, text))
+        if isinstance(node, _PREDICATES):
+            raise _refused(node)
+        return self._tested(node, [node], lambda flag: self._flag(node, flag, truth))
+
+    def _tested(
+        self, node: Node, operands: list[Node], test: Callable[..., Expression]
+    ) -> Expression:
+        found = []
+        for branches in self._crossed(node, operands):
+            where, holds = (
+                both(*(one.where for one in branches)),
+                test(*(one.value for one in branches)),
+            )
+            # A comparison that is true has seen a value already.
+            seen = c.children(holds) if isinstance(holds, c.Compare | c.In | c.Between) else ()
+            needed = (
+                w
+                for w in c.conjuncts(where)
+                if not (isinstance(w, c.IsMissing) and w.negated and w.operand in seen)
+            )
+            found.append(both(*needed, holds))
+        return either(*found)
+
+    def _crossed(self, node: Node, operands: list[Node]) -> Iterator[tuple[Branch, ...]]:
+        options = [self.branches(one) for one in operands]
+        if math.prod(map(len, options)) > _MOST_BRANCHES:
+            raise SqlError(
+                node,
+                f"This has more than {_MOST_BRANCHES} ways to go. Split it into several WHENs.",
+            )
+        return product(*options)
+
+    def _flag(self, node: Node, flag: Expression | None, truth: bool) -> Expression:
+        if isinstance(flag, Name) and self.kinds[flag.name] in (None, Kind.BOOLEAN):
+            self.kinds[flag.name] = Kind.BOOLEAN
+            return flag if truth else c.Not(flag)
+        return self._compared(node, flag, "!=" if truth else "=", Constant(0))
+
+    def _compared(
+        self, node: Node, left: Expression | None, sign: str, right: Expression | None
+    ) -> Expression:
+        if left is None or right is None:
+            return FALSE
+        if isinstance(left, Constant) and isinstance(right, Constant):
+            a, b = (_comparable(side.value) for side in (left, right))
+            if type(a) is not type(b):
+                raise SqlError(node, "The two sides are of different kinds.")
+            return _truth(OPERATIONS[sign](a, b))
+        if isinstance(left, Constant):
+            return self._compared(node, right, MIRRORED[sign], left)
+        if not isinstance(right, Constant):
+            if isinstance(left, Name) and isinstance(right, Name):
+                self._alike.append((left.name, right.name))
+            return c.Compare(left, sign, right)
+        if isinstance(right.value, float) and not math.isfinite(right.value):
+            return both(
+                _is_null(left, True),
+                _truth(OPERATIONS[sign](_comparable(0), _comparable(right.value))),
+            )
+        return c.Compare(left, sign, self._fitting(node, left, right, sign not in ("=", "!=")))
+
+    def _fitting(
+        self, node: Node, subject: Expression, constant: Constant, is_ordered: bool
+    ) -> Constant:
+        """The constant as SQL converts it for this operand, whose kind it may show."""
+        value, name = constant.value, subject.name if isinstance(subject, Name) else None
+        kind = self.kinds[name] if name else Kind.NUMBER
+        if isinstance(value, str) and (
+            kind in (Kind.DATE, Kind.TIMESTAMP) or (kind is None and is_ordered)
+        ):
+            value = _moment(value) or value
+        if (
+            isinstance(value, str)
+            and kind is Kind.NUMBER
+            and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value)
+        ):
+            value = float(value)
+        if kind is Kind.BOOLEAN and value in (0, 1):
+            value = bool(value)
+        if kind is Kind.NUMBER and isinstance(value, bool):
+            value = int(value)
+        if isinstance(value, str) and is_ordered:
+            raise SqlError(
+                node,
+                "The order of text depends on a collation, so it cannot be imported. List the "
+                "values with IN.",
+            )
+        if name and (
+            kind is None
+            or (kind is Kind.DATE and isinstance(value, datetime) and name not in self._known.kinds)
+        ):
+            self.kinds[name] = kind = kind_of(value)
+        if kind is Kind.TIMESTAMP and type(value) is date:
+            value = datetime(value.year, value.month, value.day)
+        if kind is not kind_of(value):
+            raise SqlError(
+                node,
+                f"{name or 'This'} holds {'text' if kind is Kind.LABELS else f'a {kind}'}, which "
+                f"cannot be compared with {print_value(value)}.",
+            )
+        return Constant(value)
+
+    def _between(self, node: Node, truth: bool, value: Any, low: Any, high: Any) -> Expression:
+        ends = (
+            self._compared(node, value, ">=" if truth else "<", low),
+            self._compared(node, value, "<=" if truth else ">", high),
+        )
+        if all(isinstance(end, c.Compare) and end.left is value for end in ends):
+            return c.Between(value, ends[0].right, ends[1].right, not truth)  # type: ignore[union-attr]
+        return (both if truth else either)(*ends)
+
+    def _among(self, node: Node, truth: bool, value: Any, *options: Any) -> Expression:
+        tests = [self._compared(node, value, "=" if truth else "!=", option) for option in options]
+        listed = [
+            t.right
+            for t in tests
+            if isinstance(t, c.Compare) and t.left is value and isinstance(t.right, Constant)
+        ]
+        if len(listed) == len(tests) > 1:
+            return c.In(value, tuple(listed), not truth)
+        return (either if truth else both)(*tests)
+
+    def _like(self, node: Node, like: Node, truth: bool, text: Any) -> Expression:
+        pattern = like.expression.unnest() if isinstance(like, exp.Like | exp.Glob) else None
+        if pattern is None or not pattern.is_string:
+            raise _refused(node)
+        escape = (
+            node.expression.name
+            if like is not node
+            else "\\" * (self._dialect in _BACKSLASH_ESCAPES)
+        )
+        how, part = _read_pattern(
+            node, pattern.name, escape, isinstance(like, exp.Glob), self._dialect == "tsql"
+        )
+        if text is None:
+            return FALSE
+        parts = [part]
+        if self._dialect == "sqlite" and isinstance(
+            like, exp.Like
+        ):  # which ignores the case of ASCII
+            spellings = [dict.fromkeys((ch, ch.swapcase()) if ch.isascii() else ch) for ch in part]
+            if sum(len(one) > 1 for one in spellings) > _MOST_CASED_LETTERS:
+                raise SqlError(node, "SQLite's LIKE ignores case, and rules do not. Use GLOB.")
+            parts = ["".join(letters) for letters in product(*spellings)]
+        if isinstance(text, Constant):
+            test = PATTERNS.get(how, str.__eq__)
+            return _truth(any(test(str(text.value), one) for one in parts) == truth)
+        self._fitting(node, text, Constant(part), False)
+        if how != "=" and not part:
+            return _is_null(text, True) if truth else FALSE
+        tests = [
+            (c.Compare if how == "=" else c.Matches)(text, how, Constant(one)) for one in parts
+        ]
+        return either(*tests) if truth else both(*map(_opposite, tests))
+
+    def branches(self, node: Node | None) -> list[Branch]:
+        node = node if node is None else node.unnest()
+        if node is None or isinstance(node, exp.Null):
+            return [Branch(TRUE, None, True)]
+        if (value := self._constant(node)) is not None:
+            return [Branch(TRUE, Constant(value), type(value) is int)]
+        if isinstance(node, exp.Column) and not node.is_star:
+            return [self._column(node)]
+        if (cases := cases_of(node)) is not None:
+            return self._first_of(
+                (TRUE if when is None else self.holds(when), self.branches(then))
+                for when, then in cases
+            )
+        if isinstance(node, exp.Coalesce):
+            options = [self.branches(one) for one in (node.this, *node.expressions)]
+            self._share_kind(node, options)
+            return self._first_of(
+                (
+                    either(*(both(b.where, _is_null(b.value, True)) for b in one))
+                    if one is not options[-1]
+                    else TRUE,
+                    one,
+                )
+                for one in options
+            )
+        if isinstance(node, exp.Nullif):
+            same = self.holds(_tied(exp.EQ, node.this, node.expression))
+            return self._first_of([(same, self.branches(None)), (TRUE, self.branches(node.this))])
+        if type(node) in _OPERATORS:
+            return self._arithmetic(node)
+        if isinstance(node, exp.Cast) and node.to.this.name in _DOUBLES + ("FLOAT",) * (
+            self._dialect in ("sqlite", "tsql", "snowflake")
+        ):
+            return [one._replace(is_integer=False) for one in self._numbers(node, node.this)]
+        if isinstance(node, exp.Neg):
+            return [b._replace(value=_negated(b.value)) for b in self._numbers(node, node.this)]
+        if isinstance(node, _PREDICATES):
+            return self._first_of(
+                [
+                    (self.holds(node), [Branch(TRUE, TRUE)]),
+                    (self.holds(node, False), [Branch(TRUE, FALSE)]),
+                    (TRUE, self.branches(None)),
+                ]
+            )
+        return self._call(node)
+
+    def _call(self, node: Node) -> list[Branch]:
+        if isinstance(node, exp.Abs | exp.Trunc) and not node.args.get("decimals"):
+            name = "abs" if isinstance(node, exp.Abs) else "trunc"
+            return [
+                b._replace(value=_called(name, b.value)) for b in self._numbers(node, node.this)
+            ]
+        is_extract = isinstance(node, exp.Extract)
+        part = _EXTRACTED.get(node.this.name.upper()) if is_extract else _PARTS.get(type(node))
+        column = (node.expression if is_extract else node.this) if part else None
+        column = column.this if isinstance(column, exp.TsOrDsToDate) else column
+        if part is None or not isinstance(column, exp.Column):
+            raise _refused(node)
+        moment = self._column(column).value
+        assert isinstance(moment, Name)
+        if self.kinds[moment.name] is None or (
+            part == "hour" and moment.name not in self._known.kinds
+        ):
+            self.kinds[moment.name] = Kind.TIMESTAMP if part == "hour" else Kind.DATE
+        return [Branch(TRUE, c.Call(part, (moment,)), self._dialect != "postgres")]
+
+    def _constant(self, node: Node) -> Value | None:
+        if isinstance(node, exp.Boolean):
+            return bool(node.this)
+        if isinstance(node, exp.National) or node.is_string:
+            return str(node.name) if node.name or self._dialect != "oracle" else None
+        if isinstance(node, exp.Chr) and [one.is_int for one in node.expressions] == [True]:
+            return chr(code) if 0 < (code := int(node.expressions[0].name)) < 128 else None
+        if isinstance(node, exp.DPipe | exp.Concat):
+            parts = [self._constant(part.unnest()) for part in node.iter_expressions()]
+            return "".join(map(str, parts)) if all(isinstance(p, str) for p in parts) else None
+        if isinstance(node, exp.Literal):
+            try:
+                return literals.read_number(node.name)
+            except (literals.LiteralError, ValueError):
+                raise SqlError(node, f"{node.name} cannot be held as a number.") from None
+        if isinstance(node, exp.Cast | exp.DateStrToDate) and node.this.is_string:
+            is_date = isinstance(node, exp.DateStrToDate) or node.to.is_type(
+                *exp.DataType.TEMPORAL_TYPES
+            )
+            return _moment(node.this.name) if is_date else None
+        return None
+
+    def _column(self, node: Node) -> Branch:
+        written = self._known.name_of(node.name)
+        name = (
+            written
+            if node.this.args.get("quoted")
+            else self._names.setdefault(written.casefold(), written)
+        )
+        if self._known.columns and name not in self._known.columns:
+            raise SqlError(
+                node,
+                f"The table has no column `{name}`. {suggestion(name, self._known.columns, '')}",
+            )
+        self.kinds.setdefault(name, self._known.kinds.get(name))
+        return Branch(
+            TRUE, Name(name), name in self._known.integers if self._known.columns else None
+        )
+
+    def _share_kind(self, node: Node, options: list[list[Branch]]) -> None:
+        values = [branch.value for one in options for branch in one]
+        for name, value in product(values, values):
+            if (
+                isinstance(name, Name)
+                and isinstance(value, Constant)
+                and self.kinds[name.name] is None
+            ):
+                self._fitting(node, name, value, False)
+
+    def _first_of(self, options: Iterable[tuple[Expression, list[Branch]]]) -> list[Branch]:
+        found: list[Branch] = []
+        passed: Expression = TRUE
+        wholes = set()
+        for condition, branches in options:
+            found += (one._replace(where=both(passed, condition, one.where)) for one in branches)
+            wholes |= {one.is_integer for one in branches}
+            if (passed := both(passed, not_true(condition))) is FALSE or len(
+                found
+            ) > _MOST_BRANCHES:
+                break
+        # Only SQLite gives each row's value a type of its own.
+        shared = False if False in wholes else None if None in wholes else True
+        return [
+            one if self._dialect == "sqlite" else one._replace(is_integer=shared)
+            for one in found
+            if one.where is not FALSE
+        ]
+
+    def _numbers(self, node: Node, operand: Node) -> list[Branch]:
+        found = self.branches(operand)
+        for value in (one.value for one in found):
+            if isinstance(value, Name) and self.kinds[value.name] is None:
+                self.kinds[value.name] = Kind.NUMBER
+            kind = (
+                self.kinds[value.name]
+                if isinstance(value, Name)
+                else kind_of(value.value)
+                if isinstance(value, Constant)
+                else Kind.NUMBER
+            )
+            if kind is not Kind.NUMBER:
+                raise SqlError(node, "Only arithmetic on numbers can be imported.")
+        return found
+
+    def _arithmetic(self, node: Node) -> list[Branch]:
+        operator, divisor = _OPERATORS[type(node)], node.expression.unnest()
+        is_guarded = (
+            operator == "/"
+            and isinstance(divisor, exp.Nullif)
+            and self._constant(divisor.expression) == 0
+        )
+        sides = (
+            self._numbers(node, node.this),
+            self._numbers(node, divisor.this if is_guarded else divisor),
+        )
+        if len(sides[0]) * len(sides[1]) > _MOST_BRANCHES:
+            raise SqlError(
+                node,
+                f"This has more than {_MOST_BRANCHES} ways to go. Split it into several WHENs.",
+            )
+        found = []
+        for left, right in product(*sides):
+            wholes, where = {left.is_integer, right.is_integer}, both(left.where, right.where)
+            is_integer = False if False in wholes else None if None in wholes else True
+            truncates = isinstance(node, exp.IntDiv) or (
+                operator == "/" and self._dialect in _TRUNCATING and is_integer
+            )
+            if truncates is None:
+                raise SqlError(
+                    node,
+                    "If both sides are integers this division drops its remainder. Show their "
+                    f"types with {option_name('data')} or {option_name('db')}.",
+                )
+            is_infinite = (
+                self._dialect in _DIVIDING_BY_ZERO and type(node) is exp.Div and not is_guarded
+            )
+            for case, value in _calculated(left.value, operator, right.value, is_infinite):
+                found.append(
+                    Branch(
+                        both(where, case),
+                        _called("trunc", value) if truncates else value,
+                        truncates or (operator != "/" and is_integer),
+                    )
+                )
+        return [one for one in found if one.where is not FALSE]
+
+
+_TRUNCATING = (
+    "postgres",
+    "redshift",
+    "sqlite",
+    "tsql",
+    "trino",
+    "presto",
+    "athena",
+    "ansi",
+    "teradata",
+)
+_DIVIDING_BY_ZERO = ("duckdb",)
+_BACKSLASH_ESCAPES = (
+    "postgres",
+    "redshift",
+    "mysql",
+    "spark",
+    "databricks",
+    "bigquery",
+    "clickhouse",
+)
+
+
+def _calculated(
+    left: Expression | None, operator: str, right: Expression | None, is_infinite: bool
+) -> Iterator[tuple[Expression, Expression | None]]:
+    """With `is_infinite`, dividing by 0 gives what it does for doubles. Otherwise it gives NULL."""
+    if (
+        left is None
+        or right is None
+        or (operator == "/" and right == Constant(0) and not is_infinite)
+    ):
+        yield TRUE, None
+    elif isinstance(left, Constant) and isinstance(right, Constant):
+        with np.errstate(all="ignore"):
+            number = float(OPERATIONS[operator](np.float64(left.value), np.float64(right.value)))  # type: ignore[arg-type]
+        yield TRUE, Constant(int(number) if number.is_integer() and abs(number) < 1e15 else number)
+    elif operator == "/" and is_infinite and not (isinstance(right, Constant) or _is_odd(left)):
+        yield (
+            either(c.Compare(right, "!=", Constant(0)), _is_null(right)),
+            c.Arithmetic(left, "/", right),
+        )
+        for case, value in _calculated(left, "/", Constant(0), True):
+            yield both(c.Compare(right, "=", Constant(0)), case), value
+    elif _is_odd(left) or _is_odd(right) or (operator == "/" and right == Constant(0)):
+        # Beside an infinity only the other side's sign counts.
+        free = right if isinstance(left, Constant) else left
+        for sign, sample in ((">", 1), ("<", -1), ("=", 0)):
+            sides = (Constant(sample) if side is free else side for side in (left, right))
+            yield (
+                c.Compare(free, sign, Constant(0)),
+                next(_calculated(next(sides), operator, next(sides), True))[1],
+            )
+        yield _is_null(free), None
+    else:
+        yield TRUE, c.Arithmetic(left, operator, right)
+
+
+def _is_odd(value: Expression) -> bool:
+    return isinstance(value, Constant) and not math.isfinite(value.value)  # type: ignore[arg-type]
+
+
+def _negated(value: Any) -> Expression | None:
+    return Constant(0 - value.value) if isinstance(value, Constant) else value and c.Minus(value)  # type: ignore[operator]
+
+
+def _called(function: str, value: Any) -> Expression | None:
+    if isinstance(value, Constant):
+        return Constant(abs(value.value) if function == "abs" else math.modf(value.value)[1])  # type: ignore[arg-type]
+    return value and c.Call(function, (value,))
+
+
+def _comparable(value: Any) -> Any:
+    """NaN is above every number, as in the engines that have one."""
+    if isinstance(value, date):
+        return (
+            value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+        )
+    return value if isinstance(value, str) else (1, 0) if value != value else (0, value)
+
+
+def _moment(text: str) -> date | None:
+    try:
+        return (
+            literals.read_datetime(text) if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) else None
+        )
+    except (literals.LiteralError, ValueError):
+        return None
+
+
+def _read_pattern(
+    node: Node, pattern: str, escape: str, is_glob: bool, has_sets: bool
+) -> tuple[str, str]:
+    """`=`, or one of `PATTERNS`; and the text."""
+    wild, others = ("*", "?[") if is_glob else ("%", "_" + "[" * has_sets)
+    piece = r"\[([*?[])\]|." if is_glob else f"{re.escape(escape)}(.)|." if escape else "()(?:.)"
+    pieces = [
+        found[1] or (None if found[0] == wild else found[0] if found[0] not in others else "")
+        for found in re.finditer(piece, pattern, re.DOTALL)
+    ]
+    inner = "".join("\0" if one is None else one or "\0" for one in pieces)
+    starts, ends = bool(pieces) and pieces[0] is None, bool(pieces) and pieces[-1] is None
+    if "" in pieces or "\0" in (text := inner.strip("\0")):
+        raise SqlError(
+            node, "Only a pattern with a wildcard at its start, its end or both can be imported."
+        )
+    return {(False, False): "=", (False, True): "starts with", (True, False): "ends with"}.get(
+        (starts, ends), "contains"
+    ), text
+
+
+def _refused(node: Node) -> SqlError:
+    return SqlError(
+        node,
+        f"`{node.sql()[:60]}` cannot be said in rules. Work it out in a column of its own, and "
+        "name that.",
+    )

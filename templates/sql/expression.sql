@@ -1,2 +1,0 @@
-{% include "sql/header.sql" %}
-{{ text }}
