@@ -14,7 +14,6 @@ from rulebook.mining.options import MineOptions, SliceOptions
 from rulebook.options import given_options, take_options
 from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.options import ReadOptions, reading_options
-from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,15 +35,24 @@ def parse(text: str) -> Rulebook:
     return Rulebook(load_rules(text), text=text)
 
 
-def fit(data: Any, target: str, *, keep: BookLike | None = None, **options: Any) -> Rulebook:
+def fit(
+    data: Any,
+    target: str | None = None,
+    *,
+    keep: BookLike | None = None,
+    like: BookLike | None = None,
+    **options: Any,
+) -> Rulebook:
     """Learn a tree or an ensemble. Options are those of `rulebook fit`, with underscores.
 
-    `keep` is a book whose overrides, lets and tests are carried over.
+    `keep` is a book whose overrides, lets and tests are carried over. `like` is one whose
+    learner, target and options are used too.
     """
-    from rulebook.learners.registry import fit_model
+    from rulebook.learners.like import fit_as_asked
 
-    kept = None if keep is None else model_of(keep)
-    return Rulebook(*fit_model(data, target, *with_reading(FitOptions, options), kept))
+    reading = take_options(options, ReadOptions)
+    kept, old = (None if one is None else model_of(one) for one in (keep, like))
+    return Rulebook(*fit_as_asked(data, target, options, reading, kept, old))
 
 
 def cross_validate(data: Any, target: str, folds: Any = 10, **options: Any) -> CrossValidation:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rulebook.compile.row import Decision, RowScorer
+from rulebook.edit import statements
 from rulebook.edit.event import with_event
 from rulebook.edit.reasons import with_reasons
 from rulebook.evaluation.options import JudgingOptions
@@ -22,15 +23,18 @@ from rulebook.language.printer import print_model
 from rulebook.language.storage import read_rule_text, save_rule_text
 from rulebook.language.validation import validated
 from rulebook.logic.check.run import check_model, load_rules
+from rulebook.logic.edited import checked_edit
 from rulebook.mining.options import SliceOptions
 from rulebook.options import Options, refuse_unknown, take_options
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
+from rulebook.trees.segment_options import SegmentOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from rulebook.databases.verify.run import Verification
+    from rulebook.edit.statements import RuleView
     from rulebook.evaluation.error_curves import ErrorCurve
     from rulebook.explain.explain import Explanations
     from rulebook.logic.check.findings import Findings
@@ -38,6 +42,7 @@ if TYPE_CHECKING:
     from rulebook.reports.pictures.surface import Surface
     from rulebook.reports.report import Report
     from rulebook.scoring.predict import StandInCount
+    from rulebook.trees.by_hand import Segment, Splits
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -304,6 +309,65 @@ class Rulebook:
         return Rulebook(
             refit_model(self.model, data, reading_options(reading), sample_weight, hold).model
         )
+
+    @property
+    def rules(self) -> tuple[RuleView, ...]:
+        """Overrides, rules and the else, then those of a `decide` list."""
+        return statements.views_of(self.model)
+
+    def to_frame(self, data: Any = None, **reading: Any) -> pd.DataFrame:
+        """A line for each of `rules`; with `data`, also its figures on those rows."""
+        from rulebook.evaluation.rule_frame import rule_frame
+
+        return rule_frame(self.model, data, reading_options(reading))
+
+    def add(self, rule: str, *, before: str | None = None, after: str | None = None) -> Rulebook:
+        """With one more rule or override, written as in a file. By default it goes last."""
+        return Rulebook(checked_edit(statements.added(self.model, rule, before, after)))
+
+    def drop(self, *names: str) -> Rulebook:
+        return Rulebook(checked_edit(statements.dropped(self.model, names)))
+
+    def replace(self, name: str, rule: str) -> Rulebook:
+        """The old name and comments stay, unless the new rule has its own."""
+        return Rulebook(checked_edit(statements.replaced(self.model, name, rule)))
+
+    def reorder(self, names: Sequence[str]) -> Rulebook:
+        """The named rules take, in this order, the places that they held between them."""
+        return Rulebook(checked_edit(statements.reordered(self.model, names)))
+
+    def move_cut(self, name: str, old: Any, new: Any) -> Rulebook:
+        """With a threshold of an input moved in every rule that holds it."""
+        return Rulebook(checked_edit(statements.with_moved_cut(self.model, name, old, new), False))
+
+    def nested(self) -> Rulebook:
+        """The same rules in groups, so that each threshold stands once."""
+        from rulebook.logic.layout import laid_out
+
+        return Rulebook(laid_out(self.model, nested=True))
+
+    def flat(self) -> Rulebook:
+        """The same rules without groups."""
+        from rulebook.logic.layout import laid_out
+
+        return Rulebook(laid_out(self.model, nested=False))
+
+    def splits(self, data: Any, rule: str, **options: Any) -> Splits:
+        """Each column's best split of one rule's rows. Options: as `rulebook grow`."""
+        return self._segment(data, rule, options).splits()[0]
+
+    def grow(self, data: Any, rule: str, on: str | None = None, **options: Any) -> Rulebook:
+        """With one rule split in two: at the best place, or `on` a column or `"COL=CUT"`."""
+        return Rulebook(self._segment(data, rule, options).grown(on)[0])
+
+    def prune(self, data: Any, rule: str, **options: Any) -> Rulebook:
+        """With a rule joined to the others that came from the same split."""
+        return Rulebook(self._segment(data, rule, options).pruned())
+
+    def _segment(self, data: Any, rule: str, options: dict[str, Any]) -> Segment:
+        from rulebook.trees.by_hand import Segment
+
+        return Segment(self.model, data, rule, *with_reading(SegmentOptions, options))
 
     def verify(
         self, data: Any = None, db: str | None = None, table: str | None = None, **options: Any

@@ -112,3 +112,15 @@ def emit_result(result: Any, as_json: bool, output: Path | None, notes: Iterable
         emit_json(result.as_json(), output)
     else:
         emit(str(result), output)
+
+
+def emit_edited(model: Model, book: Path, output: Path | None) -> None:
+    """As `emit_rules`. What the edit did not touch stands as it was typed in `book`."""
+    from rulebook.edit.formatting import in_layout_of
+    from rulebook.language.diagnostics import plain_lines
+    from rulebook.language.printer import print_model
+
+    text = print_model(model)
+    emit_rules(
+        text if model.ensemble else in_layout_of(plain_lines(read_rule_text(book)), text), output
+    )

@@ -26,12 +26,15 @@ from rulebook.options import command_line
 _GROUPS = {
     "learn": ("fit", "distill", "scorecard", "mine", "import", "crossval"),
     "apply": ("predict", "explain", "export", "verify"),
-    "edit": ("check", "fmt", "simplify", "diff", "refit"),
+    "edit": ("check", "fmt", "simplify", "diff", "refit", "move-cut", "grow", "prune"),
     "review": ("evaluate", "cutoff", "monitor", "slices", "report"),
 }
 COMMANDS = {name: group for group, names in _GROUPS.items() for name in names}
 # The one input that a command's output may replace: a rule file, by its next version.
 _REWRITTEN = {
+    "move-cut": "book",
+    "grow": "book",
+    "prune": "book",
     "fit": "keep",
     "distill": "keep",
     "scorecard": "keep",
@@ -63,7 +66,7 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     )
     app.callback(help=_keeping_examples(_ABOUT))(_root)
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        file = name + "_" * keyword.iskeyword(name)
+        file = name.replace("-", "_") + "_" * keyword.iskeyword(name)
         module = importlib.import_module(f"rulebook.cli.{COMMANDS[name]}.{file}")
         about = _keeping_examples(inspect.getdoc(module.command) or "")
         app.command(name, help=about, short_help=about.partition("\n")[0])(
@@ -97,7 +100,11 @@ def _protect_inputs(name: str, arguments: dict[str, Any]) -> None:
         return
     for key, given in arguments.items():
         for path in given if isinstance(given, list | tuple) else [given]:
-            is_input = isinstance(path, Path) and key not in ("output", _REWRITTEN.get(name))
+            is_input = isinstance(path, Path) and key not in (
+                "output",
+                "like",
+                _REWRITTEN.get(name),
+            )
             if is_input and _is_same_file(path, output):
                 raise RulebookError(f"-o would overwrite the input {path}. Choose another file.")
 

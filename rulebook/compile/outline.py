@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rulebook.compile.plan import Cases, Plan, plan_rules
+from rulebook.compile.ungrouping import standing_alone
 from rulebook.display import counted, decimals, percent
 from rulebook.errors import RulebookError, did_you_mean
 from rulebook.ir.conditions import Expression
+from rulebook.ir.flat import member_tree
 from rulebook.ir.guards import Atom, Variable
 from rulebook.ir.model import ELSE, Model
 from rulebook.ir.rules import Ensemble, Member, Outcome, Rule, RuleList
@@ -143,7 +145,8 @@ def outline(model: Model, member: Member | None = None) -> Outline:
     root = Node()
     for number, override in enumerate(overrides):
         root.add(override.condition, 0, number)
-    plan = _tree_plan(listed, model.symbols) if member or listed.partition else None
+    alone = standing_alone(listed, model.symbols, is_member=bool(member))
+    plan = _tree_plan(alone, model.symbols) if member or alone.partition else None
     if plan is None:
         _add_ladder(root, listed.rules, len(overrides))
     else:
@@ -176,7 +179,7 @@ def member_named(model: Model, name: str | None) -> Member | None:
 def _tree_plan(listed: RuleList, symbols: SymbolTable) -> Plan | None:
     """A plan in which each case tests one variable and no rule is reached in two ways, if any."""
     rules = listed.rules
-    if listed.partition is None:
+    if listed.partition is None and not member_tree(listed):
         last_leaf = condition_of(guard_of(_left_over(rules, symbols)))
         rules = [*rules, Rule(None, last_leaf, listed.otherwise.outcome)]
     parts = [plan_rules(rules, symbols)]
@@ -185,7 +188,8 @@ def _tree_plan(listed: RuleList, symbols: SymbolTable) -> Plan | None:
             if not all(isinstance(guard, Atom) for guard, _ in part.cases):
                 return None
             parts += [*(then for _, then in part.cases), part.otherwise]
-    return parts[0] if len({*parts, len(rules)}) == len(parts) + 1 else None
+    unmatched = -1 if member_tree(listed) else len(rules)
+    return parts[0] if len({*parts, unmatched}) == len(parts) + 1 else None
 
 
 def _left_over(rules: Sequence[Rule], symbols: SymbolTable) -> Box:

@@ -12,8 +12,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rulebook.compile.grouping import overlapping_groups, plainest_within
+from rulebook.ir.flat import FlatTree, TreeRules
 from rulebook.ir.guards import AllOf, Atom, Guard, Variable, all_of
 from rulebook.ir.rules import Rule
+from rulebook.ir.schema import Input
 from rulebook.ir.semantics import SymbolTable
 from rulebook.ir.valuesets import ValueSet, union
 from rulebook.memory import bulk_allocation
@@ -85,12 +87,34 @@ _Branch = tuple[ValueSet, list[_Open]]
 def plan_rules(rules: Sequence[Rule], symbols: SymbolTable) -> Plan:
     """The list nested as far as its shared conditions allow."""
     with bulk_allocation():
+        if isinstance(rules, TreeRules) and len(rules) < len(rules.tree.leaves):
+            return _member_plan(rules.tree, symbols)
         opened = [_open(number, symbols.guard(rule.condition)) for number, rule in enumerate(rules)]
         planner = _Planner(len(rules))
         plan = planner.plan(opened, _Region(Search()))
         while planner.pending:
             planner.fill(*planner.pending.pop())
     return plan if isinstance(plan, int) or plan.cases else plan.otherwise
+
+
+def _member_plan(tree: FlatTree, symbols: SymbolTable) -> Plan:
+    """The tree's own splits, without building its rules."""
+    column, right = tree.branches.column.tolist(), tree.branches.right.tolist()
+    plans: dict[int, Plan] = {leaf: rule for rule, leaf in enumerate(tree.leaves.tolist())}
+    for node in (node for node in reversed(range(len(column))) if column[node] >= 0):
+        read = tree.columns[column[node]]
+        variable = symbols.terms[read.name] if isinstance(read, Input) else None
+        if isinstance(variable, Variable) and variable.declared == read:
+            test: Guard = Atom(variable, tree.left_values(node))
+        else:
+            test = symbols.guard(tree.left_condition(node))
+        case, rest = (test, plans.pop(node + 1)), plans.pop(right[node])
+        plans[node] = (
+            Cases([case], rest)
+            if isinstance(rest, int)
+            else Cases([case, *rest.cases], rest.otherwise)
+        )
+    return plans[0]
 
 
 def _open(number: int, guard: Guard) -> _Open:

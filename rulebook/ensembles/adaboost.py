@@ -54,7 +54,8 @@ def fit_adaboost(dataset: Dataset, options: FitOptions) -> tuple[Ensemble, Ensem
             is_last_hope = not grown and (number == n_rounds - 1 or not options.resample)
             if vote or is_last_hope:
                 estimator_weight = float(printed_values(np.array([vote]), vote)[0]) or 1.0
-                flat = learned_flat_tree(learned, dataset, shares=False)
+                support = np.bincount(leaves, sample.weight, learned.tree.n_nodes).astype(float)
+                flat = learned_flat_tree(learned, dataset, False, support)
                 grown.append(
                     Grown(flat, learned.tree.importance(len(dataset.inputs)), estimator_weight)
                 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,6 +27,8 @@ from rulebook.ensembles.votes import Tally, votes_of
 from rulebook.errors import RulebookError
 from rulebook.evaluation.error_curves import ERROR_RATE, SQUARED_ERROR, ErrorCurve
 from rulebook.ir.rules import Combine, Ensemble
+from rulebook.language.printer import print_tree
+from rulebook.language.storage import MAX_FILE_BYTES
 from rulebook.options import given, option_name
 from rulebook.progress import progress
 from rulebook.tables.sample import Sample
@@ -37,6 +40,8 @@ from rulebook.trees.to_rules import learned_flat_tree
 
 _TREES_FOR_CLASSES, _TREES_FOR_NUMBERS = 50, 25
 _MOST_STAGES = 10
+_MOST_BYTES_A_ROW = 100  # of a tree that has a leaf for each row of its sample
+_ROOM = 0.9  # the share of the file limit to aim at
 _BATCH = 16  # members a thread grows before their out-of-bag rows are tallied and let go
 
 
@@ -70,7 +75,9 @@ def fit_bagging(dataset: Dataset, options: FitOptions) -> tuple[Ensemble, Ensemb
     if len(stages[-1].rows):
         errors = [error for stage in stages for error in stage.errors]
         curve = ErrorCurve.of("out-of-bag", ERROR_RATE if classes else SQUARED_ERROR, errors)
-        training = summary_of(method, grown, dataset, curve, (), _out_of_bag(stages, dataset))
+        training = summary_of(
+            method, grown, dataset, curve, bagger.notes, _out_of_bag(stages, dataset)
+        )
     else:
         notes = ["Every tree saw every row, so there is no out-of-bag error."]
         training = summary_of(method, grown, dataset, None, notes)
@@ -94,6 +101,38 @@ class _Bagger:
         self.bootstrap = given(options.bootstrap, True)
         self._max_samples = given(options.max_samples, 1.0 if self.bootstrap else 0.5)
         self._learner = TreeLearner(dataset, options)
+        self.notes = self._fit_in_a_file(options)
+
+    def _fit_in_a_file(self, options: FitOptions) -> list[str]:
+        """Default trees get larger leaves if they must. Others that would not fit are refused."""
+        dataset, least = self._dataset, options.min_samples_leaf
+        if self.n_trees * dataset.n_rows * _MOST_BYTES_A_ROW < MAX_FILE_BYTES:
+            return []
+        leaves = 0
+        while (excess := self._bytes_of_a_tree() * self.n_trees / (_ROOM * MAX_FILE_BYTES)) > 1:
+            leaves = math.ceil(max(leaves, least if isinstance(least, int) else 1) * excess * 1.2)
+            if (options.n_estimators, least, options.max_depth, options.max_leaf_nodes) != (
+                None,
+            ) * 4:
+                raise RulebookError(
+                    f"These trees would take about {excess * _ROOM * MAX_FILE_BYTES / 2**20:,.0f} "
+                    f"MiB, and a rule file holds {MAX_FILE_BYTES >> 20}. Pass "
+                    f"{option_name('n_estimators', int(self.n_trees / excess) or 1)}, or raise "
+                    f"{option_name('min_samples_leaf')}."
+                )
+            self._learner = TreeLearner(dataset, replace(options, min_samples_leaf=leaves))
+        return [
+            f"Leaves hold at least {leaves:,} rows, so that the trees fit in a rule file."
+        ] * bool(leaves)
+
+    def _bytes_of_a_tree(self) -> int:
+        sample = self._dataset.sample
+        size = min(sample_size(self._max_samples, self._dataset.n_rows), len(sample.rows))
+        tree = self._member(sample, sample.rows, size, 0, lambda: None, 0).grown.flat
+        return (
+            len(print_tree(tree, self._dataset.target) or "")
+            or len(tree.leaves) * _MOST_BYTES_A_ROW
+        )
 
     def bag(self, sample: Sample, stage: int = 0) -> _Stage:
         threads, tally = threads_for_members(self._dataset), Tally(sample, self._n_classes)

@@ -135,7 +135,8 @@ class _Booster:
         hessians = np.bincount(seen, weight, tree.n_nodes) + self._builder.growth.l2
         steps = negative_gradients / np.where(tree.is_leaf, hessians, 1)
         values = printed_values(steps.clip(-largest, largest), self._spread)
-        flat = flat_tree(tree, dataset, values)
+        support = np.bincount(seen, sample.of_rows(dataset.sample.weight), tree.n_nodes)
+        flat = flat_tree(tree, dataset, values, support=support.astype(float))
         if len(rows) < dataset.n_rows:
             unseen = np.flatnonzero(leaves < 0).astype(np.uint32)
             leaves[unseen] = leaves_as_printed(tree, dataset, unseen)

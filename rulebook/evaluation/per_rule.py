@@ -152,8 +152,10 @@ class RuleTable(SequenceOf[RuleFigures]):
 
 
 def has_idle_else(model: Model) -> bool:
-    """Under `rules partition` no row gets to the else, so it is not worth listing."""
-    return model.rule_list is not None and model.rule_list.partition is not None
+    """Under `rules partition` or a named else no row gets to the else, so it is not worth listing.
+    """
+    listed = model.rule_list
+    return listed is not None and (listed.partition is not None or listed.has_named_else)
 
 
 def rule_conditions(model: Model) -> list[Expression | None]:

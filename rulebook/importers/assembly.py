@@ -19,7 +19,7 @@ from rulebook.ir.phrasing import phrase
 from rulebook.ir.rewrite import free_name
 from rulebook.ir.rules import Combine, Ensemble, Member, RuleList
 from rulebook.ir.schema import Input, Kind, Label, Target, TargetKind
-from rulebook.training.rounding import printed_shares
+from rulebook.training.rounding import printed_shares, printed_support
 
 _SHARE_DIGITS = 9  # past float32's precision
 
@@ -104,6 +104,7 @@ def _flat_tree(
         (value.argmax(axis=1) if decides else value) + 0.0,
         tuple(source.classes) if decides else (),
         printed_shares(value, _SHARE_DIGITS) if with_shares else None,
+        None if tree.support is None else printed_support(tree.support[kept]),
     )
 
 

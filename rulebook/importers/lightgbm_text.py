@@ -133,6 +133,9 @@ def _tree(block: dict[str, str], sparse: bool) -> SourceTree:
         np.pad(leaf_values, (len(kinds), 0)),
         left_codes,
         dict.fromkeys(zero_is_missing, _ZEROS),
+        support=np.pad(numbers("leaf_count", float), (len(kinds), 0))
+        if block.get("leaf_count")
+        else np.ones(len(kinds) + len(leaf_values)),
     )
 
 

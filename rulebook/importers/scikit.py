@@ -68,6 +68,7 @@ def _tree(estimator: Any, bare: SourceModel) -> SourceTree:
         tree.missing_go_to_left.astype(bool),
         tree.value[:, 0] if hasattr(estimator, "classes_") else tree.value[:, 0, 0],
         _left_codes(estimator),
+        support=tree.weighted_n_node_samples,
     )
 
 
@@ -195,6 +196,7 @@ def _histogram_tree(predictor: Any, columns: Any, score: int | None) -> SourceTr
         nodes["missing_go_to_left"].astype(bool),
         nodes["value"],
         {node: codes_in_bits(bits[nodes["bitset_idx"][node]]) for node in by_codes},
+        support=nodes["count"],
         score=score,
     )
 

@@ -32,12 +32,19 @@ class SourceTree:
     left_codes: Mapping[int, frozenset[int]] = field(default_factory=dict)
     read_as_missing: Mapping[int, ValueSet] = field(default_factory=dict)
     weight: float = 1.0
+    support: NDArray[Any] | None = None  # by node, as the library's own Shapley values weigh it
     score: int | None = None  # the class to whose score the numbers add
 
     def validate(self, n_features: int) -> None:
         """Raise ValueError unless the arrays form a tree."""
         arrays = (self.feature, self.left, self.right, self.cut, self.missing_left)
         n_nodes = len(self.value)
+        if self.support is not None and not (
+            self.support.shape == (n_nodes,)
+            and np.isfinite(self.support).all()
+            and self.support.min() >= 0
+        ):
+            raise ValueError("a leaf's weight of rows is not a number from 0")
         if not n_nodes or any(array.shape != (n_nodes,) for array in arrays):
             raise ValueError("the lists that describe a tree differ in length")
         inner = self.left >= 0

@@ -127,7 +127,16 @@ def _tree(tree: Any) -> SourceTree:
     with np.errstate(over="ignore"):
         cut = float32_cut(numbers.astype(np.float32), strict=True)
     feature = np.array(tree["split_indices"], np.int64)
-    return SourceTree(feature, left, right, cut, missing_left, numbers, left_codes)
+    return SourceTree(
+        feature,
+        left,
+        right,
+        cut,
+        missing_left,
+        numbers,
+        left_codes,
+        support=np.array(tree["sum_hessian"], np.float64),
+    )
 
 
 def _recodings(

@@ -7,7 +7,7 @@ can step through the arrays as they are.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
@@ -60,6 +60,7 @@ class FlatTree:
     value: NDArray[np.float64]  # the number, or an index into `classes`; read at leaves and root
     classes: tuple[Label, ...] = ()
     shares: NDArray[np.float64] | None = None  # nodes x classes
+    support: NDArray[np.float64] | None = None  # read at the leaves of a member
 
     @cached_property
     def leaves(self) -> NDArray[np.intp]:
@@ -69,7 +70,8 @@ class FlatTree:
     def outcome(self, node: int) -> Outcome:
         value = float(self.value[node])
         shares = None if self.shares is None else tuple(self.shares[node].tolist())
-        return Outcome(self.classes[int(value)] if self.classes else value, shares)
+        support = None if self.support is None else float(self.support[node])
+        return Outcome(self.classes[int(value)] if self.classes else value, shares, support=support)
 
     def left_values(self, node: int) -> ValueSet:
         missing, start = (
@@ -82,6 +84,10 @@ class FlatTree:
             return ValueSet.of_codes(codes, declared.n_codes, missing)
         cut = float(self.branches.cut[node]) + 0.0
         return ValueSet(True, () if cut == float("inf") else (cut,), missing)
+
+    def left_condition(self, node: int) -> Expression:
+        column = self.columns[self.branches.column[node]]
+        return conjunction(_phrase_column(column, self.left_values(node)))
 
     def used_columns(self) -> list[Expression]:
         """A condition on each column that some node splits on."""
@@ -104,6 +110,8 @@ class FlatTree:
 
     def as_partition(self) -> RuleList:
         """One named rule per leaf, under `rules partition`; the else holds the root's outcome."""
+        if self.support is not None:
+            return replace(self, support=None).as_partition()
         if len(self.value) == 1:
             return RuleList((), Else(self.outcome(0)))
         return RuleList(TreeRules(self, partition=True), Else(self.outcome(0)), Partition())
@@ -132,8 +140,11 @@ class TreeRules(Sequence[Rule]):
 
     @cached_property
     def _rules(self) -> tuple[Rule, ...]:
-        outcomes = map(self.tree.outcome, self.tree.leaves.tolist())
-        return tuple(map(Rule, self.names, self.tree.leaf_conditions(), outcomes))
+        return tuple(map(Rule, self.names, self.tree.leaf_conditions(), self.outcomes))
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return list(map(self.tree.outcome, self.tree.leaves[: len(self)].tolist()))
 
     def __len__(self) -> int:
         return len(self.tree.leaves) - (not self._partition)
@@ -156,3 +167,9 @@ class TreeRules(Sequence[Rule]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TreeRules, (self.tree, self._partition)
+
+
+def member_tree(listed: RuleList) -> FlatTree | None:
+    """The tree of a list that `as_member` made."""
+    is_tree = isinstance(listed.rules, TreeRules) and listed.partition is None
+    return listed.rules.tree if is_tree else None  # type: ignore[attr-defined]

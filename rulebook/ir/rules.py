@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from rulebook.ir.conditions import Expression
+from rulebook.ir.conditions import Constant, Expression, conjunction, conjuncts
 from rulebook.ir.schema import Label, Target
 from rulebook.ir.source import NO_COMMENTS, Comments, Span
 
 # `link exp` takes no larger score than this, so that no engine overflows.
 MAX_EXPONENT = 700.0
+MOST_GROUPS = 100  # inside each other
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,17 +25,53 @@ class Outcome:
     shares: tuple[float, ...] | None = None
     reason: str | None = None
     code: str | None = None  # of the reason
+    # In a member, the weight of the training rows that came here. Only Shapley values read it.
+    support: float | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Group:
+    """The lines `when` and `end` around some rules."""
+
+    condition: Expression
+    comments: Comments = NO_COMMENTS
+    closing: Comments = NO_COMMENTS
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """A rule or an override."""
+    """A rule or an override. Its condition is whole: it starts with those of its groups.
+
+    So groups are layout, and a tool that does not print need not know of them.
+    """
 
     name: str | None
     condition: Expression
     outcome: Outcome
     comments: Comments = NO_COMMENTS
     span: Span | None = field(default=None, compare=False, repr=False)
+    groups: tuple[Group, ...] = field(default=(), compare=False, repr=False)  # outermost first
+    is_else: bool = field(default=False, compare=False, repr=False)  # with no test of its own
+
+    def as_written(self) -> tuple[tuple[Group, ...], tuple[Expression, ...]]:
+        """The groups that its condition still starts with, and the rest of that condition."""
+        parts = conjuncts(self.condition)
+        if self.is_else and self.condition == Constant(True):
+            return (), ()
+        for depth, group in enumerate(self.groups):
+            if parts[: len(shared := conjuncts(group.condition))] != shared:
+                return self.groups[:depth], parts
+            parts = parts[len(shared) :]
+        return self.groups, parts
+
+
+def grouped_rule(
+    name: str | None, own: Expression | None, outcome: Outcome, groups: Sequence[Group]
+) -> Rule:
+    """Without a condition of its `own` it is an else."""
+    written = [*(group.condition for group in groups), *([] if own is None else [own])]
+    whole = conjunction([part for one in written for part in conjuncts(one)])
+    return Rule(name, whole, outcome, groups=tuple(groups), is_else=own is None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +100,18 @@ class RuleList:
     @property
     def outcomes(self) -> list[Outcome]:
         """Each rule's outcome, then the else's."""
-        return [rule.outcome for rule in self.rules] + [self.otherwise.outcome]
+        own = getattr(self.rules, "outcomes", None) or [rule.outcome for rule in self.rules]
+        return [*own, self.otherwise.outcome]
+
+    @property
+    def has_named_else(self) -> bool:
+        """Whether it ends in `rule NAME: else`, which leaves no row for `otherwise`."""
+        last = self.rules[-1] if isinstance(self.rules, tuple) and self.rules else None
+        return last is not None and last.is_else and last.as_written() == ((), ())
+
+    @property
+    def is_nested(self) -> bool:
+        return isinstance(self.rules, tuple) and any(r.groups or r.is_else for r in self.rules)
 
 
 @dataclass(frozen=True, slots=True)

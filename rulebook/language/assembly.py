@@ -15,10 +15,22 @@ from rulebook.ir.conditions import Constant, Name, names_in
 from rulebook.ir.model import Let, Model
 from rulebook.ir.named_labels import with_text_labels
 from rulebook.ir.rewrite import with_lists
-from rulebook.ir.rules import Else, Ensemble, Member, Outcome, Partition, Rule, RuleList, Strategy
+from rulebook.ir.rules import (
+    Else,
+    Ensemble,
+    Group,
+    Member,
+    Outcome,
+    Partition,
+    Rule,
+    RuleList,
+    Strategy,
+    grouped_rule,
+)
 from rulebook.ir.schema import Event, Input, Target, TargetKind, Value
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, error
+from rulebook.language.groups import in_groups, is_else
 from rulebook.language.reading import (
     StatementError,
     read_combine,
@@ -41,8 +53,8 @@ from rulebook.language.values import PLAIN_NUMBER
 Part = TypeVar("Part")
 _ONCE = ("RULEBOOK", "PREDICT", "FITTED", "RULES", "COMBINE", "OUTCOME", "DECIDE", "SCORECARD")
 _HEADINGS = ("MEMBER", "POINTS")
-_IN_BODY = (*_HEADINGS, "RULE", "IF", "ELSE")
-_IN_STRATEGY = ("RULES", "OVERRIDE", "RULE", "IF", "ELSE")
+_IN_BODY = (*_HEADINGS, "RULE", "IF", "ELSE", "WHEN", "END")
+_IN_STRATEGY = ("RULES", "OVERRIDE", "RULE", "IF", "ELSE", "WHEN", "END")
 _MENDED = ("slip", "syntax")  # errors that leave a statement standing only once mended
 _NO_TARGET = Target("", TargetKind.NUMBER)
 _SPLIT_NAME = re.compile(r"s_*\d+_*")
@@ -58,8 +70,13 @@ class Assembly:
         self._body: list[Statement] = []
         self._deciding: list[Statement] = []  # the list beneath `decide`, if there is another
         predicts = any(statement.keyword == "PREDICT" for statement in statements)
+        depth = 0
         for statement in statements:
             keyword = statement.keyword
+            depth += (keyword == "WHEN") - (keyword == "END")
+            if keyword == "OVERRIDE" and depth > 0:
+                fix = "Move it above the groups, with its whole condition."
+                self._misplaced("An override cannot stand in a `when`.", statement.span, fix)
             if predicts and self._by_keyword["DECIDE"] and keyword in _IN_STRATEGY:
                 self._deciding.append(statement)
                 continue
@@ -143,9 +160,12 @@ class Assembly:
                 self._errors += problem.args
         return tuple(parts)
 
-    def _rule(self, statement: Statement, answers: Input | None) -> Rule:
-        name, condition, outcome = statement.tree.children
-        return Rule(name and name.name, condition, self._outcome(outcome, answers))
+    def _rule(
+        self, statement: Statement, answers: Input | None, groups: Sequence[Group] = ()
+    ) -> Rule:
+        *head, outcome = statement.tree.children
+        name, condition = (*head, None, None)[:2]
+        return grouped_rule(name and name.name, condition, self._outcome(outcome, answers), groups)
 
     def _outcome(self, tree: Any, answers: Input | None) -> Outcome:
         try:
@@ -155,20 +175,25 @@ class Assembly:
             return UNREAD
 
     def _list(self, statements: list[Statement], answers: Input | None, end: Span) -> RuleList:
-        elses = [statement for statement in statements if statement.keyword == "ELSE"]
+        placed = list(in_groups(statements, self._misplaced))
+        groups = {id(statement): around for statement, around in placed}
+        elses = [s for s, around in placed if is_else(s) and not around]
         rules = self._read_each(
-            (s for s in statements if s.keyword != "ELSE"), lambda s: self._rule(s, answers)
+            (s for s, around in placed if around or s.keyword != "ELSE"),
+            lambda s: self._rule(s, answers, groups[id(s)]),
         )
         otherwise = self._read_each(
-            elses, lambda s: Else(self._outcome(s.tree.children[0], answers))
+            (s for s in elses if s.keyword == "ELSE"),
+            lambda s: Else(self._outcome(s.tree.children[0], answers)),
         )
-        if not elses:
+        if not elses and not (statements and statements[-1].keyword == "ELSE"):
             fix = "End the list with `else` and the outcome for rows that no rule matches."
             self._misplaced("The rules have no `else`.", end, fix)
-        elif elses[0] is not statements[-1]:
+        elif elses and elses[0] is not statements[-1]:
             fix = "A list has one `else`, after its last rule; move or remove this one."
             self._misplaced("This `else` is not last.", elses[0].span, fix)
-        return RuleList(rules, otherwise[0] if otherwise else Else(UNREAD))
+        named = Else(rules[-1].outcome if elses and rules else UNREAD)
+        return RuleList(rules, otherwise[0] if otherwise else named)
 
     def _single(self, answers: Input | None) -> RuleList | None:
         if self._deciding and not self._body:

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from rulebook.ir.model import Fitted, Model, Setting
-from rulebook.language.printer import print_rules
+from rulebook.language.printer import printed_statements
 
 _FIT_RECORD = re.compile(r'^fitted .*?(?:\n  .*)?as rules "(\w+)"$', re.MULTILINE)
 _HEADER = re.compile(r"^\W?rulebook +\d", re.MULTILINE | re.IGNORECASE)
@@ -24,11 +24,14 @@ def fingerprint(model: Model) -> str:
 
 
 def _hash_rules(model: Model) -> str:
-    return _hash(print_rules(model))
+    return _hash(printed_statements(model))
 
 
-def _hash(rules: str) -> str:
-    return hashlib.sha256(rules.encode()).hexdigest()[:16]
+def _hash(statements: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for number, text in enumerate(statements):
+        digest.update(b"\n" * bool(number) + text.encode())
+    return digest.hexdigest()[:16]
 
 
 def holds_handwork(text: str) -> bool:
@@ -38,7 +41,7 @@ def holds_handwork(text: str) -> bool:
     """
     if record := _FIT_RECORD.search(text):
         lines = (text[: record.start()] + text[record.end() :]).split("\n")
-        return _hash("\n".join(filter(None, lines))) != record[1]
+        return _hash(filter(None, lines)) != record[1]
     return _HEADER.search(text) is not None
 
 

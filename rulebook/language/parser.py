@@ -14,6 +14,7 @@ from rulebook.ir.model import FORMAT_VERSION, Model
 from rulebook.ir.source import Span
 from rulebook.language.assembly import Assembly
 from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, error, plain_lines
+from rulebook.language.member_trees import find_blocks, with_trees, without_blocks
 from rulebook.language.statements import OPENERS, Statement, StatementReader
 from rulebook.language.storage import MAX_FILE_BYTES
 from rulebook.memory import bulk_allocation
@@ -35,8 +36,11 @@ class Reading(NamedTuple):
     draft: Model | None = None
 
 
-def read_rules(text: str) -> Reading:
-    """Errors of syntax, names and kinds. Findings of logic are `logic.check`'s."""
+def read_rules(text: str, as_trees: bool = True) -> Reading:
+    """Errors of syntax, names and kinds. Findings of logic are `logic.check`'s.
+
+    With `as_trees`, members that stand as a learner wrote them become arrays, which know no lines.
+    """
     if not isinstance(text, str):
         raise RulebookError("Expected the text of a rule file. For a path, use `rulebook.load`.")
     if len(text) > MAX_FILE_BYTES:
@@ -45,6 +49,17 @@ def read_rules(text: str) -> Reading:
     text = plain_lines(text)
     if not _OPENING.match(text):  # a table would otherwise be read to its end as one statement
         return Reading(None, [_no_header(Span(1, 1))])
+    blocks = find_blocks(text) if as_trees else {}
+    while blocks and (model := _read_statements(without_blocks(text, blocks)).model):
+        with bulk_allocation():
+            model, read = with_trees(model, text, blocks)
+        if len(read) == len(blocks):
+            return Reading(model, [])
+        blocks = read
+    return _read_statements(text)
+
+
+def _read_statements(text: str) -> Reading:
     reader = StatementReader(text)
     with bulk_allocation():
         stream = iter(reader)
@@ -60,6 +75,7 @@ def read_rules(text: str) -> Reading:
     if model is not None and not errors:
         closing = tuple(reader.closing_comments)
         return Reading(replace(model, comments=first.comments, closing_comments=closing), [])
+    errors = list({(one.span, one.message): one for one in errors}.values())  # rules share a `when`
     errors.sort(key=lambda found: found.span or Span(1, 1))
     if len(errors) >= MAX_ERRORS:
         message = f"Reading stopped after {MAX_ERRORS} errors."

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import repeat, takewhile
+from operator import is_
 
 from rulebook.ir import conditions as written
 from rulebook.ir.conditions import Expression
+from rulebook.ir.flat import FlatTree, member_tree
 from rulebook.ir.model import ELSE, FORMAT_VERSION, Example, Fitted, Model, Setting
-from rulebook.ir.rules import Ensemble, Member, Outcome, Rule, RuleList
-from rulebook.ir.schema import Input, Label, Target, TargetKind
-from rulebook.ir.source import Comments
+from rulebook.ir.phrasing import bound
+from rulebook.ir.rules import MOST_GROUPS, Ensemble, Group, Member, Outcome, Rule, RuleList
+from rulebook.ir.schema import Input, Kind, Label, Target, TargetKind
+from rulebook.ir.source import NO_COMMENTS, Comments
 from rulebook.language.literals import print_name, print_row, print_value
 
 LINE_WIDTH = 120
@@ -27,18 +33,17 @@ def print_model(model: Model) -> str:
     if model.fitted:
         head.append((_print_fitted(model.fitted), model.fitted.comments))
     tests = [(_print_test(test), test.comments) for test in model.tests]
-    blocks = ["\n".join(_commented(section)) for section in (head, *rest, tests) if section]
-    if model.closing_comments:
-        blocks.append("\n".join(f"#{comment}" for comment in model.closing_comments))
-    return "\n\n".join(blocks) + "\n"
+    closing = [(f"#{comment}", NO_COMMENTS) for comment in model.closing_comments]
+    sections = filter(None, (head, *rest, tests, closing))
+    return "\n".join(line for section in sections for line in (*_commented(section), ""))
 
 
-def print_rules(model: Model) -> str:
-    """The statements that bear on the outputs: no comments, tests or record of the fit."""
-    return "\n".join(text for section in _sections(model) for text, _ in section)
+def printed_statements(model: Model) -> Iterator[str]:
+    """Those that bear on the outputs: no comments, tests or record of the fit."""
+    return (text for section in _sections(model) for text, _ in section)
 
 
-def _sections(model: Model) -> list[list[_Statement]]:
+def _sections(model: Model) -> Iterator[list[_Statement]]:
     target, body = model.target, model.body
     sections = [
         [(f"rulebook {FORMAT_VERSION}", model.comments), (print_target(target), target.comments)],
@@ -53,20 +58,22 @@ def _sections(model: Model) -> list[list[_Statement]]:
         sections[0].append(
             (f"outcome {print_name(event.column)} = {print_value(event.value)}", event.comments)
         )
+    yield from sections
     if isinstance(body, RuleList):
-        sections.append(_print_list(body, target, ""))
+        yield (_print_list(body, target, ""))
     else:
-        sections.append([(_print_combine(body, target), body.comments)])
+        yield ([(_print_combine(body, target), body.comments)])
         for member in body.members:
             heading = (_print_member(member, body), member.comments)
             rules = _print_list(member.body, target, "  ")
-            sections.append([heading, *(_aligned(rules) if body.scale else rules)])
+            yield (
+                [heading, *(_aligned(rules) if body.scale and not member.body.is_nested else rules)]
+            )
     if strategy := model.strategy:
         actions = strategy.target
         overrides = _print_rules(strategy.overrides, "override", actions, "")
         heading = (print_target(actions), actions.comments)
-        sections.append([heading, *overrides, *_print_list(strategy.body, actions, "")])
-    return sections
+        yield ([heading, *overrides, *_print_list(strategy.body, actions, "")])
 
 
 def _aligned(bands: list[_Statement]) -> list[_Statement]:
@@ -143,20 +150,99 @@ def _print_setting(setting: Setting) -> str:
 
 
 def _print_list(listed: RuleList, target: Target, indent: str) -> list[_Statement]:
+    if (tree := member_tree(listed)) and (text := print_tree(tree, target)):
+        return [(text, NO_COMMENTS)]
     claim = [("rules partition", listed.partition.comments)] if listed.partition else []
     otherwise = f"{indent}else {print_outcome(listed.otherwise.outcome, target)}"
     rules = _print_rules(listed.rules, "rule", target, indent)
-    return [*claim, *rules, (otherwise, listed.otherwise.comments)]
+    return [*claim, *rules, *[(otherwise, listed.otherwise.comments)] * (not listed.has_named_else)]
+
+
+def print_tree(tree: FlatTree, target: Target) -> str | None:
+    """A member, nested, straight from its arrays. None if it is too deep for groups."""
+    column, test = tree.branches.column.tolist(), _tests_of(tree)
+    outcomes, lines, indent, node = _leaf_outcomes(tree, target), [], "  ", 0
+    while node < len(column):
+        if column[node] < 0:
+            lines.append(f"{indent}else {next(outcomes)}")
+            if indent := indent[2:]:
+                lines.append(f"{indent}end")
+        elif column[node + 1] < 0:
+            lines.append(f"{indent}if {test(node)} then {next(outcomes)}")
+            node += 1
+        else:
+            lines.append(f"{indent}when {test(node)}:")
+            if len(indent := indent + "  ") > 2 * MOST_GROUPS:
+                return None
+        node += 1
+    return "\n".join(lines)
+
+
+def _tests_of(tree: FlatTree) -> Callable[[int], str]:
+    """The text of a node's test. Tests of a number differ only in their bound."""
+    column, cuts, missing_left, label_start = (part.tolist() for part in tree.branches[:4])
+    numbers = [
+        one if isinstance(one, Input) and one.kind is Kind.NUMBER else None for one in tree.columns
+    ]
+    frames: dict[tuple[int, bool, int, float | None], list[str]] = {}
+
+    def test(node: int) -> str:
+        number, cut, own = numbers[column[node]], cuts[node], ""
+        if number and math.isfinite(cut):
+            sign, value = bound(number, cut + 0.0, upper=True)
+            own = f" {sign} {print_value(value)}"
+        # A stand-in decides whether blanks need a mention.
+        side = cut if not own else None if number is None else float(number.encoded_missing <= cut)
+        key = column[node], missing_left[node], label_start[node], side
+        if key not in frames:
+            text = print_expression(tree.left_condition(node))
+            name = print_name(number.name) if number else ""
+            frames[key] = [name, text[len(name + own) :]] if own else [text]
+        return own.join(frames[key])
+
+    return test
+
+
+def _leaf_outcomes(tree: FlatTree, target: Target) -> Iterator[str]:
+    leaves, printed = tree.leaves, dict[tuple[float, ...], str]()
+    shares = repeat(()) if tree.shares is None else tree.shares[leaves].tolist()
+    supports = repeat(None) if tree.support is None else tree.support[leaves].tolist()
+    for leaf, value, own, support in zip(
+        leaves.tolist(), tree.value[leaves].tolist(), shares, supports, strict=False
+    ):
+        if tree.classes and (key := (value, *own)) not in printed:
+            printed[key] = print_outcome(replace(tree.outcome(leaf), support=None), target)
+        yield (printed[key] if tree.classes else print_value(value)) + _print_support(support)
+
+
+def _print_support(support: float | None) -> str:
+    return "" if support is None else f" support {print_value(support)}"
 
 
 def _print_rules(
-    rules: Sequence[Rule], keyword: str, target: Target, indent: str
+    rules: Sequence[Rule], keyword: str, target: Target, margin: str
 ) -> Iterator[_Statement]:
     printed: dict[int, str] = {}  # a tree's rules share most of their conditions
-    for rule in rules:
-        condition = rule.condition
-        parts = condition.parts if isinstance(condition, written.And | written.Or) else (condition,)
-        joiner = "or" if isinstance(condition, written.Or) else "and"
+    opened: list[Group] = []
+
+    def closing(depth: int) -> Iterator[_Statement]:
+        while len(opened) > depth:
+            yield margin + "  " * (len(opened) - 1) + "end", opened.pop().closing
+
+    for number, rule in enumerate(rules, 1):
+        groups, parts = rule.as_written()
+        yield from closing(sum(takewhile(bool, map(is_, opened, groups))))
+        for group in groups[len(opened) :]:
+            yield (
+                f"{margin}{'  ' * len(opened)}when {print_expression(group.condition)}:",
+                group.comments,
+            )
+            opened.append(group)
+        if not (parts or groups) and number < len(rules):
+            parts = (rule.condition,)
+        indent, joiner = margin + "  " * len(opened), "and"
+        if len(parts) == 1 and isinstance(parts[0], written.Or):
+            parts, joiner = parts[0].parts, "or"
         for part in parts:
             if id(part) not in printed:
                 printed[id(part)] = _print_within(part, _NEGATED)
@@ -165,11 +251,13 @@ def _print_rules(
         else:
             pieces = [] if keyword == "rule" else [f"{keyword}:"]
         pieces += (f"{joiner if i else 'if'} {printed[id(part)]}" for i, part in enumerate(parts))
-        pieces.append(f"then {print_outcome(rule.outcome, target)}")
+        pieces.append(f"{'then' if parts else 'else'} {print_outcome(rule.outcome, target)}")
         text = indent + " ".join(pieces)
-        if len(text) > LINE_WIDTH:
+        if len(text) > LINE_WIDTH and rule.outcome.support is None:  # as `print_tree` has it
             text = indent + f"\n{indent}  ".join(pieces)
         yield text, rule.comments
+        yield from closing(len(opened) - (not parts and bool(opened)))
+    yield from closing(0)
 
 
 def print_outcome(outcome: Outcome, target: Target) -> str:
@@ -178,7 +266,7 @@ def print_outcome(outcome: Outcome, target: Target) -> str:
         keep_zeros = len(target.classes) <= _FEW_CLASSES
         shares = zip(target.classes, outcome.shares, strict=True)
         text += " " + _print_per_class(pair for pair in shares if pair[1] or keep_zeros)
-    return text + _print_reason(outcome)
+    return text + _print_support(outcome.support) + _print_reason(outcome)
 
 
 def _print_reason(given: Outcome | Member) -> str:

@@ -102,9 +102,17 @@ def as_declared(declared: Input | None, constant: Constant) -> Any:
 
 def read_outcome(tree: Any, answers: Input) -> Outcome:
     """`answers` declares what may follow `then`."""
-    value, per_class, reason, code = tree.children
+    value, per_class, support, reason, code = tree.children
+    if support is not None and _checked(PLAIN_NUMBER, support) < 0:
+        raise StatementError(error("shares", "A support is 0 or more.", support.span, "Raise it."))
     shares = None if per_class is None else _read_per_class(per_class, answers)
-    return Outcome(as_declared(answers, value), shares, _text(reason), _text(code))
+    return Outcome(
+        as_declared(answers, value),
+        shares,
+        _text(reason),
+        _text(code),
+        support and float(support.value),
+    )
 
 
 def _read_per_class(per_class: Any, answers: Input) -> tuple[float, ...]:

@@ -21,7 +21,7 @@ from rulebook.language.slips import SLIP_TERMINALS, hint_for, read_slip
 
 OPENERS = (
     "RULEBOOK", "PREDICT", "FITTED", "INPUT", "LET", "OVERRIDE", "RULES", "RULE", "IF", "ELSE",
-    "COMBINE", "MEMBER", "TEST", "OUTCOME", "DECIDE", "SCORECARD", "POINTS",
+    "COMBINE", "MEMBER", "TEST", "OUTCOME", "DECIDE", "SCORECARD", "POINTS", "WHEN", "END",
 )  # fmt: skip
 _RESERVED = {word.upper() for word in literals.RESERVED}
 _READERS: dict[str, Callable[[str], Value]] = {

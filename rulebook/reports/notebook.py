@@ -6,16 +6,18 @@ import html
 from itertools import islice
 from typing import Any
 
+from rulebook.compile.outline import Counts
 from rulebook.display import counted, decimals, percent
 from rulebook.evaluation.per_rule import RuleFigures, RuleTable
 from rulebook.exporters.colours import class_colour
+from rulebook.exporters.text import to_text
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome
 from rulebook.language.printer import print_model
 from rulebook.language.words import in_signs, literal, stated_share
 from rulebook.reports.markup import Templates
 
-_MOST_ROWS = 50
+_MOST_ROWS, _MOST_LEAVES = 50, 200
 
 
 def html_table(model: Model, measured: RuleTable | None = None) -> str:
@@ -49,7 +51,15 @@ def html_table(model: Model, measured: RuleTable | None = None) -> str:
         rest = f"... and {counted(hidden, 'more rule')}" if hidden else ""
         last = [row(model.rule_names[-1], "no rule matches", body.otherwise.outcome)]
     content = {"model": model, "rows": rows, "rest": rest, "last": last, "measured": bool(figures)}
-    return Templates().html("notebook.html.jinja", content)
+    return _tree(model, measured) + Templates().html("notebook.html.jinja", content)
+
+
+def _tree(model: Model, measured: RuleTable | None) -> str:
+    listed = model.rule_list
+    if not (listed and (listed.partition or listed.is_nested)) or model.n_rules > _MOST_LEAVES:
+        return ""
+    counts = Counts([rule.rows for rule in measured]) if measured else None
+    return f"<pre>{html.escape(to_text(model, counts=counts))}</pre>"
 
 
 def _figures(rule: RuleFigures) -> list[str]:

@@ -39,3 +39,9 @@ def printed_values(
         units = np.rint(np.where(decimals >= 0, values * power, values / power))
         rounded = np.where(decimals >= 0, units / power, units * power)
     return np.where((np.abs(decimals) <= 22) & (np.abs(units) < 1e15), rounded, values) + 0.0
+
+
+def printed_support(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Counts stay whole, and other weights keep the seven digits of float32."""
+    weights = np.asarray(weights, np.float64)
+    return np.where(weights % 1 == 0, weights, printed_values(weights, float(weights.max()), 7))

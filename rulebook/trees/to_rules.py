@@ -13,18 +13,24 @@ from rulebook.ir.flat import Branches, FlatTree
 from rulebook.ir.schema import Input, Label
 from rulebook.training.dataset import Dataset
 from rulebook.training.inputs.stand_ins import takes_unseen
+from rulebook.training.rounding import printed_support
 from rulebook.training.thresholds import cuts_for
 from rulebook.trees.learner import Learned
 from rulebook.trees.structs import CUT, EACH_LABEL
 from rulebook.trees.tree import Tree
 
 
-def learned_flat_tree(learned: Learned, dataset: Dataset, shares: bool = True) -> FlatTree:
+def learned_flat_tree(
+    learned: Learned, dataset: Dataset, shares: bool = True, support: Floats | None = None
+) -> FlatTree:
+    """`support` is the weight of rows in each leaf, if not that which the tree was grown on."""
     tree, summary, classes = learned.tree, learned.summary, dataset.target.classes
     printed = (
         dataset.task.printed(tree, summary) if shares or not classes else (summary.value, None)
     )
-    return flat_tree(tree, dataset, *printed, classes)
+    return flat_tree(
+        tree, dataset, *printed, classes, summary.weight if support is None else support
+    )
 
 
 def flat_tree(
@@ -33,6 +39,7 @@ def flat_tree(
     value: Floats,
     shares: Floats | None = None,
     classes: tuple[Label, ...] = (),
+    support: Floats | None = None,
 ) -> FlatTree:
     """The tree with these values and shares, one for each node and already as printed.
 
@@ -64,8 +71,14 @@ def flat_tree(
         label_left=label_left,
     )
     placed_shares = None if shares is None else spread(shares, position, 0.0, float)
+    weights = None if support is None else spread(printed_support(support), position, 0.0, float)
     return FlatTree(
-        dataset.inputs, chained, spread(value, position, 0.0, float), classes, placed_shares
+        dataset.inputs,
+        chained,
+        spread(value, position, 0.0, float),
+        classes,
+        placed_shares,
+        weights,
     )
 
 

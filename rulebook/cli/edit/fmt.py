@@ -19,6 +19,10 @@ def command(
     books: Annotated[list[Path], _BOOKS],
     check: Annotated[bool, _CHECK] = False,
     output: Annotated[Path | None, _OUTPUT] = None,
+    nested: Annotated[
+        bool | None,
+        typer.Option("--nested/--flat", help="State each threshold once, or each rule whole."),
+    ] = None,
 ) -> None:
     """Rewrite rule files in the canonical form, comments kept.
 
@@ -27,14 +31,12 @@ def command(
     Example:
         rulebook fmt examples/policy.rules --check
     """
-    from rulebook.edit.formatting import verified_text
     from rulebook.language.diagnostics import plain_lines
-    from rulebook.logic.check.run import read_model
 
     if output is not None and (check or len(books) > 1):
         raise RulebookError("--output takes one file, and does not go with --check.")
     texts = {book: plain_lines(read_rule_text(book)) for book in books}
-    tidy = {book: verified_text(read_model(text, book), text) for book, text in texts.items()}
+    tidy = {book: _tidied(text, book, nested) for book, text in texts.items()}
     if output is not None:
         emit_rules(tidy[books[0]], output)
         return
@@ -47,3 +49,13 @@ def command(
             note(f"Formatted {book}.")
     if check and untidy:
         raise typer.Exit(FINDING)
+
+
+def _tidied(text: str, path: Path, nested: bool | None) -> str:
+    from rulebook.edit.formatting import verified_text
+    from rulebook.logic.check.run import load_rules, read_model
+    from rulebook.logic.layout import laid_out
+
+    if nested is None:
+        return verified_text(read_model(text, path), text)
+    return verified_text(laid_out(load_rules(text, path), nested), text)

@@ -10,7 +10,6 @@ import typer
 from rulebook.cli.common import (
     JsonFlag,
     OutputPath,
-    TargetName,
     check_json_has_room,
     emit,
     emit_json,
@@ -21,6 +20,7 @@ from rulebook.cli.common import (
 )
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
+from rulebook.options import given_options
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
 
@@ -37,11 +37,17 @@ def command(
         Path | None, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")
     ] = None,
     *,
-    target: TargetName,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column to predict.")
+    ] = None,
     output: OutputPath = None,
     keep: Annotated[
         Path | None,
         typer.Option(metavar="BOOK", help="Carry over this file's overrides, lets and tests."),
+    ] = None,
+    like: Annotated[
+        Path | None,
+        typer.Option(metavar="BOOK", help="Learn as this file was learned, and keep its handwork."),
     ] = None,
     db: Annotated[
         str | None, typer.Option(metavar="URL", help="Learn from a database, in place of DATA.")
@@ -70,23 +76,26 @@ def command(
     Example:
         rulebook fit loans.csv --target Status -o credit.rules
     """
-    from rulebook.learners.registry import fit_model
+    from rulebook.learners.like import fit_as_asked
 
     check_json_has_room(as_json, output)
-    kept = None if keep is None else load_model(keep)
+    kept, old = (None if path is None else load_model(path) for path in (keep, like))
     rows = _rows(data, db, table, sample_rows, options.random_state)
-    model, training = fit_model(rows, target, options, reading, kept)
+    model, training = fit_as_asked(rows, target, given_options(options), reading, kept, old)
+    is_tree = hasattr(training, "cp_grid")
+    if not is_tree and (cp_table or importance or why):
+        raise RulebookError("--cp-table, --importance and --why are for trees and ensembles.")
     if as_json:
-        summary = training.as_json(cp_table, why or ())
+        summary = training.as_json(cp_table, why or ()) if is_tree else training.as_json()
         emit_learned(model, output)
         emit_json(summary)
         return
-    asked = _asked_for(training, cp_table, importance, why or [])
+    asked = _asked_for(training, cp_table, importance, why or []) if is_tree else []
     emit_learned(model, output)
     note(str(training))
     if kept is not None:
         note(f"Kept the overrides, lets and tests of {keep}.")
-    if training.ensemble is None:
+    if model.rule_list:
         note("\n" + training.rules().text(_LISTED_RULES))
     for part in asked:
         (emit if is_file(output) else note)(f"\n{part}")

@@ -184,8 +184,9 @@ def _with_other_columns(
         Outcome(
             old.value,
             None if None in (own := next(shares, (None,))) else tuple(map(float, own)),
-            *(text if text is None else str(text) for text in texts),
+            reason if reason is None else str(reason),
+            code if code is None else str(code),
         )
-        for old, *texts in stated
+        for old, reason, code in stated
     ]
     return with_model_outcomes(model, outcomes)

@@ -21,6 +21,7 @@ from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.solver.boxes import Box, box_of, boxes_meet
 
 _MOST_LINES = 60
+_ONCE = "`move-cut` does that for you, and `fmt --nested` states each threshold once."
 _WAYS_OUT = (
     "To make an exception, write an `override`; to let the first match win, drop the line "
     "`rules partition`."
@@ -71,7 +72,7 @@ class Blame:
             self._explained.append({suspect.variable: suspect.values})
             message += f" {self._other_lines(suspect)}"
             span = self._place(suspect.rule, suspect.variable, self._cuts_of(suspect))
-            fix = f"Make the same change on all of these lines. {_WAYS_OUT}"
+            fix = f"Make the same change on all of these lines. {_ONCE} {_WAYS_OUT}"
         return Diagnostic(Severity.ERROR, code, message, span, fix, row)
 
     def _emptied(self, rule: int) -> Box | None:

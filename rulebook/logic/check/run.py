@@ -18,6 +18,7 @@ from rulebook.files import PathLike
 from rulebook.ir.model import Example, Model
 from rulebook.ir.schema import Label
 from rulebook.language.diagnostics import Diagnostic, RuleFileError, Severity
+from rulebook.language.identity import holds_handwork
 from rulebook.language.literals import print_name, print_value
 from rulebook.language.parser import read_rules
 from rulebook.logic.check.actions import unreached_actions
@@ -56,7 +57,7 @@ def check_text(
     text: str, path: PathLike | None = None, monotone: Any = (), event: Label | None = None
 ) -> tuple[Findings, Model | None]:
     """Every finding in one run, and the model if the text has a meaning."""
-    model, diagnostics, draft = read_rules(text)
+    model, diagnostics, draft = read_rules(text, as_trees=not holds_handwork(text))
     findings = Findings(tuple(diagnostics), text, path)
     if checked := model or draft:
         findings = findings.including(

@@ -9,6 +9,7 @@ from rulebook.compile.plan import plan_rules
 from rulebook.compile.row import RowScorer
 from rulebook.edit.flatten import reads_of
 from rulebook.edit.generated_lets import without_idle_splits
+from rulebook.edit.nesting import in_flat_form, in_nested_form
 from rulebook.edit.phrasebook import Phrasebook
 from rulebook.ir.guards import Variable
 from rulebook.ir.model import DECIDING_RULE, PROBABILITY_OF_EVENT, Example, Model
@@ -61,6 +62,9 @@ def simplification(model: Model, decisions: bool = False) -> Simplification:
     Overrides stay as written and play no part, so removing one later uncovers the same rules.
     An ensemble's decisions rest on its members' numbers, so these are always kept.
     """
+    if any(listed.is_nested for stage in model.stages for listed in stage.lists):
+        flat = simplification(in_flat_form(model), decisions)
+        return replace(flat, before=model, after=in_nested_form(flat.after))
     if model.strategy:
         return _with_strategy(model, decisions)
     if model.scale or (model.target.is_action and _has_further_reasons(model)):

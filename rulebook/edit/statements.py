@@ -1,0 +1,261 @@
+"""Adding, dropping, replacing and reordering rules, and moving a cut. The caller validates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache
+from typing import Any, NamedTuple
+
+from rulebook.display import listing, suggestion
+from rulebook.errors import RulebookError
+from rulebook.ir import conditions as c
+from rulebook.ir.model import Model
+from rulebook.ir.rewrite import rewritten, with_final, with_lists
+from rulebook.ir.rules import Else, Group, Rule
+from rulebook.ir.schema import Label, Value
+from rulebook.ir.source import NO_COMMENTS
+from rulebook.language.diagnostics import RuleFileError
+from rulebook.language.literals import print_name, print_value
+from rulebook.language.parser import read_rules
+from rulebook.language.printer import print_expression, print_model
+from rulebook.language.reading import StatementError, read_outcome
+from rulebook.language.statements import StatementReader
+
+
+@dataclass(frozen=True)
+class RuleView:
+    """One rule, with its whole condition as text. An else has none."""
+
+    name: str
+    condition: str | None
+    value: Label
+    shares: dict[Label, float] | None
+    reason: str | None
+    code: str | None
+    comment: str
+    is_override: bool
+    is_action: bool  # of a `decide` list
+
+
+def views_of(model: Model) -> tuple[RuleView, ...]:
+    """In the order in which they are tried. An ensemble's members decide nothing alone."""
+    views = []
+    for stage in model.stages:
+        listed = stage.rule_list
+        statements: list[Rule | Else] = [*stage.named_rules]
+        statements += [listed.otherwise] if listed and not listed.has_named_else else []
+        for number, (name, one) in enumerate(zip(stage.rule_names, statements, strict=False)):
+            outcome, (above, beside) = one.outcome, one.comments
+            views.append(
+                RuleView(
+                    name,
+                    print_expression(one.condition) if isinstance(one, Rule) else None,
+                    outcome.value,
+                    None
+                    if outcome.shares is None
+                    else dict(zip(stage.target.classes, outcome.shares, strict=True)),
+                    outcome.reason,
+                    outcome.code,
+                    "\n".join(line.strip() for line in (*above, beside or "")).strip(),
+                    number < len(stage.overrides),
+                    stage.target.is_action,
+                )
+            )
+    return tuple(views)
+
+
+class Place(NamedTuple):
+    """A rule, by its stage and its place in that one's `rule_names`."""
+
+    model: Model
+    stage: Model
+    number: int
+
+    @property
+    def is_override(self) -> bool:
+        return self.number < len(self.stage.overrides)
+
+    @property
+    def rule(self) -> Rule | None:
+        """None for the else."""
+        rules = self.stage.named_rules
+        return rules[self.number] if self.number < len(rules) else None
+
+    def spliced(self, new: Sequence[Rule], n_old: int) -> Model:
+        """The model with these rules in place of that many from here on."""
+        rules, n_overrides = self.stage.named_rules, len(self.stage.overrides)
+        rules[self.number : self.number + n_old] = new
+        return self.holding(rules, n_overrides + (len(new) - n_old) * self.is_override)
+
+    def holding(self, rules: Sequence[Rule], n_overrides: int) -> Model:
+        body = self.stage.rule_list and replace(
+            self.stage.rule_list, rules=tuple(rules[n_overrides:])
+        )
+        return self.with_stage(
+            replace(self.stage, overrides=tuple(rules[:n_overrides]), body=body or self.stage.body)
+        )
+
+    def with_stage(self, stage: Model) -> Model:
+        if self.stage.upstream:
+            return with_final(self.model, stage)
+        return replace(self.model, overrides=stage.overrides, body=stage.body)
+
+
+def place_of(model: Model, name: str | int) -> Place:
+    """A name that both lists have is that of the prediction, unless it starts with `decide `."""
+    stages, wanted = model.stages, str(name)
+    if model.strategy and wanted.startswith("decide "):
+        stages, wanted = [model.final], wanted.removeprefix("decide ")
+    for stage in stages:
+        if wanted in stage.rule_names:
+            return Place(model, stage, stage.rule_names.index(wanted))
+    names = [one for stage in stages for one in stage.rule_names]
+    hint = (
+        f"The rules are {listing(names, 12)}."
+        if names
+        else "An ensemble's members have no named rules."
+    )
+    raise RulebookError(f"There is no rule `{name}`. {suggestion(wanted, names, hint)}")
+
+
+def added(model: Model, text: str, before: str | None, after: str | None) -> Model:
+    """By default it goes last: above the else, or beneath the other overrides."""
+    if before is not None and after is not None:
+        raise RulebookError("Give `before` or `after`, not both.")
+    if (anchor := after if before is None else before) is not None:
+        place = place_of(model, anchor)
+        if after is not None and place.rule is None:
+            raise RulebookError("No rule can follow the else. Put it `before` that.")
+        stage, number = place.stage, place.number + (after is not None)
+    else:
+        stage = model.predicting
+        number = len(stage.named_rules) - bool(stage.rule_list and stage.rule_list.has_named_else)
+    rule, is_override = _read_rule(text, stage)
+    rules, n_overrides = stage.named_rules, len(stage.overrides)
+    if not isinstance(rule, Rule):
+        raise RulebookError("A list has one else. Change it with `replace`.")
+    if stage.ensemble and not is_override:
+        raise RulebookError("Above an ensemble a rule is an override. Start it with `override:`.")
+    if anchor is not None and (number > n_overrides if is_override else number < n_overrides):
+        raise RulebookError("Overrides come before all other rules. Choose another place.")
+    rules.insert(min(number, n_overrides) if is_override else number, rule)
+    return Place(model, stage, number).holding(rules, n_overrides + is_override)
+
+
+def dropped(model: Model, names: Sequence[str]) -> Model:
+    """Names are looked up first, since an unnamed rule is known by its place."""
+    places = {
+        (bool(p.stage.upstream), p.number): p for p in (place_of(model, name) for name in names)
+    }
+    for (is_later, number), place in sorted(places.items(), key=lambda pair: pair[0], reverse=True):
+        if place.rule is None:
+            raise RulebookError("The else cannot be dropped, since every row needs an answer.")
+        model = Place(model, model.stages[is_later], number).spliced([], 1)
+    return model
+
+
+def replaced(model: Model, name: str, text: str) -> Model:
+    """The old name and comments stay, unless the text has its own."""
+    place = place_of(model, name)
+    (new, _), old = _read_rule(text, place.stage), place.rule
+    if old and isinstance(new, Rule):
+        comments = old.comments if new.comments == NO_COMMENTS else new.comments
+        return place.spliced(
+            [replace(new, name=new.name or old.name, comments=comments, groups=old.groups)], 1
+        )
+    if old or isinstance(new, Rule):
+        raise RulebookError("A rule is replaced by `if ... then ...`, and the else by `else ...`.")
+    listed = place.stage.lists[0]
+    new = replace(new, comments=listed.otherwise.comments) if new.comments == NO_COMMENTS else new
+    return place.with_stage(replace(place.stage, body=replace(listed, otherwise=new)))
+
+
+def reordered(model: Model, names: Sequence[str]) -> Model:
+    """The named rules take, in this order, the places that they held between them."""
+    places = [place_of(model, name) for name in names]
+    kinds = {(id(place.stage), place.is_override, place.rule is None) for place in places}
+    numbers = [place.number for place in places]
+    if len(kinds) != 1 or places[0].rule is None or len(set(numbers)) < len(numbers):
+        raise RulebookError(
+            "Name rules of one list, or its overrides, once each. The else stays last."
+        )
+    rules, old = places[0].stage.named_rules, places[0].stage.named_rules
+    for slot, number in zip(sorted(numbers), numbers, strict=True):
+        rules[slot] = old[number]
+    return places[0].holding(rules, len(places[0].stage.overrides))
+
+
+def with_moved_cut(model: Model, name: str, old: Any, new: Any) -> Model:
+    """In every comparison of the input or let with that value."""
+    if name not in (known := [*model.symbols.terms, *model.final.symbols.terms]):
+        raise RulebookError(f"There is no input `{name}`. {suggestion(name, known, '')}")
+    if model.ensemble:  # read again, so that its members have their groups
+        model = read_rules(print_model(model), as_trees=False).model or model
+    old, new, cuts = _constant(old), _constant(new), dict[Value, None]()
+
+    def moved(node: c.Expression) -> c.Expression | None:
+        if not isinstance(node, c.Compare | c.Between) or c.Name(name) not in c.children(node):
+            return None
+        cuts.update({one.value: None for one in c.children(node) if isinstance(one, c.Constant)})
+        return rewritten(node, lambda part: c.Constant(new) if part == c.Constant(old) else None)  # type: ignore[no-any-return]
+
+    @cache
+    def group(own: Group) -> Group:
+        return replace(own, condition=rewritten(own.condition, moved))
+
+    def rules(own: Sequence[Rule]) -> tuple[Rule, ...]:
+        return tuple(
+            replace(r, condition=rewritten(r.condition, moved), groups=(*map(group, r.groups),))
+            for r in own
+        )
+
+    after = with_lists(model, lambda listed: replace(listed, rules=rules(listed.rules)))
+    lets = tuple(replace(let, expression=rewritten(let.expression, moved)) for let in model.lets)
+    after = replace(after, overrides=rules(model.overrides), lets=lets)
+    if strategy := model.strategy:
+        body = replace(strategy.body, rules=rules(strategy.body.rules))
+        after = replace(
+            after, strategy=replace(strategy, body=body, overrides=rules(strategy.overrides))
+        )
+    if old not in cuts:
+        found = (
+            f"Its cuts are {listing([*map(print_value, sorted(cuts))], 20)}."
+            if cuts
+            else "It has none."
+        )
+        raise RulebookError(f"No rule cuts {print_name(name)} at {print_value(old)}. {found}")
+    return after
+
+
+def _constant(given: Any) -> Value:
+    """Text is read as the rule file would, and else is a label."""
+    if isinstance(given := given.item() if hasattr(given, "item") else given, str):
+        (statement,) = [*StatementReader(f"else {given}")][:1]
+        value = statement.tree and statement.tree.children[0].children[0].value
+        return given if value is None else value
+    if not isinstance(given, int | float | date) or given != given:
+        raise RulebookError(f"A cut is a number, a date or a label, not {given!r}.")
+    return given
+
+
+def _read_rule(text: str, stage: Model) -> tuple[Rule | Else, bool]:
+    """The rule, and whether it is an override."""
+    reader = StatementReader(text)
+    statements = list(reader)
+    if reader.errors:
+        raise RuleFileError(reader.errors, text)
+    if [one.tree.data for one in statements] not in (["rule"], ["override"], ["otherwise"]):
+        raise RulebookError('Give one rule, as in: if Income <= 100 then "bad".')
+    (statement,) = statements
+    *head, written = statement.tree.children
+    try:
+        outcome = read_outcome(written, stage.target.as_input())
+    except StatementError as problem:
+        raise RuleFileError(problem.args, text) from None
+    if not head:
+        return Else(outcome, statement.comments), False
+    return Rule(
+        head[0] and head[0].name, head[1], outcome, statement.comments
+    ), statement.keyword == "OVERRIDE"
