@@ -10,7 +10,7 @@ DATA := examples/credit_data.csv
 demo: $(VENV)/.core
 	mkdir -p $(OUT)
 	$(BIN)/rulebook fit $(DATA) --target Status -o $(OUT)/fitted.rules
-	$(BIN)/rulebook move-cut $(OUT)/fitted.rules Income 100 105 -o $(OUT)/credit.rules
+	$(BIN)/rulebook move-cut $(OUT)/fitted.rules Income 99 104 -o $(OUT)/credit.rules
 	$(BIN)/rulebook predict $(OUT)/credit.rules $(DATA) -o $(OUT)/scored.csv
 	$(BIN)/rulebook export $(OUT)/credit.rules --to sql --dialect sqlite --table loans -o $(OUT)/credit.sql
 	$(BIN)/rulebook export $(OUT)/credit.rules --to python -o $(OUT)/credit.py

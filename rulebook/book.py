@@ -17,6 +17,7 @@ from rulebook.edit.reasons import with_reasons
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
+from rulebook.ir.reasons import has_support
 from rulebook.ir.schema import Label
 from rulebook.language.identity import fingerprint
 from rulebook.language.printer import print_model
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from rulebook.explain.explain import Explanations
     from rulebook.logic.check.findings import Findings
     from rulebook.reports.monitoring import Monitoring
+    from rulebook.reports.pictures.contributions import Effects
     from rulebook.reports.pictures.surface import Surface
     from rulebook.reports.report import Report
     from rulebook.scoring.predict import StandInCount
@@ -177,11 +179,53 @@ class Rulebook:
         table = conform(_as_table(data), self.model.used_inputs, reading_options(reading))
         return stand_in_counts(self.model, table)
 
-    def explain(self, data: Any, fixed: Iterable[str] = (), **reading: Any) -> Explanations:
+    def explain(
+        self, data: Any, fixed: Iterable[str] = (), background: Any = None, **reading: Any
+    ) -> Explanations:
         """Why each row got its decision. No suggested change touches the inputs in `fixed`."""
         from rulebook.explain.explain import explain_rows
 
-        return explain_rows(self.model, _as_table(data), fixed, reading_options(reading))
+        return explain_rows(
+            self.model, _as_table(data), fixed, reading_options(reading), background
+        )
+
+    def contributions(
+        self, data: Any, background: Any = None, toward: Label | None = None, **reading: Any
+    ) -> pd.DataFrame:
+        """Exact Shapley values toward the event: a column for each input, and `base`.
+
+        `background` holds the usual rows. A learned ensemble and a fresh fit need none.
+        """
+        from rulebook.explain.attribution import contribution_frame
+
+        shapley, found, _ = self._shapley_values(data, background, toward, reading)
+        return contribution_frame(
+            shapley,
+            found,
+            data.index if hasattr(data, "columns") and hasattr(data, "iloc") else None,
+        )
+
+    def effects(
+        self, data: Any, background: Any = None, toward: Label | None = None, **reading: Any
+    ) -> Effects:
+        """Views of `contributions`: `importance`, `beeswarm()`, `effect(name)`, `waterfall(row)`.
+        """
+        from rulebook.reports.pictures.contributions import Effects
+
+        return Effects(*self._shapley_values(data, background, toward, reading))
+
+    def _shapley_values(
+        self, data: Any, background: Any, toward: Label | None, reading: dict[str, Any]
+    ) -> tuple[Any, Any, Any]:
+        from rulebook.explain.attribution import measured_values, shapley_of
+        from rulebook.tables.schema.convert import conform
+
+        dataset, options = getattr(self.training, "dataset", None), reading_options(reading)
+        if background is None and dataset and not has_support(self.model):
+            background = getattr(self.training, "source", None) or dataset.whole_table
+        shapley = shapley_of(self.model, background, options)
+        table = conform(_as_table(data), shapley.model.used_inputs, options)
+        return shapley, measured_values(shapley, table, toward), table
 
     def evaluate(
         self, data: Any, db: str | None = None, standalone: bool = False, **options: Any

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 
 import typer
 
 from rulebook.errors import RulebookError
-from rulebook.files import write_text
+from rulebook.files import atomic_writer, write_text
 
 if TYPE_CHECKING:
     from rulebook.ir.model import Model
@@ -96,8 +97,23 @@ def emit_learned(model: Model, output: Path | None) -> None:
     emit_rules(print_model(validated(model)), output)
 
 
+def emit_each(texts: Iterable[str], output: Path | None, between: str, brackets: str = "") -> None:
+    """As `emit` of them all joined, without holding them all."""
+    joined = (between * bool(number) + text for number, text in enumerate(texts))
+    pieces = chain([brackets[:1]], joined, [brackets[1:], "\n"])
+    if not is_file(output):
+        sys.stdout.writelines(pieces)
+        return
+    with atomic_writer(output) as file:
+        file.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
+
+
+def json_text(result: Any) -> str:
+    return json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False, default=str)
+
+
 def emit_json(result: Any, output: Path | None = None) -> None:
-    emit(json.dumps(result, indent=2, ensure_ascii=False, allow_nan=False, default=str), output)
+    emit(json_text(result), output)
 
 
 def note(text: str) -> None:

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rulebook.compile.plan import Cases, Plan, nodes_of, plan_rules
+from rulebook.ir.conditions import conjunction
 from rulebook.ir.flat import Branches, FlatTree, TreeRules
 from rulebook.ir.guards import AllOf, Atom, Guard, Variable
-from rulebook.ir.rules import Rule
+from rulebook.ir.rules import Group, Rule, RuleList
 from rulebook.ir.semantics import SymbolTable
 from rulebook.ir.valuesets import ValueSet
 
@@ -31,6 +32,26 @@ def steps_of(rules: Sequence[Rule], symbols: SymbolTable) -> Steps:
     if isinstance(rules, TreeRules) and (steps := _tree_steps(rules.tree, symbols)):
         return steps
     return _Builder(symbols).build(plan_rules(rules, symbols))
+
+
+def steps_as_written(listed: RuleList, symbols: SymbolTable) -> Steps:
+    """A nested tree keeps its own splits, which planning might order otherwise."""
+    root = Cases(otherwise=len(listed.rules))
+    opened: list[tuple[Group | None, Cases]] = [(None, root)]
+    for number, rule in enumerate(listed.rules if listed.is_nested else ()):
+        groups, own = rule.as_written()
+        if [group for group, _ in opened[1:]] != list(groups[: len(opened) - 1]):
+            break
+        for group in groups[len(opened) - 1 :]:
+            opened[-1][1].cases.append((symbols.guard(group.condition), inner := Cases()))
+            opened.append((group, inner))
+        if own or not groups:
+            opened[-1][1].cases.append((symbols.guard(conjunction(own)), number))
+        else:
+            opened.pop()[1].otherwise = number
+    if len(opened) > 1 or not listed.is_nested:
+        return steps_of(listed.rules, symbols)
+    return _Builder(symbols).build(root)
 
 
 def _tree_steps(tree: FlatTree, symbols: SymbolTable) -> Steps | None:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
 from itertools import islice
 
 from rulebook.compile.row import RowScorer
+from rulebook.ir.conditions import Expression
 from rulebook.ir.evaluation import Row, encode_row
-from rulebook.ir.guards import AllOf, Atom, Guard, Variable
+from rulebook.ir.guards import AllOf, Atom, Guard, Variable, atoms_in
 from rulebook.ir.model import Model
 from rulebook.ir.phrasing import bound
 from rulebook.ir.schema import Input, Kind, Label, Value
@@ -19,6 +21,7 @@ from rulebook.solver.boxes import Box
 from rulebook.solver.budget import OutOfBudgetError
 from rulebook.solver.definitions import input_names, variables_in
 from rulebook.solver.regions import Regions
+from rulebook.solver.to_condition import condition_of
 from rulebook.solver.witness import row_in
 
 _MOST_TRIALS = 2000  # sets of inputs tried for one row
@@ -46,6 +49,10 @@ class Reasoner:
         self.regions, self.scorer = Regions(model), model.view(RowScorer)
         self.sources = {v: input_names([v]) for v in model.used_variables}
         self.inputs = {v.name: v for v in model.used_variables if v.derivation is None}
+        found: dict[Variable, set[float]] = {v: set() for v in model.used_variables}
+        for test in (test for guard in self.regions.guards for test in atoms_in(guard)):
+            found[test.variable].update(test.values.cuts)
+        self.cuts = {variable: sorted(own) for variable, own in found.items()}
 
 
 class Case:
@@ -66,6 +73,40 @@ class Case:
         own = input_names(variables_in(guards))
         kept = self._shrunk(own if self._forces(own) else self._everything, last=own)
         return [name for name in self._shared.inputs if name in kept]
+
+    def forcing_ranges(self, names: Sequence[str]) -> dict[str, Expression]:
+        """Each forcing value that has an order, widened in turn for as long as all still force."""
+        shared, kept, ranges = self._shared, frozenset(names), {}
+        pins = {v: pin for v, pin in self._pins.items() if shared.sources[v] <= kept}
+        for variable in (shared.inputs[name] for name in names):
+            is_computed_with = any(
+                v.derivation and variable.name in shared.sources[v] for v in pins
+            )
+            has_order = variable.kind not in (Kind.LABELS, Kind.BOOLEAN)
+            if has_order and not is_computed_with and (pin := self._widened(variable, pins)):
+                pins[variable], ranges[variable.name] = pin, condition_of(pin)
+        return ranges
+
+    def _widened(self, variable: Variable, pins: dict[Variable, Atom]) -> Atom | None:
+        own, cuts = self._encoded_values[variable], self._shared.cuts[variable]
+        real = _real_values(variable.declared)
+
+        def between(low: int, high: int) -> Atom:
+            ends = tuple(cuts[i] for i in (low, high) if 0 <= i < len(cuts))
+            return Atom(variable, ValueSet(low < 0, ends) & real)
+
+        def fails(pin: Atom) -> bool:
+            region = AllOf(tuple((pins | {variable: pin}).values()))
+            return self._shared.regions.other_decision(region, self._decision).possible is not False
+
+        cell = bisect_left(cuts, own)
+        if not real.holds(own) or fails(between(cell - 1, cell)):
+            return None
+        high = cell + bisect_left(
+            range(cell + 1, len(cuts) + 1), True, key=lambda i: fails(between(cell - 1, i))
+        )
+        down = bisect_left(range(cell - 2, -2, -1), True, key=lambda i: fails(between(i, high)))
+        return between(cell - 1 - down, high)
 
     def smallest_change(self, fixed: Collection[str]) -> Change | None:
         """The fewest inputs and then the least distance.
@@ -136,6 +177,11 @@ class Case:
             change = self._tried({v.name: solved[v.name] for v in variables if v.name in solved})
             for variable in variables:
                 change = change and self._pulled_back(change, variable.declared)
+                if change and variable in box and variable.name in change.values:
+                    nearest = nearest_value(
+                        variable.declared, box[variable], self._encoded_values[variable]
+                    )
+                    change = self._tried(change.values | {variable.name: nearest}) or change
         return change
 
     def _pulled_back(self, change: Change, declared: Input) -> Change:

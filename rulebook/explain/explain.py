@@ -15,7 +15,7 @@ from rulebook.display import counted, suggestion
 from rulebook.edit.flatten import flattened
 from rulebook.errors import RulebookError
 from rulebook.evaluation.per_rule import rule_conditions
-from rulebook.explain.attribution import Attribution, Attributor
+from rulebook.explain.attribution import Attribution, attributions, shapley_of
 from rulebook.explain.counterfactual import Case, Reasoner
 from rulebook.explain.points import Improver, bands_of
 from rulebook.explain.result import Evidence, Explanation, stand_in_for
@@ -24,8 +24,10 @@ from rulebook.ir.evaluation import EncodedValues, Row, encode_row, matches
 from rulebook.ir.guards import Guard, NamedCondition, Variable
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Value
+from rulebook.options import option_name, tell
 from rulebook.progress import progress
 from rulebook.scoring.predict import predictor_of
+from rulebook.scoring.shapley import Shapley
 from rulebook.solver.definitions import variables_in
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.schema.convert import conform
@@ -39,7 +41,11 @@ _SHOWN = 5
 
 
 def explain_rows(
-    model: Model, data: Any, fixed: Iterable[str] = (), reading: ReadOptions | None = None
+    model: Model,
+    data: Any,
+    fixed: Iterable[str] = (),
+    reading: ReadOptions | None = None,
+    background: Any = None,
 ) -> Explanations:
     """An explanation for each row. No suggested change touches the inputs in `fixed`."""
     held = [fixed] if isinstance(fixed, str) else list(fixed)
@@ -49,13 +55,31 @@ def explain_rows(
             hint = suggestion(name, declared, "Name an input of the rule file.")
             raise RulebookError(f"`{name}` cannot be held fixed: it is not an input. {hint}")
     index = data.index if hasattr(data, "iloc") else None
-    return Explanations(model, conform(data, model.used_inputs, reading), tuple(held), index)
+    table = conform(data, model.used_inputs, reading)
+    shapley = shapley_of(model, background, reading) if model.ensemble and not model.scale else None
+    explanations = Explanations(model, table, tuple(held), index, shapley)
+    if shapley and not shapley.is_measured:
+        note = (
+            "The file does not say where the training rows went, so both sides of each test count "
+            f"as equally likely. Pass those rows as {option_name('background')}."
+        )
+        explanations.notes += (note,)
+        tell([note])
+    return explanations
 
 
 class Explanations(Sequence[Explanation]):
     """Each is worked out when it is read, so one row of a large table costs little."""
 
-    def __init__(self, model: Model, table: Table, fixed: tuple[str, ...], index: Any) -> None:
+    def __init__(
+        self,
+        model: Model,
+        table: Table,
+        fixed: tuple[str, ...],
+        index: Any,
+        shapley: Shapley | None = None,
+    ) -> None:
+        self._shapley = shapley
         self._model, self._table, self._fixed, self._index = model, table, fixed, index
         self._scores = predictor_of(model).score(table)
         self._rules = self._scores.rule
@@ -122,6 +146,7 @@ class Explanations(Sequence[Explanation]):
         if self._reasoner:
             case = Case(self._reasoner, row, int(self._flat_rules[position]))
             last.forced_by = {name: row[name] for name in case.forcing_inputs()}
+            last.forced_within = case.forcing_ranges(list(last.forced_by))
             last.change, last.exact = case.smallest_change(self._fixed), case.exact
             last.values = {**row, **last.values}
         return explanation
@@ -154,13 +179,9 @@ class Explanations(Sequence[Explanation]):
         start = position - position % _BLOCK
         if self._block[0] != start:
             block = self._table.take(np.arange(start, min(start + _BLOCK, len(self))))
-            self._block = start, self._attributor.attribute(block)
+            assert self._shapley
+            self._block = start, attributions(self._shapley, self._shapley.values(block))
         return self._block[1][position - start]
-
-    @cached_property
-    def _attributor(self) -> Attributor:
-        assert self._model.ensemble
-        return Attributor(self._model, self._model.ensemble, self._table)
 
     @cached_property
     def _reasoner(self) -> Reasoner | None:

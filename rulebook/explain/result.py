@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from rulebook.display import Grid, json_ready, listing, percent
@@ -16,7 +16,7 @@ from rulebook.ir.evaluation import Row, seen_label
 from rulebook.ir.model import ELSE
 from rulebook.ir.schema import Input, Label, Value
 from rulebook.language.printer import print_expression
-from rulebook.language.words import exact_percent, in_words, literal, quoted, rule_label
+from rulebook.language.words import exact_percent, in_signs, in_words, literal, quoted, rule_label
 
 _LISTED = 12
 
@@ -52,6 +52,8 @@ class Explanation:
     points: int | None = None
     bands: Sequence[Band] = ()
     action: Explanation | None = None  # it then has `forced_by` and `change`
+    # For inputs of `forced_by` that have an order, the range that forces it as well.
+    forced_within: dict[str, Expression] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         lines = [f"Row {self.row}: {self._headline()}", *(f"  {line}" for line in self._body())]
@@ -76,6 +78,7 @@ class Explanation:
         if self.forced_by is not None or self.change:
             change = self.change and asdict(self.change)
             shown |= {"forced_by": self.forced_by, "change": change, "exact": self.exact}
+            shown["forced_within"] = {n: print_expression(c) for n, c in self.forced_within.items()}
         shown |= asdict(self.attribution) if self.attribution else {}
         if self.points is not None:
             lines = (band._asdict() for band in self.bands)
@@ -88,7 +91,7 @@ class Explanation:
         record = {name: getattr(self, name) for name in ("prediction", "rule", "reason")}
         record["conditions"] = "; ".join(map(self._evidence, self.conditions))
         if self.forced_by is not None:
-            record["forced_by"] = self._cells(self.forced_by)
+            record["forced_by"] = self._forcing(self.forced_by)
         if self.forced_by is not None or self.change:
             record["smallest_change"] = self.change and self._moves(self.change)
             record["prediction_after_change"] = self.change and self.change.prediction
@@ -123,7 +126,7 @@ class Explanation:
             yield from self._sum(self.points)
         if self.forced_by is not None:
             yield "Enough to force this answer, whatever the other inputs hold"
-            yield f"  {self._cells(self.forced_by) or 'nothing: every row gets it'}"
+            yield f"  {self._forcing(self.forced_by) or 'nothing: every row gets it'}"
         if self.forced_by is not None or self.change:
             yield from self._smallest_change()
         if self.attribution is not None:
@@ -140,7 +143,8 @@ class Explanation:
             vary = any(other.condition != first.condition for other in others)
             rules = listing([rule_label(name) for name in names], 2)
             verb = "fails" if len(names) == 1 else "fail"
-            yield f"  {rules} {verb} on{' the likes of' * vary}: {self._evidence(first)}"
+            tests = f"their tests of [{self._cells(first.values)}]"
+            yield f"  {rules} {verb} on: {tests if vary else self._evidence(first)}"
 
     def _sum(self, total: int) -> Iterator[str]:
         rows = [
@@ -188,6 +192,12 @@ class Explanation:
 
     def _cells(self, values: Row) -> str:
         return ", ".join(f"{literal(name)} = {self._shown(name, v)}" for name, v in values.items())
+
+    def _forcing(self, values: Row) -> str:
+        ranges = self.forced_within
+        return ", ".join(
+            in_signs(ranges[n]) if n in ranges else self._cells({n: v}) for n, v in values.items()
+        )
 
     def _moves(self, change: Change) -> str:
         return " and ".join(

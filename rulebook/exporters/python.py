@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
+from rulebook.edit.reasons import refuse_contributions
 from rulebook.exporters.branches import Brancher, Choice
 from rulebook.exporters.formulas import FormulaWriter
 from rulebook.exporters.identifiers import Namer, purpose_of, safe_comment
@@ -59,6 +60,7 @@ _PATTERNS = {
 @bulk_allocation()
 def to_python(model: Model) -> str:
     """The source of a module with `predict(row)` and `decide(row)`."""
+    refuse_contributions(model)
     names = Namer(_LATER, "_")
     writer, brancher = _PythonWriter(model, names), Brancher(model, _MOST_DEPTH)
     ensemble = model.ensemble

@@ -14,6 +14,7 @@ from rulebook.display import counted
 from rulebook.errors import RulebookError
 from rulebook.importers.source import library_of, refusal
 from rulebook.ir.flat import TreeRules
+from rulebook.ir.guards import atoms_in
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind
 from rulebook.language.literals import print_row
@@ -36,8 +37,8 @@ def compare_on_probes(
     precision: str | None,
 ) -> None:
     """Refuses rules that answer otherwise than the model. Blanks are left out if it takes none."""
-    for blank_share in (_BLANK_SHARE, 0.0):
-        probes = _probes(rules, names, blank_share)
+    for blank_share, is_tame in ((_BLANK_SHARE, False), (0.0, False), (0.0, True)):
+        probes = _probes(rules, names, blank_share, is_tame)
         for cells in _forms(probes, rules, own_names is not None, precision):
             if own_names is not None and hasattr(cells, "columns"):
                 cells = cells.set_axis(list(own_names), axis=1)
@@ -117,7 +118,8 @@ def _answers(live: Any, cells: Any, rules: Model) -> Any:
     return None
 
 
-def _probes(rules: Model, names: Sequence[str], blank_share: float) -> Any:
+def _probes(rules: Model, names: Sequence[str], blank_share: float, is_tame: bool) -> Any:
+    """Tame probes keep off the points at which a logarithm is infinite."""
     import pandas as pd
 
     random, declared = np.random.default_rng(0), {one.name: one for one in rules.inputs}
@@ -130,6 +132,7 @@ def _probes(rules: Model, names: Sequence[str], blank_share: float) -> Any:
             at = cuts.get(name, np.zeros(0))
             at = at[(np.abs(at) < 1e30) & (np.abs(at) > 1e-30)]
             values = pd.Series(np.concatenate([[0.0, 1.0, -1.0], at, np.nextafter(at, np.inf)]))
+            values = values[values > 0] if is_tame else values
         column = values.take(random.integers(len(values), size=_PROBES)).reset_index(drop=True)
         is_blank = (random.random(_PROBES) < blank_share) & (one.kind is not Kind.BOOLEAN)
         columns[name] = column.mask(is_blank) if is_blank.any() else column
@@ -142,11 +145,16 @@ def _cuts(rules: Model) -> dict[str, Floats]:
         return {}
     column = np.concatenate([tree.branches.column for tree in trees])
     cut = np.concatenate([tree.branches.cut for tree in trees])
-    return {
+    cuts = {
         one.name: cut[column == i]
         for i, one in enumerate(trees[0].columns)
         if isinstance(one, Input)
     }
+    for test in (
+        test for let in rules.lets for test in atoms_in(rules.symbols.guard(let.expression))
+    ):
+        cuts[test.variable.name] = np.append(cuts[test.variable.name], test.values.cuts)
+    return cuts
 
 
 def _forms(probes: Any, rules: Model, has_names: bool, precision: str | None) -> list[Any]:

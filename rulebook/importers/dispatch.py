@@ -18,20 +18,22 @@ from rulebook.errors import RulebookError
 from rulebook.files import PathLike, read_bytes, read_text
 from rulebook.importers.agreement import compare_on_data, compare_on_probes
 from rulebook.importers.assembly import assemble
+from rulebook.importers.catboost_json import read_catboost, read_catboost_object
 from rulebook.importers.features import Feature, Recoding
 from rulebook.importers.lightgbm_text import read_lightgbm, read_lightgbm_object
 from rulebook.importers.options import ImportOptions, labels_of
 from rulebook.importers.pipeline import gives_sparse, split_pipeline, trace
 from rulebook.importers.scikit import read_scikit
-from rulebook.importers.source import Categories, SourceModel, library_of, refusal
+from rulebook.importers.source import APPROXIMATELY, Categories, SourceModel, library_of, refusal
 from rulebook.importers.stated import as_stated
 from rulebook.importers.ubjson import decoded
+from rulebook.importers.wrappers import calibrated, threshold_of
 from rulebook.importers.xgboost_json import read_xgboost, read_xgboost_object
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Link
 from rulebook.ir.schema import Label, TargetKind, kind_of
 from rulebook.language.identity import with_fit_record
-from rulebook.options import option_name, refuse_unknown
+from rulebook.options import option_name, refuse_unknown, tell
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 
@@ -46,11 +48,13 @@ def import_model(
     """The rules of a fitted model, or of the model file at a path. See `ImportOptions`."""
     refuse_unknown(given, ImportOptions)
     options = ImportOptions(**given)
-    steps, estimator = split_pipeline(model)
+    steps, estimator, wrappers = split_pipeline(model)
     path = model if isinstance(model, str | os.PathLike) else None
     sparse = gives_sparse(steps)
     with _blaming(path):
-        source = _read_object(estimator, sparse) if path is None else _read_file(path)
+        source = _read_object(estimator, sparse, data) if path is None else _read_file(path)
+        source = calibrated(source, wrappers)
+        own_threshold = threshold_of(source, wrappers)
         if not 0 < source.n_features <= _MOST_FEATURES:
             raise ValueError(f"it has {source.n_features} features")
         names, features = _raw_columns(source, steps, options.feature_names)
@@ -85,15 +89,23 @@ def import_model(
     if data is not None:
         live = model if is_as_it_answers else None
         compare_on_data(rules, open_table(data, reading), options.predictions, live, data)
-    if options.threshold is not None and len(rules.target.classes) == 2:
-        rules = with_event(rules, rules.target.classes[1])
+    event, threshold = own_threshold or (1, None)
+    threshold = threshold if options.threshold is None else options.threshold
+    if threshold is not None and len(rules.target.classes) == 2:
+        rules = with_event(rules, rules.target.classes[event])
     rules = with_fit_record(rules, {"imported_from": source.origin}, None)
-    if options.threshold is None:
+    if threshold is None:
         return rules
+    if own_threshold:
+        tell(
+            [
+                f'The model\'s threshold is the `decide` list: `action` is "decline" where it predicts {rules.event_label!r}.'
+            ]
+        )
     if len(rules.target.classes) != 2:
         raise RulebookError(f"{option_name('threshold')} needs a model of two classes.")
     # The source has its own way with every blank, which is no invention of ours.
-    return with_threshold(rules, options.threshold, [one.name for one in rules.inputs])
+    return with_threshold(rules, threshold, [one.name for one in rules.inputs])
 
 
 @contextmanager
@@ -117,11 +129,14 @@ def _read_file(path: PathLike) -> SourceModel:
     text = "" if _is_binary(path) else read_text(path, _MOST_BYTES).lstrip()
     if text.startswith(("tree\n", "tree\r\n")):
         return read_lightgbm(text)
+    if text.startswith("{") and '"features_info"' in text:
+        with suppress(RecursionError):
+            return read_catboost(json.loads(text))
     if text.startswith("{") and '"learner"' in text:
         with suppress(RecursionError):
             return read_xgboost(json.loads(text))
     raise RulebookError(
-        f"{path} is neither a LightGBM text model nor an XGBoost JSON or UBJSON model. Write one "
+        f"{path} is neither a LightGBM text model nor the JSON of XGBoost or CatBoost. Write one "
         "with save_model('model.txt') or save_model('model.json'). Pickles are never opened, "
         "because they can run code: load one that you trust in Python, and call "
         "rulebook.from_model."
@@ -142,8 +157,10 @@ def _start_of(path: PathLike) -> bytes:
     return b""
 
 
-def _read_object(estimator: Any, sparse: bool) -> SourceModel:
+def _read_object(estimator: Any, sparse: bool, data: Any) -> SourceModel:
     library = library_of(estimator)
+    if library == "catboost":
+        return read_catboost_object(estimator, data)
     if library == "sklearn":
         return read_scikit(estimator)
     if library == "lightgbm":
@@ -153,8 +170,8 @@ def _read_object(estimator: Any, sparse: bool) -> SourceModel:
     else:
         raise refusal(
             type(estimator).__name__,
-            "only the tree models of scikit-learn, LightGBM and XGBoost can be imported. To "
-            "approximate another model, use rulebook.distill",
+            "only the tree models of scikit-learn, LightGBM, XGBoost and CatBoost are exact. "
+            + APPROXIMATELY,
         )
     if not hasattr(estimator, "get_params"):  # a bare Booster
         return source

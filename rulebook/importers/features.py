@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
+from rulebook.arrays import Floats
 from rulebook.errors import RulebookError
 from rulebook.ir.schema import Input, Kind, Label, kind_of
 
@@ -42,6 +45,44 @@ class Recoding:
 
 
 @dataclass(frozen=True, eq=False)
+class Rescaling(Recoding):
+    """A step that never turns the order of two numbers round. Below `least` it gives NaN."""
+
+    function: Callable[[Floats], Floats] = np.positive
+    least: float = -math.inf
+
+    @staticmethod
+    def by(function: Callable[[Floats], Floats], least: float = -math.inf) -> Rescaling:
+        return Rescaling({}, keeps=True, function=function, least=least)
+
+    def apply(self, value: Cell) -> Cell:
+        with np.errstate(all="ignore"):
+            return None if value is None else cell_of(self.function(np.array([value], float))[0])
+
+    def raw_cuts(self, cuts: Floats) -> Floats:
+        """For each cut, the greatest double that comes out at or below it, found by halving."""
+        low, high = (
+            np.full(len(cuts), _rank(np.array([end]))[0]) for end in (self.least, math.inf)
+        )
+        low, high = low - (self.least > -math.inf), high + 1
+        with np.errstate(all="ignore"):
+            while (is_open := low + 1 < high).any():
+                middle = (low >> 1) + (high >> 1) + (low & high & 1)
+                passes = self.function(_rank(middle).view(np.float64)) <= cuts
+                low, high = (
+                    np.where(is_open & passes, middle, low),
+                    np.where(is_open & ~passes, middle, high),
+                )
+        return np.asarray(_rank(low).view(np.float64) + 0.0)
+
+
+def _rank(numbers: Any) -> Any:
+    """Doubles as integers in the same order. The same step leads back."""
+    bits = numbers.view(np.int64)
+    return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
+
+
+@dataclass(frozen=True, eq=False)
 class Feature:
     column: int
     recodings: tuple[Recoding, ...] = ()
@@ -62,13 +103,21 @@ class Feature:
 
     @property
     def encoder(self) -> Recoding | None:
-        return next((recoding for recoding in self.recodings if not recoding.keeps), None)
+        return next((recoding for recoding in self._on_raw_values if not recoding.keeps), None)
+
+    @property
+    def _on_raw_values(self) -> list[Recoding]:
+        return list(takewhile(lambda one: not isinstance(one, Rescaling), self.recodings))
+
+    @property
+    def rescalings(self) -> list[Rescaling]:
+        return [one for one in self.recodings if isinstance(one, Rescaling)]
 
     @property
     def singled_out(self) -> list[Label]:
         """The raw values that some step treats apart from the rest."""
         values: list[Cell] = []
-        for recoding in self.recodings:
+        for recoding in self._on_raw_values:
             values += recoding.listed
             if not recoding.keeps:
                 break

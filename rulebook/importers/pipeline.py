@@ -2,27 +2,38 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rulebook.importers.features import Cell, Feature, Recoding, cell_of
-from rulebook.importers.source import library_of, refusal
+from rulebook.arrays import Floats
+from rulebook.importers.features import Cell, Feature, Recoding, Rescaling, cell_of
+from rulebook.importers.source import APPROXIMATELY, library_of, refusal
+from rulebook.importers.wrappers import wrapped_estimator
 
 
-def split_pipeline(model: Any) -> tuple[list[Any], Any]:
-    """The preprocessing steps and the final estimator, through any pipelines and searches."""
+def split_pipeline(model: Any) -> tuple[list[Any], Any, list[Any]]:
+    """The preprocessing steps, the final estimator, and the thresholds and calibrations around it.
+    """
     steps: list[Any] = []
+    wrappers: list[Any] = []
     while library_of(model) == "sklearn":
         if type(model).__name__ == "Pipeline":
             *before, model = _flattened(model)
             steps += before
+        elif type(model).__name__ == "FrozenEstimator":
+            model = model.estimator
+        elif (inner := wrapped_estimator(model)) is not None:
+            wrappers.append(model)
+            model = inner
         elif hasattr(model, "best_estimator_"):
             model = model.best_estimator_
         else:
             break
-    return steps, model
+    return steps, model, wrappers
 
 
 def _flattened(step: Any) -> list[Any]:
@@ -41,11 +52,10 @@ def trace(steps: Sequence[Any], features: list[Feature]) -> list[Feature]:
         if tracer is None or library_of(step) != "sklearn":
             raise refusal(
                 f"the step {name}",
-                "only one-hot and ordinal encoding, simple imputation and column selection can be "
-                "stated exactly on the raw columns. Trees need no scaling, so fit without the "
-                "step, or import the final estimator alone and score transformed data",
+                "only encoding, scaling, binning, simple imputation and column selection can be "
+                f"stated exactly on the raw columns. {APPROXIMATELY}",
             )
-        if tracer is not _unchanged and not hasattr(step, "n_features_in_"):
+        if tracer is not _function and not hasattr(step, "n_features_in_"):
             raise refusal(f"the step {name}", "it is not fitted")
         features = tracer(step, features)
     return features
@@ -53,7 +63,8 @@ def trace(steps: Sequence[Any], features: list[Feature]) -> list[Feature]:
 
 def gives_sparse(steps: Sequence[Any]) -> bool:
     """Whether the steps hand on a sparse matrix, from which zeros are absent."""
-    flags = (getattr(s, "sparse_output_", getattr(s, "sparse_output", None)) for s in steps[::-1])
+    own = (s._encoder if getattr(s, "encode", "") == "onehot" else s for s in steps[::-1])
+    flags = (getattr(s, "sparse_output_", getattr(s, "sparse_output", None)) for s in own)
     return next((bool(flag) for flag in flags if flag is not None), False)
 
 
@@ -68,10 +79,71 @@ def _by_column(step: Any, features: list[Feature]) -> list[Feature]:
     return traced
 
 
-def _unchanged(step: Any, features: list[Feature]) -> list[Feature]:
-    if step.func is not None:
-        raise refusal("the step FunctionTransformer", "rules cannot hold its code")
-    return features
+# The functions that keep the order of numbers, with the least that each takes.
+_RISING: dict[Any, float] = {
+    np.log1p: -1.0,
+    **dict.fromkeys((np.log, np.log2, np.log10, np.sqrt), 0.0),
+    **dict.fromkeys(
+        (np.exp, np.expm1, np.cbrt, np.arcsinh, np.arctan, np.tanh, np.floor, np.ceil), -math.inf
+    ),
+}
+
+
+def _function(step: Any, features: list[Feature]) -> list[Feature]:
+    if step.func is None:
+        return features
+    if step.func not in _RISING or step.kw_args:
+        why = (
+            "rules cannot hold its code, unless it is one of numpy's such as log1p. "
+            f"{APPROXIMATELY}"
+        )
+        raise refusal("the step FunctionTransformer", why)
+    return [feature.then(Rescaling.by(step.func, _RISING[step.func])) for feature in features]
+
+
+def _rescaled(features: list[Feature], function: Callable[[int, Floats], Any]) -> list[Feature]:
+    """`function` takes a column's place and its values, and rounds just as the step does."""
+    return [feature.then(Rescaling.by(partial(function, i))) for i, feature in enumerate(features)]
+
+
+def _standardised(features: list[Feature], centre: Any, scale: Any) -> list[Feature]:
+    centre = np.zeros(len(features)) if centre is None else centre
+    scale = np.ones(len(features)) if scale is None else scale
+    return _rescaled(features, lambda i, x: (x - centre[i]) / scale[i])
+
+
+def _min_max(step: Any, features: list[Feature]) -> list[Feature]:
+    ends = step.feature_range if step.clip else (-math.inf, math.inf)
+    return _rescaled(features, lambda i, x: np.clip(x * step.scale_[i] + step.min_[i], *ends))
+
+
+def _max_abs(step: Any, features: list[Feature]) -> list[Feature]:
+    end = 1 if getattr(step, "clip", False) else math.inf
+    return _rescaled(features, lambda i, x: np.clip(x / step.scale_[i], -end, end))
+
+
+def _binned(step: Any, features: list[Feature]) -> list[Feature]:
+    binned = _rescaled(
+        features, lambda i, x: np.searchsorted(step.bin_edges_[i][1:-1], x, "right") * 1.0
+    )
+    if step.encode == "ordinal":
+        return binned
+    return [
+        one.then(Recoding({k: 1}, 0))
+        for one, n in zip(binned, step.n_bins_, strict=True)
+        for k in range(n)
+    ]
+
+
+def _target_encoded(step: Any, features: list[Feature]) -> list[Feature]:
+    """With several classes, each column becomes one for each."""
+    traced, means, encodings = [], np.atleast_1d(step.target_mean_).tolist(), iter(step.encodings_)
+    for index, feature in enumerate(features):
+        known = tuple(_groups(step, index, feature)[0])
+        for mean in means:
+            listed = dict(zip(known, next(encodings).tolist(), strict=True))
+            traced.append(feature.then(Recoding(listed, mean, categories=known)))
+    return traced
 
 
 def _selected(step: Any, features: list[Feature]) -> list[Feature]:
@@ -145,7 +217,18 @@ def _ordinal(step: Any, features: list[Feature]) -> list[Feature]:
 
 _TRACERS: dict[str, Callable[[Any, list[Feature]], list[Feature]]] = {
     "ColumnTransformer": _by_column,
-    "FunctionTransformer": _unchanged,
+    "FunctionTransformer": _function,
+    "Binarizer": lambda step, features: _rescaled(
+        features, lambda i, x: (x > step.threshold) * 1.0
+    ),
+    "KBinsDiscretizer": _binned,
+    "MaxAbsScaler": _max_abs,
+    "MinMaxScaler": _min_max,
+    "RobustScaler": lambda step, features: _standardised(features, step.center_, step.scale_),
+    "StandardScaler": lambda step, features: _standardised(
+        features, step.mean_ if step.with_mean else None, step.scale_
+    ),
+    "TargetEncoder": _target_encoded,
     "MissingIndicator": _indicated,
     "OneHotEncoder": _one_hot,
     "OrdinalEncoder": _ordinal,

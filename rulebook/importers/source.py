@@ -15,6 +15,10 @@ from rulebook.ir.rules import Combine, Link
 from rulebook.ir.schema import Label
 from rulebook.ir.valuesets import ValueSet
 
+APPROXIMATELY = (
+    'To approximate it, call rulebook.distill(data, "TARGET", teacher=model), which is what '
+    "`distill` does with a model to imitate"
+)
 Categories = Mapping[int, Sequence[Label]]  # a column's labels in the order of their codes
 
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.importers.features import UNLISTED, Cell, Feature
+from rulebook.importers.features import UNLISTED, Cell, Feature, Recoding, Rescaling
 from rulebook.importers.source import SourceTree
 from rulebook.ir.flat import Branches
 from rulebook.ir.schema import Input, Kind
-from rulebook.ir.valuesets import NOTHING, ValueSet, compared
+from rulebook.ir.valuesets import NOTHING, ValueSet, compared, union
 
 
 class _Test(NamedTuple):
@@ -51,7 +51,9 @@ class Translator:
         self.conditions: dict[tuple[int, ValueSet], int] = {}
         self._inputs, self._features = inputs, features
         self._column = np.array([feature.column for feature in features], np.int64)
-        self._is_plain = np.array([f.is_number and not f.singled_out for f in features])
+        self._is_plain = np.array(
+            [f.is_number and not any(map(_singles_out, f.recodings)) for f in features]
+        )
         self._blank = np.array([f.seen(None) if f.is_number else None for f in features], float)
         self._split = cache(self._translate)
 
@@ -68,6 +70,10 @@ class Translator:
             tree.right.astype(np.int64),
             np.zeros(0, bool),
         )
+        for index in (i for i in np.unique(feature[inner]).tolist() if self._is_plain[i]):
+            for rescaling in self._features[index].rescalings[::-1]:
+                own = inner & (feature == index)
+                nodes.cut[own] = rescaling.raw_cuts(nodes.cut[own])
         recoded = inner & ~self._is_plain[feature]
         recoded[[*tree.left_codes, *tree.read_as_missing]] = True
         return self._with_recoded(nodes, tree, recoded.nonzero()[0])
@@ -116,14 +122,40 @@ class Translator:
         return _Split(index, 0.0, False, mirrored=left.missing)
 
 
+def _singles_out(recoding: Recoding) -> bool:
+    is_bounded = isinstance(recoding, Rescaling) and recoding.least > -math.inf
+    return is_bounded or any(value is not None for value in recoding.listed)
+
+
 def _numbers_left(test: _Test, feature: Feature) -> ValueSet:
-    """The raw numbers that a split sends left."""
-    if feature.is_number:
+    """The raw numbers that a split sends left, traced back through the steps."""
+    if test.left_codes is None:
         left = ValueSet(True, () if test.cut == math.inf else (test.cut,))
-        left = left | test.read_as_missing if test.missing_left else left - test.read_as_missing
     else:
-        left = ValueSet(test.goes_left(feature.seen(UNLISTED)))
-    for value in feature.singled_out:
-        point = compared("=", float(value), Kind.NUMBER)
-        left = left | point if test.goes_left(feature.seen(value)) else left - point
+        left = union(compared("=", float(code), Kind.NUMBER) for code in test.left_codes)
+    left = left | test.read_as_missing if test.missing_left else left - test.read_as_missing
+    left = left.with_missing(test.missing_left)
+    for recoding in reversed(feature.recodings):
+        left = _leading_to(left, recoding)
     return left
+
+
+def _leading_to(after: ValueSet, step: Recoding) -> ValueSet:
+    def arrives(value: Cell) -> bool:
+        return after.holds(math.nan if value is None else float(value))
+
+    if isinstance(step, Rescaling):
+        cuts = step.raw_cuts(np.array(after.cuts, float)).tolist()
+        # Two cuts that meet enclose nothing, and nothing lies above infinity.
+        before = ValueSet(
+            after.low, tuple(c for c in dict.fromkeys(cuts) if cuts.count(c) % 2 and c < math.inf)
+        )
+        if step.least > -math.inf:
+            outside = compared("<", step.least, Kind.NUMBER)
+            before = before | outside if after.missing else before - outside
+    else:
+        before = after if step.keeps else ValueSet(arrives(step.otherwise))
+    for value in (value for value in step.listed if value is not None):
+        point = compared("=", float(value), Kind.NUMBER)
+        before = before | point if arrives(step.listed[value]) else before - point
+    return before.with_missing(arrives(step.apply(None)))

@@ -82,3 +82,9 @@ def _ranking(model: Model) -> Ranking:
 def _points_lost(member: Member) -> list[float]:
     points = [float(outcome.value) for outcome in member.body.outcomes]
     return [max(points) - one for one in points]
+
+
+def has_support(model: Model) -> bool:
+    """Whether it is an ensemble whose members say how many training rows each rule took."""
+    is_stated = (listed.otherwise.outcome.support is not None for listed in model.lists)
+    return model.ensemble is not None and not model.scale and all(is_stated)

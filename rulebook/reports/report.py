@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -16,8 +18,10 @@ from rulebook.evaluation.evaluate import classes_grid, confusion_grid, judged_as
 from rulebook.evaluation.intervals import share_interval
 from rulebook.evaluation.per_rule import THIN_ROWS
 from rulebook.evaluation.standalone import MOST_RULES, Standalone, is_alert_list, measure_standalone
+from rulebook.explain.attribution import shapley_of
 from rulebook.files import PathLike
 from rulebook.ir.model import Model, Setting
+from rulebook.ir.reasons import has_support
 from rulebook.language.identity import fingerprint, is_card
 from rulebook.language.words import literal
 from rulebook.options import option_name
@@ -25,8 +29,9 @@ from rulebook.reports.document import Document
 from rulebook.reports.markup import Templates
 from rulebook.reports.options import ReportOptions
 from rulebook.reports.pictures import card_charts, charts, strategy_charts
+from rulebook.reports.pictures.contributions import Effects, Picture
 from rulebook.reports.pictures.tree import NoGraphvizError, page_svg
-from rulebook.reports.scored_table import read_scored
+from rulebook.reports.scored_table import ScoredTable, read_scored, spaced_rows
 from rulebook.reports.sections import grids
 from rulebook.reports.sections.attention import concerns
 from rulebook.reports.sections.inputs import RELIANCE_ROWS, inputs_grid
@@ -38,6 +43,7 @@ from rulebook.tables.io.open import open_table
 from rulebook.tables.options import DEFAULTS, ReadOptions
 from rulebook.tables.raw_table import RawTable
 from rulebook.tables.sample import read_sample
+from rulebook.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,6 +136,8 @@ def _on_predictions(
             for s in samples
         ]
         pictures["bands"] = card_charts.bands_chart(cards[-1])
+    if model.ensemble and not cards:
+        pictures |= _shapley_pictures(judged, samples)
     if model.scale:
         pictures["points"] = card_charts.points_chart(samples[-1])
     depth, no_tree = options.max_depth, None
@@ -218,6 +226,31 @@ def _charts(study: Study) -> dict[str, str]:
     if len(study.refit.cp_table) > 1:
         pictures["pruning"] = charts.pruning_chart(study.refit.cp_table, study.refit.n_leaves)
     return pictures
+
+
+def _shapley_pictures(model: Model, samples: Sequence[ScoredTable]) -> dict[str, str]:
+    def some(sample: ScoredTable) -> Table:
+        return sample.table.take(spaced_rows(sample.table, _EXPLAINED_ROWS))
+
+    with suppress(RulebookError):  # as when overrides take every row
+        shapley = shapley_of(model, None if has_support(model) else samples[0].table, None)
+        effects = Effects(shapley, shapley.values(table := some(samples[-1])), table)
+        pictures = {
+            "beeswarm": effects.beeswarm(),
+            "effect": effects.effect(effects.importance.index[0]),
+            "waterfall": Picture(partial(_titled, effects.waterfall(effects.highest_row))),
+        }
+        return {name: picture._repr_svg_() for name, picture in pictures.items()}
+    return {}
+
+
+def _titled(waterfall: Picture, axes: Any) -> None:
+    """A row's number in a sample would mislead."""
+    waterfall.draw(axes)
+    axes.set_title("The highest score:" + axes.get_title("left").partition(":")[2])
+
+
+_EXPLAINED_ROWS = 1000
 
 
 def _file_arguments(

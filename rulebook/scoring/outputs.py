@@ -22,7 +22,7 @@ from rulebook.ir.outputs import (
     ranked_outputs,
     stated_values,
 )
-from rulebook.ir.reasons import ranking_of
+from rulebook.ir.reasons import Reason, has_support, ranking_of
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.arrow import Arrow, from_numpy, from_texts
 
@@ -38,15 +38,32 @@ def output_columns(model: Model, scores: Scores) -> dict[str, Arrow]:
 
 
 def _ranked_reasons(model: Model, scores: Scores) -> dict[str, Arrow]:
-    ranking = ranking_of(model)
-    reached = predictor_of(ranking.model).member_rules(scores.passed_to(ranking.model))
-    ranks = np.full(
-        (len(reached), max(model.n_reasons, reached.shape[1])), len(ranking.reasons), np.int32
+    """The reasons that rules state, then the inputs that push an ensemble most toward the event."""
+    ranking, n_rows = ranking_of(model), scores.table.n_rows
+    inputs = model.predicting.used_inputs if has_support(model) else []
+    reasons = [*ranking.reasons, *(Reason(declared.name, None) for declared in inputs)]
+    ranks = np.full((n_rows, len(ranking.ranks) + model.n_reasons), len(reasons), np.int32)
+    if ranking.reasons:
+        reached = predictor_of(ranking.model).member_rules(scores.passed_to(ranking.model))
+        for place, own in enumerate(ranking.ranks):
+            place_of = np.array(own, np.int32) - 1
+            ranks[:, place] = np.where(
+                place_of < len(ranking.reasons), place_of, len(reasons)
+            ).take(reached[:, place])
+        ranks.sort(axis=1)
+    if inputs:
+        from rulebook.scoring.shapley import Shapley
+
+        values = model.predicting.view(Shapley).values(scores.table).contributions
+        order = np.argsort(-values, axis=1, kind="stable")[:, : model.n_reasons]
+        pushing = np.where(
+            np.take_along_axis(values, order, 1) > 0, order + len(ranking.reasons), len(reasons)
+        )
+        first_free = (ranks < len(reasons)).sum(axis=1, keepdims=True)
+        np.put_along_axis(ranks, first_free + np.arange(order.shape[1]), pushing, 1)
+    texts, codes = (
+        from_texts([*part, None]) for part in list(zip(*reasons, strict=True)) or ((), ())
     )
-    for place, own in enumerate(ranking.ranks):
-        ranks[:, place] = (np.array(own, np.int32) - 1).take(reached[:, place])
-    ranks.sort(axis=1)
-    texts, codes = (from_texts([*part, None]) for part in zip(*ranking.reasons, strict=True))
     return {
         name: (texts if role == REASON else codes).take(from_numpy(ranks[:, place].copy()))
         for name, role, place in ranked_outputs(model)

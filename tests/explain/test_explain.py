@@ -117,7 +117,7 @@ def test_the_text_of_one_row():
         "    prior_record fails on: burden is above 12 [Amount = 2000, Income = 200, burden = 10]\n"
         "    r1 fails on: Job Years is at most 2 [Job Years = missing (read as 5)]\n"
         "  Enough to force this answer, whatever the other inputs hold\n"
-        '    Amount = 2000, Home = "rent"\n'
+        '    Amount > 1400, Home = "rent"\n'
         "  Smallest change that alters it, with Home held fixed\n"
         '    Amount from 2000 to 1400 gives "good", by the else'
     )
@@ -138,7 +138,11 @@ def test_contributions_add_up_to_the_score(model):
             assert (explanation.attribution is None) == (explanation.rule is not None)
             if found := explanation.attribution:
                 total = found.base + sum(found.contributions.values())
-                assert total == pytest.approx(found.score, abs=1e-9 * (1 + abs(raw).max()))
+                is_sum, toward = model.ensemble.combine == "sum", model.event_class
+                toward = toward if toward is not None else raw.argmax() if len(raw) > 2 else -1
+                score = raw[toward] - raw[toward ^ 1] if is_sum and len(raw) == 2 else raw[toward]
+                expected = score if is_sum else score / model.ensemble.total_weight
+                assert (total, found.score) == pytest.approx((expected, expected), abs=1e-9)
 
 
 def test_contributions_of_an_additive_model_are_its_centred_terms():
@@ -147,15 +151,17 @@ def test_contributions_of_an_additive_model_are_its_centred_terms():
         "member m1:\n if a > 0 then 8\n else 0\nmember m2 weight 2:\n if b > 0 then 1\n else -1"
     )
     table = pd.DataFrame({"a": [1] * 25 + [0] * 75, "b": [0, 1] * 50}, index=range(100, 200))
-    frame = book.explain(table).to_frame()
-    assert frame.loc[100, ["base", "contribution_a", "contribution_b"]].tolist() == [7, 6, -2]
-    assert frame.score.tolist() == book.predict(table).tolist()
+    frame = book.explain(table, background=table).to_frame()
+    assert frame.loc[100, ["base", "contribution_a", "contribution_b"]].tolist() == pytest.approx(
+        [7, 6, -2]
+    )
+    assert frame.score.tolist() == pytest.approx(book.predict(table).tolist())
 
 
-def test_a_boosted_score_is_the_log_odds_of_the_decided_class():
+def test_a_boosted_score_is_the_log_odds_of_the_event():
     table = load("credit_data")[:300]
     book = rulebook.fit(table, target="Status", algorithm="boosting", n_estimators=5)
-    best = book.predict_proba(table).max(axis=1).to_numpy(float)
+    best = book.predict_proba(table)["bad"].to_numpy(float)
     assert book.explain(table).to_frame().score.to_numpy() == pytest.approx(
         np.log(best / (1 - best))
     )

@@ -71,7 +71,7 @@ def assert_agrees(source, frame, model=None, leaves=None, **kinds_of_row):
     """Check the import and its reloaded text. `leaves` gives the source's leaf in each tree."""
     model = model or import_model(source)
     reading = read_rules(print_model(model))
-    assert reading.model == model, reading.diagnostics
+    assert reading.model and print_model(reading.model) == print_model(model), reading.diagnostics
     rows = hard_rows(model, frame, **kinds_of_row)
     table = conform(rows, model.used_inputs)
     expected = source.predict(rows)

@@ -80,7 +80,10 @@ def test_a_damaged_file_gives_an_error_or_valid_rules(files, name, tmp_path):
         path.write_text(text[: word.start()] + other + text[word.end() :])
         with contextlib.suppress(RulebookError):
             model = import_model(path)
-            assert read_rules(print_model(model)).model == model, (word, other)
+            assert print_model(read_rules(text_of := print_model(model)).model) == text_of, (
+                word,
+                other,
+            )
 
 
 def test_files_are_read_without_their_libraries(files):

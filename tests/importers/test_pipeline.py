@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
@@ -113,7 +113,7 @@ def test_codes_that_the_model_treats_as_categories():
     assert_agrees(*fitted(OrdinalEncoder(**UNKNOWN), final=final), unseen=True)
 
 
-@pytest.mark.parametrize("step", [StandardScaler(), PCA(2), FunctionTransformer(np.abs)])
+@pytest.mark.parametrize("step", [PCA(2), FunctionTransformer(np.abs)])
 def test_other_steps_are_refused_by_name(step):
     with pytest.raises(RulebookError, match=type(step).__name__):
         import_model(fitted(OrdinalEncoder(), step, gaps=False)[0])

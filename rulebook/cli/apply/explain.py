@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import BookPath, JsonFlag, OutputPath, emit, emit_json, load_model, note
+from rulebook.cli.common import (
+    BookPath,
+    JsonFlag,
+    OutputPath,
+    emit,
+    emit_each,
+    emit_json,
+    json_text,
+    load_model,
+    note,
+)
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
@@ -24,6 +34,10 @@ def command(
     fixed: Annotated[
         list[str] | None, typer.Option(help="An input that a change must not touch. May repeat.")
     ] = None,
+    background: Annotated[
+        Path | None,
+        typer.Option(metavar="DATA", help="The usual rows, for an ensemble's Shapley values."),
+    ] = None,
     output: OutputPath = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -37,7 +51,7 @@ def command(
     """
     from rulebook.explain.explain import explain_rows
 
-    explanations = explain_rows(load_model(book), data, fixed or (), reading)
+    explanations = explain_rows(load_model(book), data, fixed or (), reading, background)
     for line in explanations.notes:
         note(line)
     if row is not None and not 1 <= row <= len(explanations):
@@ -49,6 +63,6 @@ def command(
     elif row is not None:
         emit(str(explanations[row - 1]), output)
     elif as_json:
-        emit_json([explanation.as_json() for explanation in explanations], output)
+        emit_each((json_text(one.as_json()) for one in explanations), output, ",\n", "[]")
     else:
-        emit("\n\n".join(map(str, explanations)), output)
+        emit_each(map(str, explanations), output, "\n\n")

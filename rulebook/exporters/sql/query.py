@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rulebook.edit.flatten import flattened, reads_of
+from rulebook.edit.reasons import refuse_contributions
 from rulebook.errors import RulebookError
 from rulebook.exporters.identifiers import purpose_of
 from rulebook.exporters.layout import render
@@ -95,6 +96,9 @@ class Query:
     flat: bool = False
     plain: bool = False
     outputs: Sequence[str] | str = ()  # those that are wanted, if not all
+
+    def __post_init__(self) -> None:
+        refuse_contributions(self.model)
 
     @property
     def is_plain(self) -> bool:

@@ -10,9 +10,11 @@ from rulebook.ir.conditions import Expression, conjunction, conjuncts, span_of
 from rulebook.ir.evaluation import Row, encode_row, matches
 from rulebook.ir.guards import all_of, complement
 from rulebook.ir.model import Model
+from rulebook.ir.reasons import has_support
 from rulebook.ir.rules import Rule
 from rulebook.ir.semantics import SymbolTable
 from rulebook.language.diagnostics import Diagnostic, Severity, error
+from rulebook.language.identity import edited_since_fit
 from rulebook.language.printer import print_expression
 from rulebook.options import option_name
 from rulebook.solver.definitions import variables_in
@@ -27,7 +29,9 @@ def unreachable_findings(model: Model) -> Iterator[Diagnostic]:
     n_overrides = len(model.overrides)
     overrides = Regions(model, NO_RULES, search)
     unsettled: list[Rule] = []
-    for listed in (None, *model.lists):
+    # Each leaf of a learned tree can be reached, and a forest may have millions.
+    is_as_learned = has_support(model) and edited_since_fit(model) is False and not model.overrides
+    for listed in (None, *(() if is_as_learned else model.lists)):
         regions = overrides if listed is None else Regions(model, listed, search)
         first = 0 if listed is None else n_overrides
         # A member's rules are judged on their own: many would lie under any broad override.

@@ -49,6 +49,9 @@ class Study:
         return self.samples[-1]
 
 
+_MOST_VERIFIED_RULES = 20_000
+
+
 def study_model(
     model: Model, samples: list[ScoredTable], baseline: Model | None, options: ReportOptions
 ) -> Study:
@@ -75,6 +78,8 @@ def study_model(
 
 
 def verified(model: Model, table: Table) -> Verification | str:
+    if model.n_rules > _MOST_VERIFIED_RULES:
+        return f"A report runs the exports of up to {_MOST_VERIFIED_RULES:,} rules. Use `verify`."
     try:
         return verify_model(model, table.take(spaced_rows(table, VERIFIED_ROWS)))
     except RulebookError as refusal:  # an export that cannot keep the meaning is a finding here
