@@ -208,8 +208,7 @@ class Rulebook:
     def effects(
         self, data: Any, background: Any = None, toward: Label | None = None, **reading: Any
     ) -> Effects:
-        """Views of `contributions`: `importance`, `beeswarm()`, `effect(name)`, `waterfall(row)`.
-        """
+        """Views of `contributions`: `importance`, `beeswarm()`, `effect()`, `waterfall()`."""
         from rulebook.reports.pictures.contributions import Effects
 
         return Effects(*self._shapley_values(data, background, toward, reading))

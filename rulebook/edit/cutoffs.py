@@ -97,8 +97,7 @@ class CutoffList:
         return [Rule(name, In(Name(DECIDING_RULE), tuple(names)), Outcome(action))] * bool(names)
 
     def written(self, riskier: Sequence[Expression | None]) -> Model:
-        """`riskier` has a condition for each action but the first, or None where it gets no rows.
-        """
+        """`riskier` has a condition for each action but the first, or None if it gets no row."""
         model, taken = self.model, {rule.name for rule in self.kept}
         reason = None if model.scale else "Risk above the cut-off"  # a card has better reasons
         cuts = [

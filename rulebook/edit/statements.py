@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime, time
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -51,7 +51,9 @@ def views_of(model: Model) -> tuple[RuleView, ...]:
             views.append(
                 RuleView(
                     name,
-                    print_expression(one.condition) if isinstance(one, Rule) else None,
+                    print_expression(one.condition)
+                    if isinstance(one, Rule) and one.as_written() != ((), ())
+                    else None,
                     outcome.value,
                     None
                     if outcome.shares is None
@@ -195,11 +197,26 @@ def with_moved_cut(model: Model, name: str, old: Any, new: Any) -> Model:
         model = read_rules(print_model(model), as_trees=False).model or model
     old, new, cuts = _constant(old), _constant(new), dict[Value, None]()
 
+    declared = next((one for one in model.inputs if one.name == name), None)
+
+    def is_old(part: c.Expression) -> bool:
+        """A day stands for its midnight too."""
+        if not isinstance(part, c.Constant):
+            return False
+        is_moment = isinstance(old, date) and isinstance(part.value, date)
+        return (
+            declared.encode(part.value) == declared.encode(old)
+            if declared and is_moment
+            else part.value == old
+        )
+
     def moved(node: c.Expression) -> c.Expression | None:
         if not isinstance(node, c.Compare | c.Between) or c.Name(name) not in c.children(node):
             return None
         cuts.update({one.value: None for one in c.children(node) if isinstance(one, c.Constant)})
-        return rewritten(node, lambda part: c.Constant(new) if part == c.Constant(old) else None)  # type: ignore[no-any-return]
+        return rewritten(
+            node, lambda part: c.Constant(_as_kind_of(part, new)) if is_old(part) else None
+        )  # type: ignore[no-any-return]
 
     @cache
     def group(own: Group) -> Group:
@@ -219,7 +236,7 @@ def with_moved_cut(model: Model, name: str, old: Any, new: Any) -> Model:
         after = replace(
             after, strategy=replace(strategy, body=body, overrides=rules(strategy.overrides))
         )
-    if old not in cuts:
+    if not any(is_old(c.Constant(one)) for one in cuts):
         found = (
             f"Its cuts are {listing([*map(print_value, sorted(cuts))], 20)}."
             if cuts
@@ -227,6 +244,11 @@ def with_moved_cut(model: Model, name: str, old: Any, new: Any) -> Model:
         )
         raise RulebookError(f"No rule cuts {print_name(name)} at {print_value(old)}. {found}")
     return after
+
+
+def _as_kind_of(old: Any, new: Value) -> Value:
+    is_day_for_time = isinstance(old.value, datetime) and type(new) is date
+    return datetime.combine(new, time()) if is_day_for_time else new  # type: ignore[arg-type]
 
 
 def _constant(given: Any) -> Value:

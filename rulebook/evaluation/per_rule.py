@@ -152,8 +152,7 @@ class RuleTable(SequenceOf[RuleFigures]):
 
 
 def has_idle_else(model: Model) -> bool:
-    """Under `rules partition` or a named else no row gets to the else, so it is not worth listing.
-    """
+    """Under `rules partition` or a named else no row gets to the else, so it is not listed."""
     listed = model.rule_list
     return listed is not None and (listed.partition is not None or listed.has_named_else)
 

@@ -131,7 +131,8 @@ class Standalone:
         return [
             f"{'Then retiring' if place else 'Retiring'} {literal(name)} would spare "
             f"{counted(lost.rows, 'alert')} and lose "
-            f"{counted(lost.events, 'event')}{f' worth {amount(lost.event_amount)}' * bool(self.basis.amount)}."
+            f"{counted(lost.events, 'event')}"
+            f"{f' worth {amount(lost.event_amount)}' * bool(self.basis.amount)}."
             for place, (name, lost) in enumerate(self.retirable)
         ]
 

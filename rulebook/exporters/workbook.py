@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 from unicodedata import is_normalized
 
+from rulebook.edit.nesting import in_flat_form
 from rulebook.errors import RulebookError
 from rulebook.files import PathLike, atomic_writer
 from rulebook.ir import conditions as c
@@ -34,7 +35,7 @@ _MOST_CHARACTERS, _MOST_COLUMNS = 32_767, 16_000
 _GUIDE = (
     "The first row of a table whose cells all hold decides. A blank cell or a dash holds for "
     "anything.",
-    'A cell takes >= 3, 10-20, > 2 and <= 5, A, B, not A, missing, or any of these with "or missing".',
+    'A cell takes >= 3, 10-20, > 2 and <= 5, A, B, not A, missing, and "or missing" after any.',
 )
 
 
@@ -46,7 +47,7 @@ def save_workbook(model: Model, path: PathLike) -> None:
             "A decision table holds one list of rules, and this is a sum of many. `distill` "
             "makes a list of it."
         )
-    book = Workbook()
+    book, model = Workbook(), in_flat_form(model)
     book.remove(book.worksheets[0])
     for title, stage in zip((RULES_SHEET, DECIDE_SHEET), model.stages, strict=False):
         _fill(book.create_sheet(title), _table(stage), has_header=True)

@@ -99,7 +99,8 @@ def import_model(
     if own_threshold:
         tell(
             [
-                f'The model\'s threshold is the `decide` list: `action` is "decline" where it predicts {rules.event_label!r}.'
+                'The model\'s threshold is the `decide` list: `action` is "decline" where it '
+                f"predicts {rules.event_label!r}."
             ]
         )
     if len(rules.target.classes) != 2:

@@ -16,8 +16,7 @@ from rulebook.importers.wrappers import wrapped_estimator
 
 
 def split_pipeline(model: Any) -> tuple[list[Any], Any, list[Any]]:
-    """The preprocessing steps, the final estimator, and the thresholds and calibrations around it.
-    """
+    """The steps, the final estimator, and the thresholds and calibrations around it."""
     steps: list[Any] = []
     wrappers: list[Any] = []
     while library_of(model) == "sklearn":

@@ -90,8 +90,7 @@ def fitted_to_aim(
     aim: Aim,
     least_gain: float,
 ) -> Rules:
-    """Moves one condition at a time: until the aim is kept exactly, then to use what room is left.
-    """
+    """Moves one condition at a time: until the aim is kept exactly, then to use any room left."""
     if not rules:
         return rules
     rules, moves = [list(rule) for rule in rules], 0

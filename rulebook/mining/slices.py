@@ -85,7 +85,8 @@ class Slices:
             ]
             for one in self.slices
         ]
-        return f"{head}\n\n{Grid(['Rows', 'Mean loss', 'Held out', '95% interval', 'Where'], rows, 'rrrrl')}"
+        grid = Grid(["Rows", "Mean loss", "Held out", "95% interval", "Where"], rows, "rrrrl")
+        return f"{head}\n\n{grid}"
 
 
 def model_slices(

@@ -35,8 +35,7 @@ class Forest(NamedTuple):
 def unfolded(
     start: int, left: Integers, right: Integers, size: int
 ) -> tuple[Integers, Integers, Any]:
-    """Steps, which may be shared, as a tree: each node's step or ~rule, its parent, and its side.
-    """
+    """Steps, which may be shared, as a tree: each node's step or ~rule, parent and side."""
     step, parent, is_left = (
         np.empty(size, np.int64),
         np.empty(size, np.int64),

@@ -5,8 +5,11 @@ from __future__ import annotations
 from numbers import Real
 from typing import Any, TypeVar
 
+from rulebook.edit.nesting import in_nested_form
 from rulebook.errors import RulebookError
+from rulebook.ir.flat import member_tree
 from rulebook.ir.model import Model
+from rulebook.ir.reasons import has_support
 from rulebook.language.identity import with_fit_record
 from rulebook.options import given_options, tell
 from rulebook.tables.directions import monotone_texts
@@ -49,6 +52,11 @@ def with_record(training: Trained, options: DatasetOptions, dataset: Dataset) ->
     record = fit_record(options, dataset) | training.recorded
     tell(dataset.cautions)
     model = dataset.on_raw_columns(training.model)
+    model = (
+        in_nested_form(model)
+        if has_support(model) and not all(map(member_tree, model.lists))
+        else model
+    )
     training.model = with_fit_record(model, record, table_hash(dataset.whole_table))
     return training
 

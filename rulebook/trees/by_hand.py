@@ -288,7 +288,7 @@ class Segment:
             raise RulebookError(
                 f"No split of {self._name}{f' on {on}' if on else ''} leaves enough rows on each "
                 "side, in any direction that is required. Lower "
-                f"{option_name('min_samples_leaf')}, or type a cut."
+                f"{option_name('min_samples_leaf')}, or choose another."
             )
         return checked_edit(models[0], False), splits
 

@@ -19,9 +19,13 @@ from tests.databases.engines import on
 from tests.exporters import books
 
 COLUMNS = {
-    "Amount": "DECIMAL(12, 2)", "Income": "FLOAT4", "Job Years": "INTEGER", "Home": "TEXT",
-    "Records": "TEXT", "Status": "TEXT",
-}  # fmt: skip
+    "Amount": "DECIMAL(12, 2)",
+    "Income": "FLOAT4",
+    "Job Years": "INTEGER",
+    "Home": "TEXT",
+    "Records": "TEXT",
+    "Status": "TEXT",
+}
 LOANS = [
     (1400.01, 100.1, 9, "rent", "no", "bad"),
     (1400.0, 100.1, 1, "Rent", "no", "good"),
@@ -173,7 +177,8 @@ def test_a_strategy_is_counted_inside_the_engine(database):
         {"x": "INTEGER", "y": "TEXT", "money": "DECIMAL(9, 2)", "day": "DATE"}, rows
     )
     policy = rulebook.parse(
-        'rulebook 1\ndecide action: one of ("yes", "no")\noutcome y = "bad"\ninput x: number\nif x < 5 then "no"\nelse "yes"'
+        'rulebook 1\ndecide action: one of ("yes", "no")\noutcome y = "bad"\n'
+        'input x: number\nif x < 5 then "no"\nelse "yes"'
     )
     result = policy.evaluate("loans", db=database.url, amount="money", by="day:month")
     assert result.actions[["rows", "events", "amount", "event_amount"]].to_numpy().tolist() == [

@@ -154,9 +154,11 @@ def test_the_best_split_is_that_of_a_search_of_every_cut(tree):
 @pytest.mark.parametrize("form", ["tree", "nested", "list", "number"])
 def test_pruning_undoes_growing_and_no_other_rule_changes(tree, form):
     book = {
-        "tree": lambda: tree, "nested": tree.nested, "list": lambda: rulebook.distill(CREDIT, "Status"),
+        "tree": lambda: tree,
+        "nested": tree.nested,
+        "list": lambda: rulebook.distill(CREDIT, "Status"),
         "number": lambda: rulebook.fit(CREDIT, "Price", max_depth=2),
-    }[form]()  # fmt: skip
+    }[form]()
     before = book.score(CREDIT)["rule"].astype(str)
     for name in before.unique():
         grown = book.grow(CREDIT, name, min_samples_leaf=5)

@@ -25,8 +25,7 @@ INPUTS = CREDIT[["Seniority", "Income", "Amount", "Home", "Records", "Age"]].ast
 
 
 def expected_score(model, listed, row, known, background):
-    """The row follows the tests of `known` inputs, and goes as the background does at the others.
-    """
+    """The row follows the tests of `known` inputs, and the background at the others."""
     steps = steps_of(listed.rules, model.symbols)
 
     def goes_left(step, row):
@@ -74,8 +73,9 @@ def test_values_are_those_of_the_definition(seed):
     for place, row in enumerate(rows[:3]):
         worth = {
             frozenset(known): expected_score(model, model.body, row, known, rows)
-            for size in range(len(names) + 1) for known in combinations(names, size)
-        }  # fmt: skip
+            for size in range(len(names) + 1)
+            for known in combinations(names, size)
+        }
         for name in names:
             gains = (
                 (worth[s | {name}] - worth[s]) / math.comb(len(names) - 1, len(s))
@@ -179,9 +179,15 @@ def explained(*lines, **row):
 
 def test_an_ordered_label_moves_no_further_than_it_must():
     found = explained(
-        'input grade: ordered ("A", "B", "C", "D", "E")', "input amount: number", "input income: number",
-        'if grade >= "E" or amount / income > 0.45 then 1', "else 0", grade="E", amount=60.0, income=100.0,
-    )  # fmt: skip
+        'input grade: ordered ("A", "B", "C", "D", "E")',
+        "input amount: number",
+        "input income: number",
+        'if grade >= "E" or amount / income > 0.45 then 1',
+        "else 0",
+        grade="E",
+        amount=60.0,
+        income=100.0,
+    )
     assert found.change.values["grade"] == "D"
 
 

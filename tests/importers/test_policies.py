@@ -31,10 +31,14 @@ def test_a_select_with_comments_and_kinds_from_its_literals():
     assert (kinds["age"], kinds["vip"], kinds["opened"]) == (Kind.NUMBER, Kind.BOOLEAN, Kind.DATE)
     blank = dict.fromkeys(kinds)
     rows = [
-        {"age": 17}, {"country": "IE", "postcode": "BT1", "vip": True},
-        {"country": "IE", "postcode": "BT1"}, {"opened": date(2024, 6, 30), "grade": "A"},
-        {"grade": "A"}, {}, {"grade": "Z"},
-    ]  # fmt: skip
+        {"age": 17},
+        {"country": "IE", "postcode": "BT1", "vip": True},
+        {"country": "IE", "postcode": "BT1"},
+        {"opened": date(2024, 6, 30), "grade": "A"},
+        {"grade": "A"},
+        {},
+        {"grade": "Z"},
+    ]
     expected = ["decline", "approve", "refer", "refer", "approve", "refer", "decline"]
     assert list(book.predict([blank | row for row in rows])) == expected
 
@@ -127,10 +131,15 @@ def typed(path, *rows):
 
 def test_a_table_typed_from_nothing(tmp_path):
     path = typed(
-        tmp_path, ["Our policy"], [], ["Arrears", "Age", "Grade", "Decision"],
-        [">= 3", "-", None, "decline"], [None, "10-20", "A, B", "refer"], [0, "", "not C", "approve"],
+        tmp_path,
+        ["Our policy"],
+        [],
+        ["Arrears", "Age", "Grade", "Decision"],
+        [">= 3", "-", None, "decline"],
+        [None, "10-20", "A, B", "refer"],
+        [0, "", "not C", "approve"],
         ["-", "-", "-", "review"],
-    )  # fmt: skip
+    )
     assert run("import", path, "-o", tmp_path / "p.rules").exit_code == 0
     rows = {"Arrears": [3, 2, 0, 0], "Age": [15, 20, 21, 21], "Grade": ["A", "B", "Z", "C"]}
     assert list(rulebook.load(tmp_path / "p.rules").predict(rows)) == [

@@ -20,7 +20,7 @@ _MODEL = typer.Argument(
 _DATA = typer.Option(
     "--data",
     metavar="DATA",
-    help="For a policy, rows that show the columns' kinds. For a model, rows with its own predictions.",
+    help="Rows that show a policy's kinds, or that hold a model's own predictions.",
 )
 
 

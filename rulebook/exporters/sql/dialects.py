@@ -389,7 +389,8 @@ TRINO = Dialect(
     functions={
         "trunc": "TRUNCATE({0})",
         "weekday": "day_of_week({0})",
-        "microseconds": "date_diff('millisecond', TIMESTAMP '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP)) * 1000",
+        "microseconds": "date_diff('millisecond', TIMESTAMP '1970-01-01 00:00:00', "
+        "CAST({0} AS TIMESTAMP)) * 1000",
     },
 )
 

@@ -124,8 +124,7 @@ def _opposite(test: Expression) -> Expression:
 
 
 def cases_of(node: Node) -> Iterator[tuple[Node | None, Node | None]] | None:
-    """Each condition of a CASE, IF or DECODE with its result, then None with the result otherwise.
-    """
+    """Each condition of a CASE, IF or DECODE with its result, then None with the ELSE's."""
     if isinstance(node, exp.If):
         return iter([(node.this, node.args.get("true")), (None, node.args.get("false"))])
     if isinstance(node, exp.DecodeCase):

@@ -1,5 +1,4 @@
-"""Shapley values over a table: importance, a beeswarm, an input's effect and one row's waterfall.
-"""
+"""Shapley values over a table: importance, a beeswarm, an input's effect and a waterfall."""
 
 from __future__ import annotations
 
@@ -85,8 +84,7 @@ class Effects:
         return Picture(partial(self._waterfall, position))
 
     def _of(self, name: str) -> tuple[Floats, Floats]:
-        """The encoded values of the rows that are drawn, NaN if missing; and their contributions.
-        """
+        """The encoded values of the drawn rows, NaN if missing; and their contributions."""
         column = self._table.columns[name]
         values = np.where(column.is_missing(), np.nan, column.values)[self._dots]
         return values, self._found.contributions[self._dots, self._names.index(name)]
