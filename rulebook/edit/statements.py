@@ -214,9 +214,10 @@ def with_moved_cut(model: Model, name: str, old: Any, new: Any) -> Model:
         if not isinstance(node, c.Compare | c.Between) or c.Name(name) not in c.children(node):
             return None
         cuts.update({one.value: None for one in c.children(node) if isinstance(one, c.Constant)})
-        return rewritten(
+        changed: c.Expression = rewritten(
             node, lambda part: c.Constant(_as_kind_of(part, new)) if is_old(part) else None
-        )  # type: ignore[no-any-return]
+        )
+        return changed
 
     @cache
     def group(own: Group) -> Group:
