@@ -11,9 +11,10 @@ from rulebook.files import PathLike
 from rulebook.language.storage import read_rule_text
 from rulebook.logic.check.run import load_rules
 from rulebook.mining.options import MineOptions, SliceOptions
-from rulebook.options import given_options, take_options
+from rulebook.options import given_options, take_options, tell
 from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.options import ReadOptions, reading_options
+from rulebook.warehouse import SourceOptions, fetched, fit_from, learn_from
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,13 +47,11 @@ def fit(
     """Learn a tree or an ensemble. Options are those of `rulebook fit`, with underscores.
 
     `keep` is a book whose overrides, lets and tests are carried over. `like` is one whose
-    learner, target and options are used too.
+    learner, target and options are used too. With `db`, `data` names a table there.
     """
-    from rulebook.learners.like import fit_as_asked
-
-    reading = take_options(options, ReadOptions)
+    source, reading = take_options(options, SourceOptions), take_options(options, ReadOptions)
     kept, old = (None if one is None else model_of(one) for one in (keep, like))
-    return Rulebook(*fit_as_asked(data, target, options, reading, kept, old))
+    return Rulebook(*fit_from(data, target, options, source, reading, kept, old))
 
 
 def cross_validate(data: Any, target: str, folds: Any = 10, **options: Any) -> CrossValidation:
@@ -81,10 +80,20 @@ def distill(
     from rulebook.distillation.distill import distill_model
     from rulebook.distillation.options import DistillOptions
 
+    source = take_options(options, SourceOptions)
     distilling, reading = with_reading(DistillOptions, options)
     imitated = model_of(teacher) if isinstance(teacher, Rulebook | str | os.PathLike) else teacher
     kept = None if keep is None else model_of(keep)
-    return Rulebook(*distill_model(data, target, distilling, imitated, kept, reading))
+    return Rulebook(
+        *learn_from(
+            data,
+            target,
+            distilling,
+            source,
+            reading,
+            lambda rows, chosen: distill_model(rows, target, chosen, imitated, kept, reading),
+        )
+    )
 
 
 def scorecard(data: Any, target: str, *, keep: BookLike | None = None, **options: Any) -> Rulebook:
@@ -92,7 +101,18 @@ def scorecard(data: Any, target: str, *, keep: BookLike | None = None, **options
     from rulebook.learners.registry import fit_model
 
     kept = None if keep is None else model_of(keep)
-    return Rulebook(*fit_model(data, target, *with_reading(ScorecardOptions, options), kept))
+    source = take_options(options, SourceOptions)
+    scoring, reading = with_reading(ScorecardOptions, options)
+    return Rulebook(
+        *learn_from(
+            data,
+            target,
+            scoring,
+            source,
+            reading,
+            lambda rows, chosen: fit_model(rows, target, chosen, reading, kept),
+        )
+    )
 
 
 def mine(data: Any, target: str, *, existing: BookLike | None = None, **options: Any) -> Rulebook:
@@ -168,5 +188,8 @@ def diff(
         return diff_models(*models, decisions, max_regions)
     from rulebook.evaluation.compare import compare_on_data, diff_with_flips
 
+    if db := options.pop("db", None):
+        data, notes = fetched(data, db)
+        tell(notes)
     judging, reading = with_reading(JudgingOptions, options)
     return diff_with_flips(compare_on_data(*models, data, reading, judging), decisions, max_regions)

@@ -26,7 +26,7 @@ from rulebook.language.validation import validated
 from rulebook.logic.check.run import check_model, load_rules
 from rulebook.logic.edited import checked_edit
 from rulebook.mining.options import SliceOptions
-from rulebook.options import Options, refuse_unknown, take_options
+from rulebook.options import Options, refuse_unknown, take_options, tell
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
 from rulebook.trees.segment_options import SegmentOptions
@@ -305,6 +305,14 @@ class Rulebook:
         from rulebook.reports.options import ReportOptions
         from rulebook.reports.report import build_report
 
+        if db := options.pop("db", None):
+            from rulebook.warehouse import fetched
+
+            (train, notes), (test, more) = (
+                fetched(train, db),
+                fetched(test, db) if test else (None, []),
+            )
+            tell([*notes, *more])
         reporting, reading = with_reading(ReportOptions, options)
         earlier = None if baseline is None else model_of(baseline)
         return build_report(self.model, train, test, reporting, earlier, reading)
@@ -344,13 +352,18 @@ class Rulebook:
         return Rulebook(simplified.after)
 
     def refit(
-        self, data: Any, sample_weight: str | None = None, hold: Sequence[str] = (), **reading: Any
+        self,
+        data: Any,
+        sample_weight: str | None = None,
+        hold: Sequence[str] = (),
+        db: str | None = None,
+        **reading: Any,
     ) -> Rulebook:
         """The same conditions, with their figures measured on `data`; `hold` keeps some points."""
-        from rulebook.learners.refit import refit_model
+        from rulebook.warehouse import refit_from
 
         return Rulebook(
-            refit_model(self.model, data, reading_options(reading), sample_weight, hold).model
+            refit_from(self.model, data, db, reading_options(reading), sample_weight, hold).model
         )
 
     @property

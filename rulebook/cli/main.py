@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from rulebook import __version__
 from rulebook.cli.common import BAD_INPUT, Command, is_file, note
@@ -24,10 +25,16 @@ from rulebook.errors import RulebookError
 from rulebook.options import command_line
 
 _GROUPS = {
-    "learn": ("fit", "distill", "scorecard", "mine", "import", "crossval"),
+    "learn": ("fit", "distill", "scorecard", "mine", "import", "crossval", "compile"),
     "apply": ("predict", "explain", "export", "verify"),
     "edit": ("check", "fmt", "simplify", "diff", "refit", "move-cut", "grow", "prune"),
     "review": ("evaluate", "cutoff", "monitor", "slices", "report"),
+}
+_JOBS = {
+    "learn": "Learn rules, or take them over",
+    "apply": "Score, explain and ship",
+    "edit": "Edit and check",
+    "review": "Measure and decide",
 }
 COMMANDS = {name: group for group, names in _GROUPS.items() for name in names}
 # The one input that a command's output may replace: a rule file, by its next version.
@@ -55,9 +62,17 @@ Example:
 """
 
 
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for group, names in _GROUPS.items():
+            with formatter.section(_JOBS[group]):
+                formatter.write_dl([(name, self.commands[name].short_help) for name in names])
+
+
 def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     """The application, with only the command that the arguments name if they name one."""
     app = typer.Typer(
+        cls=_ByJob,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,

@@ -1,49 +1,115 @@
-"""A random sample of a table, drawn inside its database."""
+"""The rows of a table in its database, and samples that are drawn there."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from rulebook.databases.columns import TableColumn
-from rulebook.databases.engines.connect import connect
+from rulebook.arrays import Floats
+from rulebook.databases.columns import TableColumn, find_column
+from rulebook.databases.engines.engine import Engine
+from rulebook.databases.records import plain
 from rulebook.display import counted, percent
 from rulebook.errors import RulebookError
+from rulebook.exporters.sql.literals import comparand
 from rulebook.exporters.sql.names import table_reference
+
+_MOST_STRATA = 20
 
 
 class TableSample(NamedTuple):
     data: pa.Table
     table: str
     table_rows: int
+    weights: Floats | None = None  # how many of the table's rows each stands for, if they differ
 
     def __str__(self) -> str:
         taken, whole = self.data.num_rows, counted(self.table_rows, "row")
         if taken >= self.table_rows:
             return f"Read all {whole} of {self.table}."
         share = percent(taken / self.table_rows)
-        return f"Sampled {taken:,} of the {whole} of {self.table} ({share}) inside the database."
-
-
-def sample_table(url: str, table: str, rows: int, seed: int | None = 0) -> TableSample:
-    """Up to `rows` rows, each as likely as any other. Only they leave the database.
-
-    The same seed gives the same rows while the table stays as it is.
-    """
-    if rows < 1:
-        raise RulebookError("A sample needs 1 row or more.")
-    with connect(url) as engine:
-        source = table_reference(table, engine.dialect)
-        columns = [TableColumn(*pair) for pair in engine.column_types(source).items()]
-        ((table_rows,),) = engine.fetch(f"SELECT COUNT(*) FROM {source}")
-        if not table_rows:
-            raise RulebookError(f"Table {table} has no rows.")
-        wanted = ", ".join(f"{c.exact(engine.dialect)} AS rb_{i}" for i, c in enumerate(columns))
-        order = f"ORDER BY {engine.random_order(seed or 0)}" if table_rows > rows else ""
-        arrays = engine.fetch_columns(
-            f"SELECT {wanted} FROM {source} AS t {order} LIMIT {int(rows)}"
+        how = " It keeps the rare classes, with weights." * (self.weights is not None)
+        return (
+            f"Sampled {taken:,} of the {whole} of {self.table} ({share}) inside the database.{how}"
         )
-    return TableSample(
-        pa.table(arrays, names=[column.name for column in columns]), table, table_rows
-    )
+
+
+class EngineTable:
+    """`reference` is the SQL for the table if that is not its name, and `where` a condition in the
+    engine's own words.
+    """
+
+    def __init__(
+        self, engine: Engine, name: str, where: str | None = None, reference: str | None = None
+    ) -> None:
+        reference = reference or table_reference(name, engine.dialect)
+        self.engine, self.name, self.types = engine, name, engine.column_types(reference)
+        self.sql = (
+            reference if where is None else f"(SELECT * FROM {reference} WHERE (\n{where}\n))"
+        )
+        self.columns = [TableColumn(*pair) for pair in self.types.items()]
+
+    @cached_property
+    def n_rows(self) -> int:
+        ((count,),) = self.engine.fetch(f"SELECT COUNT(*) FROM {self.sql} AS t")
+        if not count:
+            raise RulebookError(f"Table {self.name} has no rows to learn from.")
+        return int(count)
+
+    def column(self, name: str) -> TableColumn:
+        return find_column(name, self.types, self.engine.dialect, f"Table {self.name}")
+
+    def sample(self, rows: int, seed: int | None = 0) -> TableSample:
+        """Up to `rows` rows, each as likely as any other. Only they leave the database.
+
+        The same seed gives the same rows while the table stays as it is.
+        """
+        if rows < 1:
+            raise RulebookError("A sample needs 1 row or more.")
+        return TableSample(self._drawn("1 = 1", rows, self.n_rows, seed), self.name, self.n_rows)
+
+    def sample_by_class(self, target: str, rows: int, seed: int | None) -> TableSample:
+        """As many rows of each class as of any other, as far as it has them."""
+        dialect = self.engine.dialect
+        column = self.column(target).exact(dialect)
+        counts = self.engine.fetch(
+            f"SELECT g.c, COUNT(*) FROM (SELECT {column} AS c FROM {self.sql} AS t) AS g WHERE "
+            f"g.c IS NOT NULL GROUP BY g.c LIMIT {_MOST_STRATA + 1}"
+        )
+        if not 1 < len(counts) <= _MOST_STRATA:
+            return self.sample(rows, seed)
+        parts, weights = list[Any](), []
+        for label, count in sorted(counts, key=lambda pair: (pair[1], str(pair[0]))):
+            quota = max((rows - sum(map(len, parts))) // (len(counts) - len(parts)), 1)
+            parts.append(
+                part := self._drawn(
+                    f"{column} = {comparand(plain(label), dialect)}", quota, count, seed
+                )
+            )
+            weights.append(np.full(len(part), count / len(part)))
+        order = np.random.default_rng(seed or 0).permutation(sum(map(len, parts)))
+        data = pa.concat_tables(parts, promote_options="permissive").take(order)
+        return TableSample(data, self.name, self.n_rows, np.concatenate(weights)[order])
+
+    def _drawn(self, condition: str, rows: int, of: int, seed: int | None) -> pa.Table:
+        engine = self.engine
+        wanted = ", ".join(
+            f"{c.exact(engine.dialect)} AS rb_{i}" for i, c in enumerate(self.columns)
+        )
+        order = f"ORDER BY {engine.random_order(seed or 0)}" if of > rows else ""
+        arrays = engine.fetch_columns(
+            f"SELECT {wanted} FROM {self.sql} AS t WHERE {condition} {order} LIMIT {int(rows)}"
+        )
+        engine.end_random_order()
+        if not arrays or len(arrays[0]) != min(rows, of):
+            raise self.changed()
+        return pa.table(arrays, names=list(self.types))
+
+    def changed(self) -> RulebookError:
+        return RulebookError(
+            f"The rows of {self.name} changed while they were read, so nothing was learned. Use a "
+            "table or snapshot that stays as it is."
+        )

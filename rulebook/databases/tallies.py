@@ -17,8 +17,8 @@ from rulebook.databases.columns import (
     match_columns,
     refuse_wrong_types,
 )
-from rulebook.databases.engines.engine import Engine
 from rulebook.databases.records import Fetched, fetched_array, plain
+from rulebook.databases.sampling import EngineTable
 from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
 from rulebook.evaluation.groups import Groups, column_and_period, read_groups
@@ -32,7 +32,6 @@ from rulebook.evaluation.tally import (
     read_states,
     slots_of,
 )
-from rulebook.exporters.sql.names import table_reference
 from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
@@ -50,11 +49,10 @@ class EngineRows:
     """A table on which any model that reads its columns can be tallied, by one query each."""
 
     def __init__(
-        self, engine: Engine, table: str, model: Model, judging: JudgingOptions, optional: bool
+        self, table: EngineTable, model: Model, judging: JudgingOptions, optional: bool
     ) -> None:
-        self._engine, self._model, self._where = engine, model, f"Table {table}"
-        self._source = table_reference(table, engine.dialect)
-        self.types = engine.column_types(self._source)
+        self._engine, self._model, self._where = table.engine, model, f"Table {table.name}"
+        self._source, self.types = table.sql, table.types
         self._asked = self.basis = basis_of(
             with_event(model, judging.event), judging, list(self.types)
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from rulebook.databases.columns import (
@@ -13,17 +14,21 @@ from rulebook.databases.columns import (
 from rulebook.databases.engines.connect import connect
 from rulebook.databases.engines.engine import Engine
 from rulebook.databases.records import fetched_array, plain
+from rulebook.databases.sampling import EngineTable
 from rulebook.databases.tallies import EngineRows
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import Evaluation, evaluate_totals, judged_as, wants_ledger
 from rulebook.evaluation.ledger import Ledger
 from rulebook.evaluation.options import UNSTATED, JudgingOptions
-from rulebook.evaluation.totals import Totals, class_totals, number_totals
+from rulebook.evaluation.per_rule import RuleTable, rule_table
+from rulebook.evaluation.totals import ClassTotals, Totals, class_totals, number_totals
 from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
 from rulebook.ir.outputs import PREDICTION, RULE
 from rulebook.ir.schema import TargetKind
+from rulebook.tables.sample import Sample, all_rows
 from rulebook.tables.schema.convert import conform
+from rulebook.training.refit import Refit, refit_on, refuse_unmeasurable
 
 _MOST_GROUPS = 1_000_000
 
@@ -32,7 +37,7 @@ def evaluate_in_engine(
     model: Model, url: str, table: str, judging: JudgingOptions = UNSTATED
 ) -> Evaluation | Ledger:
     with connect(url) as engine:
-        rows = EngineRows(engine, table, model, judging, optional=False)
+        rows = EngineRows(EngineTable(engine, table), model, judging, optional=False)
         model, measures_prediction = judged_as(model, judging, list(rows.types))
         ledger = None
         if not measures_prediction or wants_ledger(model, judging):
@@ -41,6 +46,51 @@ def evaluate_in_engine(
         if ledger and not measures_prediction:
             return ledger
         return replace(evaluate_totals(model, _totals(engine, rows, model)), ledger=ledger)
+
+
+def rules_in_engine(table: EngineTable, model: Model) -> RuleTable:
+    return rule_table(
+        model, _totals(table.engine, EngineRows(table, model, UNSTATED, False), model)
+    )
+
+
+def refit_in_engine(table: EngineTable, model: Model, sample_weight: str | None = None) -> Refit:
+    """As `refit`, from each rule's totals on all rows."""
+    refuse_unmeasurable(model)
+    if model.target.kind is TargetKind.HAZARD:
+        raise RulebookError(
+            "A relative hazard is measured on rows in order of time. Give them as a file."
+        )
+    rows = EngineRows(table, model, JudgingOptions(sample_weight=sample_weight), False)
+    totals = _totals(table.engine, rows, model)
+    if isinstance(totals, ClassTotals):
+        known = totals.take(
+            (totals.actual >= 0) & (totals.actual < len(model.target.classes)) & (totals.weight > 0)
+        )
+        deciding, n_used, row_weight = known.rule, known.count.sum(), totals.row_weight
+        sample = Sample(
+            all_rows(len(deciding)), known.actual.astype(float), known.weight.astype(float)
+        )
+    else:
+        # Two rows have a rule's mean and its spread.
+        deciding, n_used, row_weight = (
+            np.tile(np.flatnonzero(totals.weight), 2),
+            totals.known.sum(),
+            1.0,
+        )
+        weight, is_rate = totals.weight[deciding], model.target.kind is TargetKind.RATE
+        spread = (
+            np.sqrt(totals.scatter[deciding] / weight)
+            * np.repeat([-1, 1], len(weight) // 2)
+            * (not is_rate)
+        )
+        exposure = totals.exposure[deciding] / weight if is_rate else np.empty(0)
+        sample = Sample(
+            all_rows(len(weight)), totals.actual[deciding] / weight + spread, weight / 2, exposure
+        )
+    if not n_used:
+        raise RulebookError(f"No row of {table.name} has a usable target, and a weight above 0.")
+    return refit_on(model, deciding, sample, row_weight, int(n_used), table.n_rows - int(n_used))
 
 
 def _totals(engine: Engine, rows: EngineRows, model: Model) -> Totals:

@@ -48,6 +48,8 @@ class Distilled(Training):
         return measure_tradeoff(self._need_rows(), self.options, self.teacher)
 
     def rules(self) -> RuleTable:
+        if self.measured is not None:
+            return self.measured
         self._need_rows()
         return measure_rules(self.model, self.shown_on)
 

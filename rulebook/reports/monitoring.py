@@ -224,10 +224,13 @@ def monitor_model(
         notes, watched = (*notes, *new.table.notes), watch(model, old, new)
     else:
         from rulebook.databases.engines.connect import connect
+        from rulebook.databases.sampling import EngineTable
         from rulebook.databases.tallies import EngineRows
 
         with connect(db) as engine:
-            watched = watch(model, old, EngineRows(engine, data, model, judging, optional=True))
+            watched = watch(
+                model, old, EngineRows(EngineTable(engine, data), model, judging, optional=True)
+            )
     if not watched.new.basis.event:
         notes += ("The new rows hold no outcomes, so only their mix is compared.",) * bool(
             judging.outcome

@@ -81,6 +81,10 @@ class Dataset:
     def n_rows(self) -> int:
         return self.table.n_rows
 
+    @cached_property
+    def mean_weight(self) -> float:
+        return float(self.sample.weight.mean())
+
     @property
     def weighted_table(self) -> Table:
         """The table with the sample's weights, for measuring rules on it."""

@@ -28,7 +28,7 @@ from rulebook.tables.options import ReadOptions
 from rulebook.tables.sample import Sample, read_sample, unusable_rows
 from rulebook.tables.table import Table
 from rulebook.training.measure import measured_outcomes
-from rulebook.training.tasks import task_for, with_smoothing
+from rulebook.training.tasks import Classes, task_for
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +47,19 @@ def refit(
 
     Rows are weighted by the column `sample_weight`, by default the one that `fit` used.
     """
+    refuse_unmeasurable(model)
+    table, sample, used = answered_rows(model, data, reading, sample_weight)
+    deciding, sample = (
+        predictor_of(model).score(table).rule[used],
+        sample.take(np.flatnonzero(used)),
+    )
+    result = refit_on(
+        model, deciding, sample, sample.row_weight, int(used.sum()), int((~used).sum())
+    )
+    return replace(result, notes=(*table.notes, *result.notes))
+
+
+def refuse_unmeasurable(model: Model) -> None:
     if model.target.is_action:
         raise RulebookError("A `decide` list has no shares to measure. Use `evaluate`.")
     if model.ensemble:
@@ -54,10 +67,20 @@ def refit(
             "An ensemble's members depend on each other and on their samples, so they cannot be "
             f"measured again one by one. Use `fit` with {option_name('keep')} to learn them afresh."
         )
-    table, sample, used = answered_rows(model, data, reading, sample_weight)
-    deciding = predictor_of(model).score(table).rule[used]
-    task, sample = task_for(model.target, sample.take(np.flatnonzero(used)))
-    task = with_smoothing(task, recorded_setting(model, "smoothing", 0.0), sample)
+
+
+def refit_on(
+    model: Model,
+    deciding: NDArray[Any],
+    sample: Sample,
+    row_weight: float,
+    n_used: int,
+    n_unused: int,
+) -> Refit:
+    """`deciding` has the rule of each of the sample's rows, which may stand for many."""
+    task, sample = task_for(model.target, sample)
+    if isinstance(task, Classes):
+        task = replace(task, smoothing=recorded_setting(model, "smoothing", 0.0) * row_weight)
     *measured, overall = measured_outcomes(
         model, task, deciding, sample, recorded_directions(model)
     )
@@ -68,7 +91,7 @@ def refit(
         for number, (old, new) in enumerate(zip(model.outcomes, measured, strict=True))
     ]
     after = with_model_outcomes(model, outcomes)
-    return Refit(after, (*table.notes, *_summary(model, after, measured, used)))
+    return Refit(after, tuple(_summary(model, after, measured, n_used, n_unused)))
 
 
 def _measured_again(old: Outcome, new: Outcome | None, is_override: bool) -> Outcome:
@@ -89,14 +112,14 @@ def with_measured_shares(
 
 
 def _summary(
-    before: Model, after: Model, measured: Sequence[Outcome | None], used: NDArray[np.bool_]
+    before: Model, after: Model, measured: Sequence[Outcome | None], n_used: int, n_unused: int
 ) -> Iterator[str]:
     changed = sum(old != new for old, new in zip(before.outcomes, after.outcomes, strict=True))
     what = "shares" if before.target.classes else "values"
-    rows = counted(int(used.sum()), "row")
+    rows = counted(n_used, "row")
     yield f"Measured on {rows}: the {what} of {counted(changed, 'rule')} changed."
-    if not used.all():
-        unused = counted(int((~used).sum()), "row")
+    if n_unused:
+        unused = counted(n_unused, "row")
         yield f"Left out for want of a usable target or weight: {unused}."
     names, first = list(map(rule_title, before.rule_names)), len(before.overrides)
     if idle := [names[i] for i in range(first, len(names)) if measured[i] is None]:

@@ -28,6 +28,7 @@ class Training:
     dataset: Dataset | None
     defaults: dict[str, Any] = field(default_factory=dict, kw_only=True)  # what it chose itself
     source: RawTable | None = field(default=None, kw_only=True)  # if a kept file reads it too
+    measured: RuleTable | None = field(default=None, kw_only=True)  # on rows in a database
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__} | {
@@ -42,6 +43,8 @@ class Training:
 
     def rules(self) -> RuleTable:
         """The rules with their support and confidence on the training rows."""
+        if self.measured is not None:
+            return self.measured
         table = self._need_rows().weighted_table
         return rule_table(self.model, row_totals(self.model, table, self._scores()))
 

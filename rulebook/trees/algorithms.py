@@ -147,8 +147,9 @@ class Growth:
         )
 
 
-def growth_for(dataset: Dataset, options: FitOptions) -> Growth:
-    method = algorithm_of(options)
+def growth_for(dataset: Dataset, options: FitOptions, n_rows: int | None = None) -> Growth:
+    """`n_rows` is that of the whole table, if the data set is only a sample of it."""
+    method, n_rows = algorithm_of(options), n_rows or dataset.n_rows
     criterion = options.criterion or method.criteria[dataset.task.name][0]
     return Growth(
         method,
@@ -162,10 +163,8 @@ def growth_for(dataset: Dataset, options: FitOptions) -> Growth:
         max_depth=int(given(options.max_depth, UNLIMITED)),
         max_leaves=int(given(options.max_leaf_nodes, UNLIMITED)),
         max_columns=_columns_drawn(options.max_features, len(dataset.features)),
-        min_samples_split=_count(given(options.min_samples_split, 2), dataset.n_rows),
-        min_samples_leaf=_count(
-            given(options.min_samples_leaf, method.min_samples_leaf), dataset.n_rows
-        ),
+        min_samples_split=_count(given(options.min_samples_split, 2), n_rows),
+        min_samples_leaf=_count(given(options.min_samples_leaf, method.min_samples_leaf), n_rows),
         min_weight_fraction_leaf=given(options.min_weight_fraction_leaf, 0.0),
         min_impurity_decrease=given(options.min_impurity_decrease, 0.0),
         directions=tuple(dataset.directions.tolist()),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.arrays import Integers
 from rulebook.training.dataset import Dataset
 from rulebook.training.tasks import MOST_SMOOTHED_CLASSES, default_smoothing, with_smoothing
 from rulebook.trees.algorithms import pruning_of
@@ -21,20 +22,24 @@ def with_defaults(
     dataset: Dataset, options: FitOptions
 ) -> tuple[Dataset, FitOptions, dict[str, Any]]:
     """The problem and the options once the fit has made its own choices, and those choices."""
-    defaults = _defaults(dataset, options)
+    by_class = (
+        np.bincount(dataset.sample.y.astype(int), minlength=len(dataset.target.classes))
+        if dataset.target.classes
+        else None
+    )
+    defaults = defaults_for(options, dataset.n_rows, by_class)
     options = replace(options, **defaults)
     task = with_smoothing(dataset.task, options.smoothing, dataset.sample)
     return dataset.changed(task=task), options, defaults
 
 
-def _defaults(dataset: Dataset, options: FitOptions) -> dict[str, Any]:
-    """The options that the fit chooses for itself. The record of the fit names them."""
+def defaults_for(options: FitOptions, n_rows: int, counts: Integers | None) -> dict[str, Any]:
+    """The options that the fit chooses for itself, given the rows of each class, if any."""
     if options.algorithm != "cart" or pruning_of(options) != "paired":
         return {}
-    n_classes, n_rows = len(dataset.target.classes), dataset.n_rows
+    n_classes = 0 if counts is None else len(counts)
     chosen: dict[str, Any] = {"prune": "paired"}
-    if n_classes:
-        counts = np.bincount(dataset.sample.y.astype(int))
+    if counts is not None:
         rarest = int(counts[counts > 0].min())
         least = min(n_rows // (50 * n_classes), rarest // 2)  # so that each class can have a leaf
         chosen["criterion"] = "entropy" if n_classes == 2 else "gini"

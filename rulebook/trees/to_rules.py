@@ -71,7 +71,11 @@ def flat_tree(
         label_left=label_left,
     )
     placed_shares = None if shares is None else spread(shares, position, 0.0, float)
-    weights = None if support is None else spread(printed_support(support), position, 0.0, float)
+    weights = (
+        None
+        if support is None
+        else spread(printed_support(support / dataset.mean_weight), position, 0.0, float)
+    )
     return FlatTree(
         dataset.inputs,
         chained,

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,8 +119,7 @@ def spark_connect_server(folder):
     need_module("grpc")
     need_module("pyspark")
     program("java")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = _free_port()
     settings = _spark_settings(folder) | {
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
@@ -132,14 +131,61 @@ def spark_connect_server(folder):
         *(f"--conf={name}={value}" for name, value in settings.items()),
         "spark-internal",
     ]
-    is_ready = [
-        sys.executable,
-        "-c",
-        f"import socket; socket.create_connection(('127.0.0.1', {port}))",
-    ]
     variables = {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1"}
-    with serving(command, is_ready, cwd=folder, env=os.environ | variables):
+    with serving(command, _answers_on(port), cwd=folder, env=os.environ | variables):
         yield f"sc://127.0.0.1:{port}"
+
+
+@contextmanager
+def spark_cluster(folder):
+    """A standalone master with two workers, on loopback."""
+    need_module("pyspark")
+    program("java")
+    home = Path(importlib.util.find_spec("pyspark").origin).parent
+    variables = {
+        "SPARK_HOME": str(home),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_DAEMON_MEMORY": "512m",
+        "SPARK_SCALA_VERSION": "2.13",
+    }
+    with ExitStack() as running:
+
+        def start(role, *arguments):
+            port = _free_port()
+            command = [
+                home / "bin" / "spark-class",
+                f"org.apache.spark.deploy.{role}",
+                "--host",
+                "127.0.0.1",
+            ]
+            command += ["--port", str(port), "--webui-port", "0", *arguments]
+            running.enter_context(
+                serving(command, _answers_on(port), cwd=folder, env=os.environ | variables)
+            )
+            return port
+
+        url = f"spark://127.0.0.1:{start('master.Master')}"
+        for name in ("first", "second"):
+            start(
+                "worker.Worker",
+                "--cores",
+                "1",
+                "--memory",
+                "1g",
+                "--work-dir",
+                str(folder / name),
+                url,
+            )
+        yield url
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def _answers_on(port):
+    return [sys.executable, "-c", f"import socket; socket.create_connection(('127.0.0.1', {port}))"]
 
 
 def _spark_settings(folder):

@@ -7,7 +7,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import rulebook
 from rulebook import RulebookError
-from rulebook.databases.sampling import sample_table
+from rulebook.databases.engines.connect import connect
+from rulebook.databases.sampling import EngineTable
 from rulebook.databases.totals import evaluate_in_engine
 from rulebook.databases.verify.run import verify_model
 from rulebook.evaluation.totals import read_answered, row_totals
@@ -119,6 +120,11 @@ def test_totals_equal_those_of_the_rows(database):
             "absolute_error",
         ):
             np.testing.assert_allclose(getattr(theirs, part), getattr(ours, part), rtol=1e-12)
+
+
+def sample_table(url, table, *how):
+    with connect(url) as engine:
+        return EngineTable(engine, table).sample(*how)
 
 
 def test_a_sample_is_random_repeatable_and_says_its_size(database):

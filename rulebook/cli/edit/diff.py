@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rulebook.cli.common import FINDING, JsonFlag, emit, emit_json, note, read_rule_text
+from rulebook.cli.common import FINDING, JsonFlag, emit, emit_json, note, read_rule_text, rows_of
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.evaluation.options import JudgingOptions
@@ -31,6 +31,9 @@ def command(
     old: Annotated[Path, _OLD],
     new: Annotated[Path, _NEW],
     data: Annotated[Path | None, _DATA] = None,
+    db: Annotated[
+        str | None, typer.Option(metavar="URL", help="--data names a table here.")
+    ] = None,
     output: Annotated[Path | None, _OUTPUT] = None,
     decisions: Annotated[bool, _DECISIONS] = False,
     max_regions: Annotated[int, _MAX_REGIONS] = 20,
@@ -60,7 +63,7 @@ def command(
         from rulebook.evaluation.compare import compare_on_data, diff_with_flips
         from rulebook.tables.io.write import write_tables
 
-        flips = compare_on_data(*books, data, reading, judging)
+        flips = compare_on_data(*books, rows_of(data, db), reading, judging)
         difference = diff_with_flips(flips, decisions, max_regions)
         if output is not None:
             write_tables([flips.rows()], output)

@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import BookPath, OutputPath, emit_rules, load_model, note
+from rulebook.cli.common import (
+    BookPath,
+    DatabaseUrl,
+    OutputPath,
+    TableName,
+    emit_rules,
+    load_model,
+    note,
+    rows_source,
+)
 from rulebook.cli.options import with_options
 from rulebook.tables.options import ReadOptions
 
@@ -19,7 +28,9 @@ _WEIGHT = typer.Option(metavar="COL", help="The column of row weights. Default: 
 @with_options(reading=ReadOptions)
 def command(
     book: BookPath,
-    data: Annotated[Path, _DATA],
+    data: Annotated[Path | None, _DATA] = None,
+    db: DatabaseUrl = None,
+    table: TableName = None,
     output: OutputPath = None,
     sample_weight: Annotated[str | None, _WEIGHT] = None,
     hold: Annotated[list[str] | None, _HOLD] = None,
@@ -35,8 +46,10 @@ def command(
         rulebook refit examples/policy.rules examples/credit_data.csv -o measured.rules
     """
     from rulebook.edit.formatting import verified_text
-    from rulebook.learners.refit import refit_model
+    from rulebook.warehouse import refit_from
 
-    result = refit_model(load_model(book), data, reading, sample_weight, hold or ())
+    result = refit_from(
+        load_model(book), *rows_source(data, db, table), reading, sample_weight, hold or ()
+    )
     emit_rules(verified_text(result.model), output)
     note(str(result))

@@ -22,11 +22,14 @@ from rulebook.cli.common import (
 from rulebook.cli.options import with_options
 from rulebook.distillation.options import DistillOptions
 from rulebook.tables.options import ReadOptions
+from rulebook.warehouse import SourceOptions, learn_from
 
 
-@with_options(options=DistillOptions, reading=ReadOptions)
+@with_options(options=DistillOptions, source=SourceOptions, reading=ReadOptions)
 def command(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")],
+    data: Annotated[
+        Path | None, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")
+    ] = None,
     *,
     target: TargetName,
     output: OutputPath = None,
@@ -44,6 +47,7 @@ def command(
     ] = None,
     as_json: JsonFlag = False,
     options: DistillOptions,
+    source: SourceOptions,
     reading: ReadOptions,
 ) -> None:
     """Learn one short list of rules, from a table or from a larger model.
@@ -61,7 +65,14 @@ def command(
 
         picture_format(plot)  # refuses an unknown suffix before the work is done
     imitated, kept = (None if path is None else load_model(path) for path in (teacher, keep))
-    model, distilled = distill_model(data, target, options, imitated, kept, reading)
+    model, distilled = learn_from(
+        data,
+        target,
+        options,
+        source,
+        reading,
+        lambda rows, chosen: distill_model(rows, target, chosen, imitated, kept, reading),
+    )
     sizes = distilled.tradeoff if tradeoff or plot else None
     emit_learned(model, output)
     if sizes is not None and plot is not None:

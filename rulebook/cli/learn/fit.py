@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,15 +23,15 @@ from rulebook.errors import RulebookError
 from rulebook.options import given_options
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
+from rulebook.warehouse import SourceOptions, fit_from
 
 if TYPE_CHECKING:
     from rulebook.trees.result import TreeTraining
 
-_SAMPLE_ROWS = 1_000_000
 _LISTED_RULES = 40
 
 
-@with_options(options=FitOptions, reading=ReadOptions)
+@with_options(options=FitOptions, source=SourceOptions, reading=ReadOptions)
 def command(
     data: Annotated[
         Path | None, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")
@@ -49,13 +49,6 @@ def command(
         Path | None,
         typer.Option(metavar="BOOK", help="Learn as this file was learned, and keep its handwork."),
     ] = None,
-    db: Annotated[
-        str | None, typer.Option(metavar="URL", help="Learn from a database, in place of DATA.")
-    ] = None,
-    table: Annotated[str | None, typer.Option(help="The table in that database.")] = None,
-    sample_rows: Annotated[
-        int | None, typer.Option(help=f"The most rows to draw from it ({_SAMPLE_ROWS:,}).")
-    ] = None,
     cp_table: Annotated[bool, typer.Option("--cp-table", help="Print the cp table.")] = False,
     importance: Annotated[
         bool, typer.Option("--importance", help="Print each column's importance.")
@@ -66,6 +59,7 @@ def command(
     ] = None,
     as_json: JsonFlag = False,
     options: FitOptions,
+    source: SourceOptions,
     reading: ReadOptions,
 ) -> None:
     """Learn a tree or an ensemble from a table, and write it as rules.
@@ -76,12 +70,9 @@ def command(
     Example:
         rulebook fit loans.csv --target Status -o credit.rules
     """
-    from rulebook.learners.like import fit_as_asked
-
     check_json_has_room(as_json, output)
     kept, old = (None if path is None else load_model(path) for path in (keep, like))
-    rows = _rows(data, db, table, sample_rows, options.random_state)
-    model, training = fit_as_asked(rows, target, given_options(options), reading, kept, old)
+    model, training = fit_from(data, target, given_options(options), source, reading, kept, old)
     is_tree = hasattr(training, "cp_grid")
     if not is_tree and (cp_table or importance or why):
         raise RulebookError("--cp-table, --importance and --why are for trees and ensembles.")
@@ -99,20 +90,6 @@ def command(
         note("\n" + training.rules().text(_LISTED_RULES))
     for part in asked:
         (emit if is_file(output) else note)(f"\n{part}")
-
-
-def _rows(
-    data: Path | None, db: str | None, table: str | None, rows: int | None, seed: int | None
-) -> Any:
-    if data is not None and (db, table, rows) == (None, None, None):
-        return data
-    if data is not None or db is None or table is None:
-        raise RulebookError("Give either a DATA file, or --db URL with --table.")
-    from rulebook.databases.sampling import sample_table
-
-    sample = sample_table(db, table, _SAMPLE_ROWS if rows is None else rows, seed)
-    note(str(sample))
-    return sample.data
 
 
 def _asked_for(

@@ -38,7 +38,7 @@ def command(
     options: ImportOptions,
     reading: ReadOptions,
 ) -> None:
-    """Turn a policy in SQL or Excel, or a LightGBM or XGBoost model, into rules.
+    """Turn a policy in SQL or Excel, or a boosted model's file, into rules.
 
     They give the same answer as the original on every row.
     Pickles are never opened; for scikit-learn, call rulebook.from_model in Python.

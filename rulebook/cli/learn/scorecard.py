@@ -20,11 +20,14 @@ from rulebook.cli.common import (
 from rulebook.cli.options import with_options
 from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.options import ReadOptions
+from rulebook.warehouse import SourceOptions, learn_from
 
 
-@with_options(options=ScorecardOptions, reading=ReadOptions)
+@with_options(options=ScorecardOptions, source=SourceOptions, reading=ReadOptions)
 def command(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")],
+    data: Annotated[
+        Path | None, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")
+    ] = None,
     *,
     target: TargetName,
     output: OutputPath = None,
@@ -34,6 +37,7 @@ def command(
     ] = None,
     as_json: JsonFlag = False,
     options: ScorecardOptions,
+    source: SourceOptions,
     reading: ReadOptions,
 ) -> None:
     """Learn a scorecard: whole points for bands of the inputs, where higher is safer.
@@ -47,8 +51,14 @@ def command(
     from rulebook.learners.registry import fit_model
 
     check_json_has_room(as_json, output)
-    model, learned = fit_model(
-        data, target, options, reading, None if keep is None else load_model(keep)
+    kept = None if keep is None else load_model(keep)
+    model, learned = learn_from(
+        data,
+        target,
+        options,
+        source,
+        reading,
+        lambda rows, chosen: fit_model(rows, target, chosen, reading, kept),
     )
     emit_learned(model, output)
     if as_json:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import BookPath, emit, is_file, load_model, note
+from rulebook.cli.common import BookPath, emit, is_file, load_model, note, rows_of
 from rulebook.cli.options import with_options
 from rulebook.reports.options import ReportOptions
 from rulebook.tables.options import ReadOptions
@@ -24,6 +24,9 @@ def command(
     ] = None,
     baseline: Annotated[
         Path | None, typer.Option(metavar="BOOK", help="An earlier rule file to show changes from.")
+    ] = None,
+    db: Annotated[
+        str | None, typer.Option(metavar="URL", help="--train and --test name tables here.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .md or .html file.")
@@ -45,7 +48,9 @@ def command(
     else:
         output = None
     model, earlier = load_model(book), None if baseline is None else load_model(baseline)
-    report = build_report(model, train, test, options, earlier, reading, (book, baseline))
+    report = build_report(
+        model, rows_of(train, db), rows_of(test, db), options, earlier, reading, (book, baseline)
+    )
     for line in report.notes:
         note(line)
     if output is None:

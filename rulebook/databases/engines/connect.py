@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 from rulebook.databases.engines.embedded import DuckDb, Sqlite
 from rulebook.databases.engines.engine import Engine
@@ -22,7 +23,7 @@ _LONGEST_MESSAGE = 400
 
 
 @contextmanager
-def connect(url: str) -> Iterator[Engine]:
+def connect(url: str, spark_session: Any = None) -> Iterator[Engine]:
     address = read_url(url)
     if address.scheme not in _ENGINES:
         raise RulebookError(
@@ -31,7 +32,9 @@ def connect(url: str) -> Iterator[Engine]:
             "run it there."
         )
     with _explained(address, "Cannot connect to the database", "Check the URL and the server."):
-        engine = _ENGINES[address.scheme](address)
+        engine = (
+            Spark(address, spark_session) if spark_session else _ENGINES[address.scheme](address)
+        )
     with _explained(address, f"{engine.dialect.title} refused a query", ""), closing(engine):
         yield engine
 
@@ -41,6 +44,11 @@ def _explained(address: Address, trouble: str, advice: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if str(error).lower() in (
+            "interrupted",
+            "query interrupted",
+        ):  # the embedded engines' Ctrl-C
+            raise KeyboardInterrupt from None
         if type(error).__module__.partition(".")[0] not in _DRIVERS:
             raise
         # pymysql's arguments are a code and a message. Later lines quote the query.

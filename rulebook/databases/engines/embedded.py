@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 import sqlite3
 from collections.abc import Sequence
 from datetime import date
@@ -23,8 +24,14 @@ class Sqlite(Engine):
 
     def __init__(self, address: Address) -> None:
         path = address.file()
-        uri = f"{path.resolve().as_uri()}?mode=ro" if path else ":memory:"
+        # SQLite takes no host, so that of a network share goes into the path.
+        uri = (
+            re.sub("^file://(?!/)", "file:////", f"{path.resolve().as_uri()}?mode=ro")
+            if path
+            else ":memory:"
+        )
         super().__init__(sqlite3.connect(uri, uri=True))
+        self.connection.set_progress_handler(lambda: 0, 1_000_000)  # lets Ctrl-C through
 
     @property
     def title(self) -> str:
@@ -53,6 +60,8 @@ class Sqlite(Engine):
 
 class DuckDb(ArrowEngine):
     dialect = DUCKDB
+    all_threads, explode = "RESET threads", "unnest([{}])"
+    explode_pairs = "unnest([{keys}]) AS k, unnest([{values}]) AS x"
 
     def __init__(self, address: Address) -> None:
         path, settings = address.file(), {"autoinstall_known_extensions": False}

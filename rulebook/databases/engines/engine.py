@@ -22,6 +22,9 @@ class Engine(ABC):
     """An open connection. Its methods raise the driver's errors, which `connect` translates."""
 
     dialect: Dialect
+    all_threads = ""
+    explode = ""  # a column that has a row for each of some values, if the engine has one
+    explode_pairs = ""  # the same for two columns, k and x
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
@@ -38,6 +41,11 @@ class Engine(ABC):
     @abstractmethod
     def random_order(self, seed: int) -> str:
         """A sort key that shuffles the next query's rows, the same way for the same seed."""
+
+    def end_random_order(self) -> None:
+        """Gives back the threads that a repeatable order had to do without."""
+        if self.all_threads:
+            self.fetch(self.all_threads)
 
     @abstractmethod
     def _insert(self, schema: Schema, records: Sequence[Fetched]) -> None:

@@ -29,6 +29,8 @@ def _arguments(address: Address, database_key: str) -> dict[str, Any]:
 
 class Postgres(Engine):
     dialect = POSTGRES
+    all_threads, explode = "RESET max_parallel_workers_per_gather", "unnest(ARRAY[{}])"
+    explode_pairs = "unnest(ARRAY[{keys}]) AS k, unnest(ARRAY[{values}]) AS x"
 
     def __init__(self, address: Address) -> None:
         arguments = _arguments(address, "dbname") | {"client_encoding": "utf8"}

@@ -45,8 +45,14 @@ class Spark(ArrowEngine):
     """`spark://local` is the running session or a new local one; `sc://` is Spark Connect."""
 
     dialect = SPARK
+    explode = "explode(array({}))"
+    explode_pairs = "stack({n}, {pairs}) AS (k, x)"
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, session: Any = None) -> None:
+        self._is_borrowed = True
+        if session is not None:
+            super().__init__(session)
+            return
         sessions = driver("pyspark.sql", "spark").SparkSession
         self._is_borrowed = sessions.getActiveSession() is not None
         builder, server = sessions.builder, address.host + f":{address.port}" * bool(address.port)
@@ -66,7 +72,14 @@ class Spark(ArrowEngine):
         return f"Spark {self.connection.version}"
 
     def _fetch_table(self, query: str) -> pa.Table:
-        return self.connection.sql(query).toArrow()
+        """Java leaves a longer method uncompiled, which makes a wide query many times slower."""
+        settings, name = self.connection.conf, "spark.sql.codegen.hugeMethodLimit"
+        before = settings.get(name)
+        settings.set(name, "8000")
+        try:
+            return self.connection.sql(query).toArrow()
+        finally:
+            settings.set(name, before)
 
     def column_types(self, table: str) -> dict[str, str]:
         return dict(self.connection.sql(with_line_breaks(f"SELECT * FROM {table}")).dtypes)

@@ -21,7 +21,7 @@ from rulebook.language.diagnostics import Diagnostic, Severity
 from rulebook.solver.boxes import Box, box_of, boxes_meet
 
 _MOST_LINES = 60
-_ONCE = "`move-cut` does that for you, and `fmt --nested` states each threshold once."
+_ONCE = "`move-cut` does that for you, and the nested form of `fmt` states each cut once."
 _WAYS_OUT = (
     "To make an exception, write an `override`; to let the first match win, drop the line "
     "`rules partition`."

@@ -20,6 +20,7 @@ from rulebook.trees.grow.histograms import SLOT, Binned
 from rulebook.trees.grow.loop import FINISHED, NEEDS_NODES, USED, Growing, grow
 from rulebook.trees.grow.presorted import Lists, load_rows, sort_columns
 from rulebook.trees.grow.surrogates import MOST_SURROGATES
+from rulebook.trees.split.selection import new_search
 from rulebook.trees.split.sorting import sorter_for
 from rulebook.trees.structs import (
     AMOUNT,
@@ -198,31 +199,19 @@ class Job:
         )
 
     def _new_search(self) -> Search:
-        context, n_groups = self._context, self._most_labels + 1
-        width, n_columns = AMOUNT + self._params.amounts, len(context.features)
-        total, missing, scored, before, left = np.zeros((5, width))
-        return Search(
-            total=total,
-            missing=missing,
-            scored=scored,
-            before=before,
-            left=left,
-            left_of_bin=np.empty((BINS, width)),
-            reach=np.empty(BINS),
-            groups=np.empty((n_groups, width)),
-            group_label=np.empty(n_groups, np.int64),
-            group_side=np.empty(n_groups, np.int64),
-            keys=np.empty(n_groups),
-            ranking=np.empty(n_groups, np.uint32),
-            sorter=sorter_for(max(n_groups, len(self._part.rows))),
-            found=np.zeros(n_columns, SPLIT),
-            columns=np.arange(n_columns),
-            n_labels=context.features.n_labels,
-            random=np.random.SeedSequence([context.seed, self._part.node]).generate_state(1, "u8"),
-            xlogx=context.xlogx,
-            directions=context.directions,
-            bounds=np.zeros(4),
+        context = self._context
+        search = new_search(
+            self._params,
+            context.features.n_labels,
+            context.directions,
+            context.xlogx,
+            BINS,
+            len(self._part.rows),
         )
+        search.random[:] = np.random.SeedSequence([context.seed, self._part.node]).generate_state(
+            1, "u8"
+        )
+        return search
 
     def _sorted(self, rows: Rows, ends: Integers, threads: int) -> Lists:
         context, n, branches = self._context, len(rows), self.growing.most_branches

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,8 @@ class HeldOut:
         weights = held.weight[held.rows]
         self.weight, self.n_cases = float(weights.sum()), int(np.count_nonzero(weights))
         self._share = float(summary.weight[0] / (summary.weight[0] + self.weight))
-        self._rows, self._leaves, self._times = held.rows, leaves, np.ones(len(leaves), np.intp)
+        self._rows, self._leaves = held.rows, leaves
+        self._times: Any = np.ones(len(leaves), np.intp)
         if summary.counts is not None and len(weights) and np.ptp(weights) == 0:
             # Rows of one class in one leaf are alike, so one of them can stand for all.
             cells = leaves * summary.counts.shape[1] + held.y[held.rows].astype(int)
@@ -64,6 +65,20 @@ class HeldOut:
             some[cells] = np.arange(len(cells))
             some = some[times > 0]
             self._rows, self._leaves, self._times = held.rows[some], leaves[some], times[times > 0]
+
+    @staticmethod
+    def of_groups(
+        tree: Tree, summary: Summary, task: Task, held: Sample, leaves: Integers, times: Floats
+    ) -> HeldOut:
+        """For the very tree that is to be pruned. Each of the rows stands for `times` alike."""
+        groups = HeldOut(tree, summary, task, held, leaves)
+        groups._share, groups.n_cases, groups.weight = (
+            1.0,
+            int(times.sum()),
+            float(held.weight @ times),
+        )
+        groups._rows, groups._leaves, groups._times = held.rows, leaves, times
+        return groups
 
     def losses(self, table: CpTable, less_line: int | None = None) -> Floats:
         """Each line's loss and its square; with `less_line`, beyond that line's on each row."""

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from rulebook.arrays import Integers, Record
+from rulebook.arrays import Floats, Integers, Record
 from rulebook.kernels import inline, noinline
 from rulebook.trees.split.criteria import to_beat, xlogx
+from rulebook.trees.split.sorting import sorter_for
 from rulebook.trees.structs import (
+    AMOUNT,
     CENTER,
     CUT,
     DIRECTION,
     HIGHEST,
     LEAF,
     LOWEST,
+    SPLIT,
     UNDECIDED,
     WEIGHT,
     GrowthParams,
@@ -94,3 +97,38 @@ def _average_gain(tried: Integers, search: Search, params: GrowthParams) -> floa
                 few_total += search.found[column].gain
                 n_few += 1
     return few_total / n_few if n_few else total / max(n, 1)
+
+
+def new_search(
+    params: GrowthParams,
+    n_labels: Integers,
+    directions: Integers,
+    log_table: Floats,
+    n_bins: int,
+    n_rows: int,
+) -> Search:
+    """With room for histograms of `n_bins`, and to sort `n_rows`."""
+    width, n_groups = AMOUNT + params.amounts, int(n_labels.max(initial=0)) + 1
+    total, missing, scored, before, left = np.zeros((5, width))
+    return Search(
+        total=total,
+        missing=missing,
+        scored=scored,
+        before=before,
+        left=left,
+        left_of_bin=np.empty((n_bins, width)),
+        reach=np.empty(n_bins),
+        groups=np.empty((n_groups, width)),
+        group_label=np.empty(n_groups, np.int64),
+        group_side=np.empty(n_groups, np.int64),
+        keys=np.empty(n_groups),
+        ranking=np.empty(n_groups, np.uint32),
+        sorter=sorter_for(max(n_groups, n_rows)),
+        found=np.zeros(len(n_labels), SPLIT),
+        columns=np.arange(len(n_labels)),
+        n_labels=n_labels,
+        random=np.zeros(1, np.uint64),
+        xlogx=log_table,
+        directions=directions,
+        bounds=np.zeros(4),
+    )

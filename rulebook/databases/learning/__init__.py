@@ -1,0 +1,1 @@
+"""Learning a tree from every row, inside the engine that holds them."""

@@ -1,0 +1,268 @@
+"""Learning from a table that stays where it is: in a database, in Spark, or in files too large to
+read.
+"""
+
+from __future__ import annotations
+
+import glob
+import os
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rulebook.errors import RulebookError
+from rulebook.ir.model import Model
+from rulebook.ir.rewrite import free_name
+from rulebook.options import OptionGroup, option, option_name, refuse_unknown, tell
+from rulebook.tables.options import ReadOptions
+from rulebook.trees.options import FitOptions
+
+if TYPE_CHECKING:
+    from rulebook.databases.sampling import EngineTable
+    from rulebook.training.refit import Refit
+
+MOST_FETCHED_ROWS = 1_000_000
+_OF_SAMPLING = ("task", "time", "exposure", "sample_weight", "random_state")
+_MEMORY_PER_BYTE = {".parquet": 12, ".csv": 4}  # that a fit needs for each byte of a file
+Learn = Callable[[Any, Any], tuple[Model, Any]]  # from rows and options to a model and its training
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions(OptionGroup):
+    db: str | None = option("Learn from a database, in place of DATA.", metavar="URL", text=True)
+    table: str | None = option("The table in that database.", metavar="NAME", text=True)
+    where: str | None = option(
+        "Only the rows on which this holds, in the engine's SQL.", metavar="SQL", text=True
+    )
+    sample_rows: int | None = option(
+        "Learn from a uniform sample of this many of its rows.", whole=1
+    )
+
+
+def learn_from(
+    data: Any,
+    target: str | None,
+    options: Any,
+    source: SourceOptions,
+    reading: ReadOptions,
+    learn: Learn,
+    may_count: bool = False,
+) -> tuple[Model, Any]:
+    """With `may_count`, a CART tree of a large table is grown inside the engine."""
+    with _opened(data, source, reading) as table:
+        if table is None:
+            return learn(data, options)
+        notes, seed = [], options.random_state
+        notes += [f"DuckDB reads {data}, so it need not fit in memory."] * (
+            source.db is None and not _is_spark(data)
+        )
+        if source.sample_rows or table.n_rows <= MOST_FETCHED_ROWS:
+            sample = table.sample(source.sample_rows or table.n_rows, seed)
+            return _noted(learn(sample.data, options), [*notes, str(sample)])
+        if may_count and target:
+            from rulebook.databases.learning.fit import fit_in_engine
+            from rulebook.databases.learning.schema import NotCountableError
+
+            try:
+                counted = fit_in_engine(table, target, options, reading)
+                return _noted((counted.model, counted), notes)
+            except NotCountableError as why:
+                notes += [f"The splits come from a sample, since {why}."] * (
+                    options.algorithm == "cart"
+                )
+                tell(notes)
+        return _noted(_from_a_sample(table, target, options, learn), notes)
+
+
+def fit_from(
+    data: Any,
+    target: str | None,
+    chosen: dict[str, Any],
+    source: SourceOptions,
+    reading: ReadOptions,
+    keep: Model | None,
+    like: Model | None,
+) -> tuple[Model, Any]:
+    """`fit`, with options by name, since `like` may name another learner."""
+    from rulebook.learners.like import fit_as_asked
+
+    stated = {name: value for name, value in chosen.items() if like is None or name in _OF_SAMPLING}
+    refuse_unknown(stated, FitOptions, ReadOptions, SourceOptions)
+    recorded: dict[str, Any] = {
+        n: v for n, v in (like.fitted.options if like and like.fitted else ()) if n in _OF_SAMPLING
+    }
+
+    def learn(rows: Any, options: FitOptions) -> tuple[Model, Any]:
+        weights = {} if options.sample_weight is None else {"sample_weight": options.sample_weight}
+        return fit_as_asked(rows, target, chosen | weights, reading, keep, like)
+
+    named = target or (like.target.name if like else None)
+    return learn_from(
+        data,
+        named,
+        FitOptions(**recorded | stated),
+        source,
+        reading,
+        learn,
+        keep is None and like is None,
+    )
+
+
+def _noted(learned: tuple[Model, Any], notes: list[str]) -> tuple[Model, Any]:
+    learned[1].notes = (*notes, *learned[1].notes)
+    return learned
+
+
+def _from_a_sample(
+    table: EngineTable, target: str | None, options: Any, learn: Learn
+) -> tuple[Model, Any]:
+    """One that keeps the rare classes. A list's figures are then measured on all rows."""
+    import pyarrow as pa
+
+    from rulebook.databases.totals import refit_in_engine, rules_in_engine
+    from rulebook.language.identity import with_fit_record
+
+    own, seed = options.sample_weight, options.random_state
+    is_of_classes = (
+        target is not None
+        and options.task in (None, "class")
+        and not (options.time or options.exposure)
+    )
+    sample = (
+        table.sample_by_class(target, MOST_FETCHED_ROWS, seed)
+        if target and is_of_classes
+        else table.sample(MOST_FETCHED_ROWS, seed)
+    )
+    rows, notes = sample.data, [str(sample)]
+    if sample.weights is not None:
+        name, weights = own or free_name("weight", rows.column_names), sample.weights
+        if own:
+            weights = weights * rows[own := table.column(own).name].cast(pa.float64()).to_numpy()
+            rows = rows.drop_columns(own)
+        rows, options = (
+            rows.append_column(name, pa.array(weights)),
+            replace(options, sample_weight=name),
+        )
+    model, training = learn(rows, options)
+    record = {
+        n: v
+        for n, v in (model.fitted.options if model.fitted else ())
+        if own or n != "sample_weight"
+    }
+    model = with_fit_record(model, record, None)
+    if model.rule_list and not (options.time or model.target.is_action):
+        model = with_fit_record(refit_in_engine(table, model).model, record, None)
+        training.measured = rules_in_engine(table, model)
+        notes.append("Each rule's figures were then measured on all the rows.")
+    training.model = model
+    return _noted((model, training), notes)
+
+
+def refit_from(
+    model: Model,
+    data: Any,
+    db: str | None,
+    reading: ReadOptions,
+    sample_weight: str | None,
+    hold: Sequence[str],
+) -> Refit:
+    """With `db`, `data` names a table there. A scorecard's points need its rows."""
+    from rulebook.language.identity import is_card
+    from rulebook.learners.refit import refit_model
+
+    if db is None or hold or is_card(model):
+        rows, notes = (data, []) if db is None else fetched(data, db)
+        result = refit_model(model, rows, reading, sample_weight, hold)
+        return replace(result, notes=(*notes, *result.notes))
+    from rulebook.databases.totals import refit_in_engine
+
+    with _opened(data, SourceOptions(db=db), reading) as table:
+        assert table is not None
+        return refit_in_engine(table, model, sample_weight)
+
+
+def fetched(table: Any, db: str) -> Any:
+    """For a job that needs the rows: all of them or, of a large table, a uniform sample."""
+    with _opened(table, SourceOptions(db=db), ReadOptions()) as opened:
+        assert opened is not None
+        sample = opened.sample(MOST_FETCHED_ROWS)
+    return sample.data, [f"{sample} The figures are those of the sample."] * (
+        len(sample.data) < sample.table_rows
+    )
+
+
+@contextmanager
+def _opened(data: Any, source: SourceOptions, reading: ReadOptions) -> Iterator[EngineTable | None]:
+    """None for data that is simply read."""
+    if (data is None) == (source.table is None) or (source.table and not source.db):
+        raise RulebookError(
+            f"Give either the data, or {option_name('db')} with {option_name('table')}."
+        )
+    files = None if source.db else _files_for_duckdb(data, reading, source.where is not None)
+    if not (source.db or files or _is_spark(data)):
+        if source.where or source.sample_rows:
+            raise RulebookError(
+                f"{option_name('where' if source.where else 'sample_rows')} needs "
+                f"{option_name('db')}."
+            )
+        yield None
+        return
+    from rulebook.databases.engines.connect import connect
+    from rulebook.databases.sampling import EngineTable
+
+    if not _is_spark(data):
+        with connect(source.db or "duckdb://") as engine:
+            yield EngineTable(engine, str(source.table or data), source.where, files)
+        return
+    data.createTempView(view := f"rb_{uuid.uuid4().hex}")
+    try:
+        with connect("spark://local", data.sparkSession) as engine:
+            yield EngineTable(engine, "the DataFrame", source.where, view)
+    finally:
+        data.sparkSession.catalog.dropTempView(view)
+
+
+def _is_spark(data: Any) -> bool:
+    return type(data).__module__.startswith("pyspark.sql.")
+
+
+def _files_for_duckdb(data: Any, reading: ReadOptions, is_filtered: bool) -> str | None:
+    """The SQL that reads a folder, or a file that is too large for memory or is to be filtered."""
+    if not isinstance(data, str | os.PathLike) or not os.path.exists(data):
+        return None
+    path = Path(data).resolve()
+    files = (
+        sorted(f for f in path.rglob("*") if f.suffix in _MEMORY_PER_BYTE and f.is_file())
+        if path.is_dir()
+        else [path]
+    )
+    if (
+        len(suffixes := {file.suffix for file in files}) != 1
+        or (suffix := suffixes.pop()) not in _MEMORY_PER_BYTE
+    ):
+        return None
+    is_large = sum(file.stat().st_size for file in files) * _MEMORY_PER_BYTE[suffix] > _memory()
+    if (
+        not (is_large or is_filtered or path.is_dir())
+        or replace(reading, na_values=()) != ReadOptions()
+    ):
+        return None
+    from rulebook.exporters.sql.dialects import DUCKDB
+    from rulebook.exporters.sql.literals import literal
+
+    listed = ", ".join(literal(glob.escape(str(file)), DUCKDB) for file in files)
+    if suffix == ".parquet":
+        return f"read_parquet([{listed}], union_by_name = true)"
+    return f"read_csv([{listed}], header = true, nullstr = ['', 'NA'], union_by_name = true)"
+
+
+def _memory() -> float:
+    """Where the system does not say, that of a small laptop."""
+    return (
+        float(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+        if hasattr(os, "sysconf")
+        else 8e9
+    )
