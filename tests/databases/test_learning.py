@@ -87,11 +87,15 @@ def test_the_reference_sets(engine, name, options):
 
 def random_table(seed, n=300):
     random = np.random.default_rng(seed)
-    frame = pd.DataFrame({
-        "tied": random.integers(6, size=n).astype(float), "smooth": random.lognormal(size=n) * 10.0 ** random.integers(-3, 6),
-        "label": random.choice(["a", "b", "c'", "D"], n), "flag": random.random(n) < 0.3,
-        "at": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(10**6, size=n), "s"),
-    })  # fmt: skip
+    frame = pd.DataFrame(
+        {
+            "tied": random.integers(6, size=n).astype(float),
+            "smooth": random.lognormal(size=n) * 10.0 ** random.integers(-3, 6),
+            "label": random.choice(["a", "b", "c'", "D"], n),
+            "flag": random.random(n) < 0.3,
+            "at": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(10**6, size=n), "s"),
+        }
+    )
     frame["twin"] = frame["tied"]
     signal = frame["tied"] / 3 + (frame["label"] == "b") + frame["flag"] + random.normal(size=n)
     for name in ("tied", "smooth", "label"):
@@ -239,7 +243,8 @@ ON_A_CLUSTER = """
 import sys, rulebook.warehouse
 from pyspark.sql import SparkSession
 rulebook.warehouse.MOST_FETCHED_ROWS = 100
-settings = {"spark.master": sys.argv[1], "spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"}
+settings = {"spark.master": sys.argv[1], "spark.driver.host": "127.0.0.1"}
+settings["spark.ui.enabled"] = "false"
 spark = SparkSession.builder.config(map=settings).getOrCreate()
 frame = spark.range(0, 500, 1, 4).selectExpr("id * 37 % 101 AS x", "id * 37 % 101 > 60 AS y")
 print(rulebook.fit(frame, "y", prune="none", max_depth=1).rules[0].condition)
