@@ -280,3 +280,15 @@ def test_a_dropped_connection_is_an_error(engine, postgres_url, monkeypatch):
     with pytest.raises(RulebookError, match="connection"):
         rulebook.fit("drawn", "y", db=postgres_url)
     engine.fetch("DROP VIEW drawn; COMMIT")
+
+
+@pytest.mark.parametrize("engine", on("duckdb"), indirect=True)
+def test_an_event_that_the_sample_lacks(engine, monkeypatch):
+    monkeypatch.setattr("rulebook.databases.learning.schema.SCHEMA_ROWS", 200)
+    engine.fetch(
+        "CREATE TABLE t AS SELECT i AS id, sin(i) AS x, (sin(i) > 0.999999)::INT AS y FROM "
+        "range(50000) AS r(i)"
+    )
+    learned = fit_in_engine(EngineTable(engine, "t"), "y", FitOptions(event=1), ReadOptions())
+    assert [one.name for one in learned.model.used_inputs] == ["x"]
+    assert max(rule.event_rate or 0 for rule in learned.rules()) > 0.8

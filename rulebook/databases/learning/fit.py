@@ -140,7 +140,12 @@ def fit_in_engine(
     )
     if dataset.limits.monotone and chosen.smoothing:  # shrinking may have turned two rules round
         model = with_fit_record(refit_in_engine(table, model).model, record, None)
-    tell(cautions := [*schema.notes, *dataset.cautions])
+    tell(
+        cautions := [
+            *schema.notes,
+            *(one for one in dataset.cautions if not one.startswith("Dropped")),
+        ]
+    )
     notes = (*_notes(table, dataset, whole, counter, held_out is not None), *cautions)
     importance = ranked_importance(learned.tree.importance(len(dataset.inputs)), dataset)
     figures = chosen, learned.tree.n_leaves, importance, complexity

@@ -27,6 +27,7 @@ from rulebook.trees.fit import prepare_fit
 from rulebook.trees.options import FitOptions
 
 SCHEMA_ROWS, MOST_LABELS, MOST_INPUTS = 20_000, 1000, 400
+_FEW_CLASSES = 20
 _HELD_OUT, _DAY = 0.2, 86_400_000_000.0
 _HASH_TURNS = 7_919_618.033989  # over a column's spread
 
@@ -46,6 +47,9 @@ class Schema:
     ) -> None:
         self._table, self._dialect = table, table.engine.dialect
         self._sample = sample = table.sample(SCHEMA_ROWS, options.random_state).data
+        name = table.column(target).name
+        if len(sample[name].unique()) <= _FEW_CLASSES:  # the sample may well lack the rarest
+            sample = _with_values(sample, {name: self._distinct(table.column(target))})
         first = prepare_fit(sample, target, options, reading)
         self._identifiers = [
             name for name in first.table.left_out if len(sample[name].unique()) > 1
