@@ -11,7 +11,7 @@ def command() -> None:
     """Compile the kernels of every learner ahead of use, as for an image or CI.
 
     Example:
-        rulebook compile
+        rulebook compile && rulebook fit loans.csv --target Status
     """
     import numpy as np
     import pandas as pd

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from rulebook.importers.policies.kinds import Known, target_for
-from rulebook.importers.policies.sql_meaning import FALSE, TRUE, Translator, both, cases_of
+from rulebook.importers.policies.sql_meaning import Translator, cases_of
 from rulebook.importers.policies.sql_text import Node, Policy, SqlError, deep_enough, policy_in
+from rulebook.importers.policies.sql_truth import FALSE, TRUE, both
 from rulebook.ir.conditions import Constant, Expression
 from rulebook.ir.model import ELSE, Model
 from rulebook.ir.named_labels import with_text_labels

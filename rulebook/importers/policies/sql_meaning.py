@@ -13,12 +13,29 @@ from datetime import date, datetime
 from itertools import chain, product
 from typing import Any, NamedTuple
 
-import numpy as np
 from sqlglot import exp
 
 from rulebook.display import suggestion
 from rulebook.importers.policies.kinds import Known
 from rulebook.importers.policies.sql_text import Node, SqlError
+from rulebook.importers.policies.sql_truth import (
+    FALSE,
+    TRUE,
+    both,
+    either,
+    is_null,
+    not_true,
+    opposite,
+    truth_of,
+)
+from rulebook.importers.policies.sql_values import (
+    calculated,
+    called,
+    comparable,
+    moment_in,
+    negated_value,
+    read_pattern,
+)
 from rulebook.ir import conditions as c
 from rulebook.ir.conditions import Constant, Expression, Name
 from rulebook.ir.functions import OPERATIONS, PATTERNS
@@ -28,7 +45,6 @@ from rulebook.language import literals
 from rulebook.language.literals import print_value
 from rulebook.options import option_name
 
-TRUE, FALSE = Constant(True), Constant(False)
 _MOST_BRANCHES, _MOST_CASED_LETTERS = 500, 6
 _SIGNS = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _OPERATORS = {
@@ -61,66 +77,6 @@ class Branch(NamedTuple):
     where: Expression
     value: Expression | None  # None is NULL
     is_integer: bool | None = False  # None if that depends on a column's unknown type
-
-
-def both(*parts: Expression) -> Expression:
-    kept = [one for part in parts for one in c.conjuncts(part) if one is not TRUE]
-    return (
-        FALSE
-        if any(one is FALSE for one in kept)
-        else c.conjunction([*dict.fromkeys(kept)])
-        if kept
-        else TRUE
-    )
-
-
-def either(*parts: Expression) -> Expression:
-    kept = [
-        one
-        for part in parts
-        for one in (part.parts if isinstance(part, c.Or) else [part])
-        if one is not FALSE
-    ]
-    return (
-        TRUE
-        if any(one is TRUE for one in kept)
-        else c.disjunction([*dict.fromkeys(kept)])
-        if kept
-        else FALSE
-    )
-
-
-def _truth(holds: bool) -> Expression:
-    return TRUE if holds else FALSE
-
-
-def _is_null(value: Expression | None, negated: bool = False) -> Expression:
-    if value is None or isinstance(value, Constant):
-        return _truth((value is None) != negated)
-    return c.IsMissing(value, negated)
-
-
-def not_true(condition: Expression) -> Expression:
-    """False or unknown, which is when a CASE goes on to its next WHEN."""
-    if isinstance(condition, Constant):
-        return _truth(not condition.value)
-    if isinstance(condition, c.And | c.Or):
-        return (either if isinstance(condition, c.And) else both)(*map(not_true, condition.parts))
-    if isinstance(condition, c.IsMissing):
-        return c.IsMissing(condition.operand, not condition.negated)
-    test = condition.operand if isinstance(condition, c.Not) else condition
-    blanks = map(_is_null, c.children(test) or [test])
-    return either(_opposite(condition), *blanks)
-
-
-def _opposite(test: Expression) -> Expression:
-    if isinstance(test, c.Compare):
-        return c.Compare(test.left, OPPOSITE[test.operator], test.right)
-    if isinstance(test, c.In):
-        return c.In(test.operand, test.options, not test.negated)
-    if isinstance(test, c.Between):
-        return c.Between(test.operand, test.low, test.high, not test.negated)
-    return test.operand if isinstance(test, c.Not) else c.Not(test)
 
 
 def cases_of(node: Node) -> Iterator[tuple[Node | None, Node | None]] | None:
@@ -185,13 +141,11 @@ class Translator:
             same = self._tested(
                 node,
                 [node.this, node.expression],
-                lambda a, b: either(
-                    self._compared(node, a, "=", b), both(_is_null(a), _is_null(b))
-                ),
+                lambda a, b: either(self._compared(node, a, "=", b), both(is_null(a), is_null(b))),
             )
             return same if truth == isinstance(node, exp.NullSafeEQ) else not_true(same)
         if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
-            return self._tested(node, [node.this], lambda value: _is_null(value, not truth))
+            return self._tested(node, [node.this], lambda value: is_null(value, not truth))
         if isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean):
             it_is = self.holds(node.this, node.expression.this)
             return it_is if truth else not_true(it_is)
@@ -255,10 +209,10 @@ class Translator:
         if left is None or right is None:
             return FALSE
         if isinstance(left, Constant) and isinstance(right, Constant):
-            a, b = (_comparable(side.value) for side in (left, right))
+            a, b = (comparable(side.value) for side in (left, right))
             if type(a) is not type(b):
                 raise SqlError(node, "The two sides are of different kinds.")
-            return _truth(OPERATIONS[sign](a, b))
+            return truth_of(OPERATIONS[sign](a, b))
         if isinstance(left, Constant):
             return self._compared(node, right, MIRRORED[sign], left)
         if not isinstance(right, Constant):
@@ -267,8 +221,8 @@ class Translator:
             return c.Compare(left, sign, right)
         if isinstance(right.value, float) and not math.isfinite(right.value):
             return both(
-                _is_null(left, True),
-                _truth(OPERATIONS[sign](_comparable(0), _comparable(right.value))),
+                is_null(left, True),
+                truth_of(OPERATIONS[sign](comparable(0), comparable(right.value))),
             )
         return c.Compare(left, sign, self._fitting(node, left, right, sign not in ("=", "!=")))
 
@@ -281,7 +235,7 @@ class Translator:
         if isinstance(value, str) and (
             kind in (Kind.DATE, Kind.TIMESTAMP) or (kind is None and is_ordered)
         ):
-            value = _moment(value) or value
+            value = moment_in(value) or value
         if (
             isinstance(value, str)
             and kind is Kind.NUMBER
@@ -342,7 +296,7 @@ class Translator:
             if like is not node
             else "\\" * (self._dialect in _BACKSLASH_ESCAPES)
         )
-        how, part = _read_pattern(
+        how, part = read_pattern(
             node, pattern.name, escape, isinstance(like, exp.Glob), self._dialect == "tsql"
         )
         if text is None:
@@ -357,14 +311,14 @@ class Translator:
             parts = ["".join(letters) for letters in product(*spellings)]
         if isinstance(text, Constant):
             test = PATTERNS.get(how, str.__eq__)
-            return _truth(any(test(str(text.value), one) for one in parts) == truth)
+            return truth_of(any(test(str(text.value), one) for one in parts) == truth)
         self._fitting(node, text, Constant(part), False)
         if how != "=" and not part:
-            return _is_null(text, True) if truth else FALSE
+            return is_null(text, True) if truth else FALSE
         tests = [
             (c.Compare if how == "=" else c.Matches)(text, how, Constant(one)) for one in parts
         ]
-        return either(*tests) if truth else both(*map(_opposite, tests))
+        return either(*tests) if truth else both(*map(opposite, tests))
 
     def branches(self, node: Node | None) -> list[Branch]:
         node = node if node is None else node.unnest()
@@ -384,7 +338,7 @@ class Translator:
             self._share_kind(node, options)
             return self._first_of(
                 (
-                    either(*(both(b.where, _is_null(b.value, True)) for b in one))
+                    either(*(both(b.where, is_null(b.value, True)) for b in one))
                     if one is not options[-1]
                     else TRUE,
                     one,
@@ -401,7 +355,9 @@ class Translator:
         ):
             return [one._replace(is_integer=False) for one in self._numbers(node, node.this)]
         if isinstance(node, exp.Neg):
-            return [b._replace(value=_negated(b.value)) for b in self._numbers(node, node.this)]
+            return [
+                b._replace(value=negated_value(b.value)) for b in self._numbers(node, node.this)
+            ]
         if isinstance(node, _PREDICATES):
             return self._first_of(
                 [
@@ -415,9 +371,7 @@ class Translator:
     def _call(self, node: Node) -> list[Branch]:
         if isinstance(node, exp.Abs | exp.Trunc) and not node.args.get("decimals"):
             name = "abs" if isinstance(node, exp.Abs) else "trunc"
-            return [
-                b._replace(value=_called(name, b.value)) for b in self._numbers(node, node.this)
-            ]
+            return [b._replace(value=called(name, b.value)) for b in self._numbers(node, node.this)]
         is_extract = isinstance(node, exp.Extract)
         part = _EXTRACTED.get(node.this.name.upper()) if is_extract else _PARTS.get(type(node))
         column = (node.expression if is_extract else node.this) if part else None
@@ -451,7 +405,7 @@ class Translator:
             is_date = isinstance(node, exp.DateStrToDate) or node.to.is_type(
                 *exp.DataType.TEMPORAL_TYPES
             )
-            return _moment(node.this.name) if is_date else None
+            return moment_in(node.this.name) if is_date else None
         return None
 
     def _column(self, node: Node) -> Branch:
@@ -548,11 +502,11 @@ class Translator:
             is_infinite = (
                 self._dialect in _DIVIDING_BY_ZERO and type(node) is exp.Div and not is_guarded
             )
-            for case, value in _calculated(left.value, operator, right.value, is_infinite):
+            for case, value in calculated(left.value, operator, right.value, is_infinite):
                 found.append(
                     Branch(
                         both(where, case),
-                        _called("trunc", value) if truncates else value,
+                        called("trunc", value) if truncates else value,
                         truncates or (operator != "/" and is_integer),
                     )
                 )
@@ -580,94 +534,6 @@ _BACKSLASH_ESCAPES = (
     "bigquery",
     "clickhouse",
 )
-
-
-def _calculated(
-    left: Expression | None, operator: str, right: Expression | None, is_infinite: bool
-) -> Iterator[tuple[Expression, Expression | None]]:
-    """With `is_infinite`, dividing by 0 gives what it does for doubles. Otherwise it gives NULL."""
-    if (
-        left is None
-        or right is None
-        or (operator == "/" and right == Constant(0) and not is_infinite)
-    ):
-        yield TRUE, None
-    elif isinstance(left, Constant) and isinstance(right, Constant):
-        with np.errstate(all="ignore"):
-            number = float(OPERATIONS[operator](np.float64(left.value), np.float64(right.value)))  # type: ignore[arg-type]
-        yield TRUE, Constant(int(number) if number.is_integer() and abs(number) < 1e15 else number)
-    elif operator == "/" and is_infinite and not (isinstance(right, Constant) or _is_odd(left)):
-        yield (
-            either(c.Compare(right, "!=", Constant(0)), _is_null(right)),
-            c.Arithmetic(left, "/", right),
-        )
-        for case, value in _calculated(left, "/", Constant(0), True):
-            yield both(c.Compare(right, "=", Constant(0)), case), value
-    elif _is_odd(left) or _is_odd(right) or (operator == "/" and right == Constant(0)):
-        # Beside an infinity only the other side's sign counts.
-        free = right if isinstance(left, Constant) else left
-        for sign, sample in ((">", 1), ("<", -1), ("=", 0)):
-            sides = (Constant(sample) if side is free else side for side in (left, right))
-            yield (
-                c.Compare(free, sign, Constant(0)),
-                next(_calculated(next(sides), operator, next(sides), True))[1],
-            )
-        yield _is_null(free), None
-    else:
-        yield TRUE, c.Arithmetic(left, operator, right)
-
-
-def _is_odd(value: Expression) -> bool:
-    return isinstance(value, Constant) and not math.isfinite(value.value)  # type: ignore[arg-type]
-
-
-def _negated(value: Any) -> Expression | None:
-    return Constant(0 - value.value) if isinstance(value, Constant) else value and c.Minus(value)  # type: ignore[operator]
-
-
-def _called(function: str, value: Any) -> Expression | None:
-    if isinstance(value, Constant):
-        return Constant(abs(value.value) if function == "abs" else math.modf(value.value)[1])  # type: ignore[arg-type]
-    return value and c.Call(function, (value,))
-
-
-def _comparable(value: Any) -> Any:
-    """NaN is above every number, as in the engines that have one."""
-    if isinstance(value, date):
-        return (
-            value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-        )
-    return value if isinstance(value, str) else (1, 0) if value != value else (0, value)
-
-
-def _moment(text: str) -> date | None:
-    try:
-        return (
-            literals.read_datetime(text) if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) else None
-        )
-    except (literals.LiteralError, ValueError):
-        return None
-
-
-def _read_pattern(
-    node: Node, pattern: str, escape: str, is_glob: bool, has_sets: bool
-) -> tuple[str, str]:
-    """`=`, or one of `PATTERNS`; and the text."""
-    wild, others = ("*", "?[") if is_glob else ("%", "_" + "[" * has_sets)
-    piece = r"\[([*?[])\]|." if is_glob else f"{re.escape(escape)}(.)|." if escape else "()(?:.)"
-    pieces = [
-        found[1] or (None if found[0] == wild else found[0] if found[0] not in others else "")
-        for found in re.finditer(piece, pattern, re.DOTALL)
-    ]
-    inner = "".join("\0" if one is None else one or "\0" for one in pieces)
-    starts, ends = bool(pieces) and pieces[0] is None, bool(pieces) and pieces[-1] is None
-    if "" in pieces or "\0" in (text := inner.strip("\0")):
-        raise SqlError(
-            node, "Only a pattern with a wildcard at its start, its end or both can be imported."
-        )
-    return {(False, False): "=", (False, True): "starts with", (True, False): "ends with"}.get(
-        (starts, ends), "contains"
-    ), text
 
 
 def _refused(node: Node) -> SqlError:
