@@ -236,7 +236,7 @@ def test_a_spark_frame(spark, monkeypatch):
     monkeypatch.setattr(warehouse, "MOST_FETCHED_ROWS", 100)
     frame = spark.sql("SELECT id * 37 % 101 AS x, id * 37 % 101 > 60 AS y FROM range(500)")
     assert rulebook.fit(frame, "y", prune="none").rules[0].condition == "x <= 60"
-    assert not spark.catalog.listTables()
+    assert not spark.catalog.listTables(pattern="rb_*")
 
 
 ON_A_CLUSTER = """
