@@ -4,6 +4,7 @@ import catboost
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from lightgbm import LGBMClassifier
 from sklearn import preprocessing as steps
 from sklearn.calibration import CalibratedClassifierCV
@@ -103,11 +104,20 @@ def test_a_threshold_becomes_the_decide_list(wrap):
     assert 0 < is_event.mean() < 1 and ((book.score(rows)["action"] == "decline") == is_event).all()
 
 
-@pytest.mark.parametrize("model", [MODELS[0], lambda: GradientBoostingClassifier(n_estimators=9)])
-def test_sigmoid_calibration(model):
-    assert_same(CalibratedClassifierCV(model(), cv=2, ensemble=False).fit(NUMBERS, IS_BAD), NUMBERS)
+def test_sigmoid_calibration():
+    model = GradientBoostingClassifier(n_estimators=9)
+    assert_same(CalibratedClassifierCV(model, cv=2, ensemble=False).fit(NUMBERS, IS_BAD), NUMBERS)
     with pytest.raises(RulebookError, match=r"ensemble=False.*rulebook\.distill"):
-        rulebook.from_model(CalibratedClassifierCV(model(), cv=2).fit(NUMBERS, IS_BAD))
+        rulebook.from_model(CalibratedClassifierCV(model, cv=2).fit(NUMBERS, IS_BAD))
+
+
+def test_a_calibrated_forest_is_a_sum_unless_its_logit_is_taken():
+    fitted = CalibratedClassifierCV(MODELS[0](), cv=2, ensemble=False).fit(NUMBERS, IS_BAD)
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 10):
+        assert_same(fitted, NUMBERS)
+    else:
+        with pytest.raises(RulebookError, match=r"rulebook\.distill"):
+            rulebook.from_model(fitted)
 
 
 def cat_boosted(frame, target, **options):
