@@ -179,6 +179,41 @@ def spark_cluster(folder):
         yield url
 
 
+@contextmanager
+def trino_server(folder):
+    """Gives a function that runs a query. The server has no catalog, so no tables."""
+    prefix = Path(
+        need(os.environ.get("RULEBOOK_TEST_TRINO"), "Trino, named by RULEBOOK_TEST_TRINO,")
+    )
+    need_module("trino")
+    import trino
+
+    port = _free_port()
+    settings = {
+        "node.environment": "test", "node.bind-ip": "127.0.0.1", "node.internal-address": "127.0.0.1",
+        "http-server.http.port": port, "http-server.log.enabled": "false",
+        "discovery.uri": f"http://127.0.0.1:{port}",
+    }  # fmt: skip
+    (folder / "plugin").mkdir()
+    (folder / "settings").write_text(
+        "".join(f"{name}={value}\n" for name, value in settings.items())
+    )
+    command = [
+        prefix / "bin" / "java", "-Xmx2g", "-XX:TieredStopAtLevel=1", "-Djdk.attach.allowAttachSelf=true",
+        "-cp", prefix / "opt" / "trino-server" / "lib" / "*", f"-Dconfig={folder / 'settings'}",
+        "io.trino.server.TrinoServer",
+    ]  # fmt: skip
+    asking = (
+        f"import trino; trino.dbapi.connect('127.0.0.1', {port}, 'test').cursor().execute('SELECT "
+        "count(*) FROM (VALUES 1, 2)').fetchall()"
+    )
+    with (
+        serving(command, [sys.executable, "-c", asking], cwd=folder),
+        closing(trino.dbapi.connect("127.0.0.1", port, "test")) as connection,
+    ):
+        yield lambda query: connection.cursor().execute(query).fetchall()
+
+
 def _free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
         return free.getsockname()[1]

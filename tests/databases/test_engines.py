@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import rulebook
+from rulebook.databases.records import plain
 from rulebook.databases.verify import script
 from rulebook.databases.verify.answers import (
     Check,
@@ -23,12 +24,15 @@ from rulebook.databases.verify.answers import (
 )
 from rulebook.databases.verify.probes import engine_takes
 from rulebook.databases.verify.run import verify_on
+from rulebook.exporters.sql.dialects import DIALECTS
+from rulebook.exporters.sql.literals import literal
+from rulebook.exporters.sql.names import column_name
 from rulebook.exporters.sql.query import Query, to_sql
 from rulebook.exporters.storage import Storage
 from rulebook.solver.regions import row_matching
 from rulebook.tables.io.open import open_table
 from tests import datasets, oracle
-from tests.databases.engines import on, spark_connect_server
+from tests.databases.engines import on, spark_connect_server, trino_server
 from tests.exporters import books
 from tests.exporters.running import assert_outputs, with_any_reasons
 from tests.strategies import Maker, boundary_rows, strategy_of
@@ -106,6 +110,32 @@ def test_spark_connect(tmp_path):
         )
     assert verified.returncode == 0 and "Spark" in verified.stdout, verified.stderr
     assert scored.stdout.strip() == "[2.0, 1.0, 1.0]", scored.stderr
+
+
+def test_trino(tmp_path):
+    dialect = DIALECTS["trino"]
+    models = [books.credit(), books.every_kind(), books.awkward_labels(), books.boosted(3, 2)]
+    models += (Maker(seed).model(seed % 2) for seed in range(16))
+    with trino_server(tmp_path) as fetch:
+        for model in (model for model in models if model.used_inputs):
+            schema = {"i": Storage.WHOLE, **input_schema(model)}
+            rows = [r for r in boundary_rows(model, most=40) if engine_takes(model, dialect, r)]
+            rows = [row for row in rows if all(value == value for value in row.values())]
+            cells = (
+                (
+                    f"CAST({literal(({'i': i} | row)[name], dialect)} AS {dialect.types[kept]})"
+                    for name, kept in schema.items()
+                )
+                for i, row in enumerate(rows)
+            )
+            values = ", ".join(f"({', '.join(own)})" for own in cells)
+            names = ", ".join(column_name(name, dialect) for name in schema)
+            bare = to_sql(model, "trino", expression=True)
+            got = fetch(f"SELECT {bare} FROM (VALUES {values}) AS t ({names}) ORDER BY i")
+            expected = [oracle.decide(model, row)[0] for row in rows]
+            assert [plain(one) for (one,) in got] == (
+                expected if model.target.classes else pytest.approx(expected, rel=1e-12)
+            )
 
 
 @pytest.mark.parametrize(
