@@ -76,3 +76,8 @@ def test_a_row_number_is_not_applied_to_two_files():
         "report", "a.rules", "--train", "loans.csv", "--test", "loans.csv", "--skip-rows", 9
     )
     assert (result.exit_code, "reads two" in result.stderr) == (2, True)
+
+
+def test_compiling_ahead_runs_every_learner():
+    result = run("compile")
+    assert result.exit_code == 0 and "compiled" in result.stderr, result.output

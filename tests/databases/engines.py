@@ -190,19 +190,27 @@ def trino_server(folder):
 
     port = _free_port()
     settings = {
-        "node.environment": "test", "node.bind-ip": "127.0.0.1", "node.internal-address": "127.0.0.1",
-        "http-server.http.port": port, "http-server.log.enabled": "false",
+        "node.environment": "test",
+        "node.bind-ip": "127.0.0.1",
+        "node.internal-address": "127.0.0.1",
+        "http-server.http.port": port,
+        "http-server.log.enabled": "false",
         "discovery.uri": f"http://127.0.0.1:{port}",
-    }  # fmt: skip
+    }
     (folder / "plugin").mkdir()
     (folder / "settings").write_text(
         "".join(f"{name}={value}\n" for name, value in settings.items())
     )
     command = [
-        prefix / "bin" / "java", "-Xmx2g", "-XX:TieredStopAtLevel=1", "-Djdk.attach.allowAttachSelf=true",
-        "-cp", prefix / "opt" / "trino-server" / "lib" / "*", f"-Dconfig={folder / 'settings'}",
+        prefix / "bin" / "java",
+        "-Xmx2g",
+        "-XX:TieredStopAtLevel=1",
+        "-Djdk.attach.allowAttachSelf=true",
+        "-cp",
+        prefix / "opt" / "trino-server" / "lib" / "*",
+        f"-Dconfig={folder / 'settings'}",
         "io.trino.server.TrinoServer",
-    ]  # fmt: skip
+    ]
     asking = (
         f"import trino; trino.dbapi.connect('127.0.0.1', {port}, 'test').cursor().execute('SELECT "
         "count(*) FROM (VALUES 1, 2)').fetchall()"

@@ -20,9 +20,7 @@ def command() -> None:
 
     random, size = np.random.default_rng(0), 12_000  # large enough for histograms
     x = random.normal(size=size)
-    labels = {
-        f"of {n}": random.integers(n, size=size).astype(str).astype(object) + "L" for n in (4, 300)
-    }
+    labels = {f"of {n}": [f"kind {i}" for i in random.integers(n, size=size)] for n in (4, 300)}
     large = pd.DataFrame(
         {"x": x, "noise": random.normal(size=size), **labels, "y": x + random.normal(size=size) > 1}
     )
