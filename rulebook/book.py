@@ -30,6 +30,7 @@ from rulebook.options import Options, refuse_unknown, take_options, tell
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
 from rulebook.trees.segment_options import SegmentOptions
+from rulebook.warehouse import is_spark
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,7 +130,7 @@ class Rulebook:
         """
         if _is_row(data):
             return self.decide(data, **reading).value
-        if _is_spark(data):
+        if is_spark(data):
             return self.score(data)
         from rulebook.scoring.outputs import prediction_series
         from rulebook.scoring.predict import score_data
@@ -148,7 +149,7 @@ class Rulebook:
     def score(self, data: Any, reasons: int = 0, **reading: Any) -> Any:
         """A DataFrame of all outputs. `reasons` adds that many ranked reasons."""
         model = with_reasons(self.model, reasons)
-        if _is_spark(data):
+        if is_spark(data):
             from rulebook.databases.engines.spark import score_spark
 
             return score_spark(model, data)
@@ -537,7 +538,3 @@ def _is_row(data: Any) -> bool:
 
 def _as_table(data: Any) -> Any:
     return {name: [value] for name, value in data.items()} if _is_row(data) else data
-
-
-def _is_spark(data: Any) -> bool:
-    return type(data).__module__.startswith("pyspark.sql.")

@@ -57,7 +57,7 @@ def learn_from(
             return learn(data, options)
         notes, seed = [], options.random_state
         notes += [f"DuckDB reads {data}, so it need not fit in memory."] * (
-            source.db is None and not _is_spark(data)
+            source.db is None and not is_spark(data)
         )
         if source.sample_rows or table.n_rows <= MOST_FETCHED_ROWS:
             sample = table.sample(source.sample_rows or table.n_rows, seed)
@@ -202,7 +202,7 @@ def _opened(data: Any, source: SourceOptions, reading: ReadOptions) -> Iterator[
             f"Give either the data, or {option_name('db')} with {option_name('table')}."
         )
     files = None if source.db else _files_for_duckdb(data, reading, source.where is not None)
-    if not (source.db or files or _is_spark(data)):
+    if not (source.db or files or is_spark(data)):
         if source.where or source.sample_rows:
             raise RulebookError(
                 f"{option_name('where' if source.where else 'sample_rows')} needs "
@@ -213,7 +213,7 @@ def _opened(data: Any, source: SourceOptions, reading: ReadOptions) -> Iterator[
     from rulebook.databases.engines.connect import connect
     from rulebook.databases.sampling import EngineTable
 
-    if not _is_spark(data):
+    if not is_spark(data):
         with connect(source.db or "duckdb://") as engine:
             yield EngineTable(engine, str(source.table or data), source.where, files)
         return
@@ -225,7 +225,7 @@ def _opened(data: Any, source: SourceOptions, reading: ReadOptions) -> Iterator[
         data.sparkSession.catalog.dropTempView(view)
 
 
-def _is_spark(data: Any) -> bool:
+def is_spark(data: Any) -> bool:
     return type(data).__module__.startswith("pyspark.sql.")
 
 

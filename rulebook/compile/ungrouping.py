@@ -38,7 +38,7 @@ def _ungrouped(rules: Sequence[Rule]) -> Iterator[Rule]:
         moved = [
             c for group in rule.groups if group not in seen for c in (group.comments, group.closing)
         ]
-        lines = [line for above, beside in moved for line in (*above, beside) if line is not None]
+        lines = [line for comments in moved for line in comments.lines]
         seen.update(rule.groups)
         comments = Comments((*lines, *rule.comments.above), rule.comments.beside)
         yield replace(rule, comments=comments, groups=(), is_else=rule.is_else and not rule.groups)

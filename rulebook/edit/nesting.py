@@ -87,7 +87,7 @@ def _as_tree(root: Node, listed: RuleList) -> RuleList | None:
     if listed.partition is None and last.name is None:
         return RuleList(tuple(earlier), Else(last.outcome, last.comments))
     spare = (listed.partition.comments, listed.otherwise.comments) if listed.partition else ()
-    lines = [line for above, beside in spare for line in (*above, beside) if line is not None]
+    lines = [line for comments in spare for line in comments.lines]
     comments = Comments((*last.comments.above, *lines), last.comments.beside)
     last = replace(last, name=last.name or f"r{len(rules)}", comments=comments)
     return RuleList((*earlier, last), Else(last.outcome, NO_COMMENTS)) if is_free else None

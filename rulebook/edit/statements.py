@@ -47,7 +47,7 @@ def views_of(model: Model) -> tuple[RuleView, ...]:
         statements: list[Rule | Else] = [*stage.named_rules]
         statements += [listed.otherwise] if listed and not listed.has_named_else else []
         for number, (name, one) in enumerate(zip(stage.rule_names, statements, strict=False)):
-            outcome, (above, beside) = one.outcome, one.comments
+            outcome = one.outcome
             views.append(
                 RuleView(
                     name,
@@ -60,7 +60,7 @@ def views_of(model: Model) -> tuple[RuleView, ...]:
                     else dict(zip(stage.target.classes, outcome.shares, strict=True)),
                     outcome.reason,
                     outcome.code,
-                    "\n".join(line.strip() for line in (*above, beside or "")).strip(),
+                    "\n".join(line.strip() for line in one.comments.lines).strip(),
                     number < len(stage.overrides),
                     stage.target.is_action,
                 )

@@ -97,8 +97,7 @@ def _table(model: Model) -> list[list[Any]]:
             SHARE + print_value(label): share
             for label, share in zip(model.target.classes, outcome.shares or (), strict=False)
         }
-        above, beside = statement.comments
-        cells[COMMENT] = "\n".join(line.strip() for line in (*above, beside or "")).strip()
+        cells[COMMENT] = "\n".join(line.strip() for line in statement.comments.lines).strip()
         lines.append({title: cell for title, cell in cells.items() if cell not in ("", None)})
     shares = [SHARE + print_value(label) for label in model.target.classes]
     titles = [RULE, *model.symbols.terms, ALSO, THEN, *shares, REASON, CODE, COMMENT]

@@ -17,5 +17,9 @@ class Comments(NamedTuple):
     above: tuple[str, ...] = ()
     beside: str | None = None
 
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return self.above if self.beside is None else (*self.above, self.beside)
+
 
 NO_COMMENTS = Comments()

@@ -19,8 +19,7 @@ def checked_edit(model: Model, may_overlap: bool = True) -> Model:
         listed = read.rule_list
         if may_overlap and listed and listed.partition and refusals(read):
             tell(["The rules are no longer a partition, so the first that matches decides."])
-            above, beside = listed.partition.comments
-            notes = (*read.closing_comments, *above, *([] if beside is None else [beside]))
+            notes = (*read.closing_comments, *listed.partition.comments.lines)
             return checked_edit(
                 replace(read, body=replace(listed, partition=None), closing_comments=notes)
             )

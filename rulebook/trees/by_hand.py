@@ -305,12 +305,7 @@ class Segment:
         stems = {re.sub(r"_[12]_*$", "", rule.name or "") for rule in members}
         name = members[0].name if len(stems) > 1 else stems.pop() or None
         name = members[0].name if name in place.stage.rule_names else name
-        lines = [
-            line
-            for rule in members
-            for line in (*rule.comments.above, rule.comments.beside)
-            if line is not None
-        ]
+        lines = [line for rule in members for line in rule.comments.lines]
         comments = (
             members[0].comments
             if not any(any(r.comments) for r in members[1:])

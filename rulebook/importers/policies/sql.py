@@ -11,7 +11,14 @@ from sqlglot import exp
 
 from rulebook.importers.policies.kinds import Known, target_for
 from rulebook.importers.policies.sql_meaning import Translator, cases_of
-from rulebook.importers.policies.sql_text import Node, Policy, SqlError, deep_enough, policy_in
+from rulebook.importers.policies.sql_text import (
+    Node,
+    Policy,
+    SqlError,
+    deep_enough,
+    family_of,
+    policy_in,
+)
 from rulebook.importers.policies.sql_truth import FALSE, TRUE, both
 from rulebook.ir.conditions import Constant, Expression
 from rulebook.ir.model import ELSE, Model
@@ -24,7 +31,6 @@ from rulebook.ir.source import Comments
 from rulebook.language.validation import validated
 
 NULL_CLASS = "(null)"  # what a CASE of text gives where SQL gives NULL
-_FAMILIES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql", "sqlserver": "tsql"}
 
 
 class _Leaf(NamedTuple):
@@ -39,7 +45,7 @@ def read_sql(
 ) -> Model:
     with deep_enough(title):
         policy = policy_in(text, dialect, target)
-        translator = Translator(_FAMILIES.get(dialect.lower(), dialect.lower()), known)
+        translator = Translator(family_of(dialect), known)
         terms = list(_terms(policy.expression))
         lists = [list(_leaves(translator, term, TRUE)) for term in terms]
         answers = [leaf.value for leaves in lists for leaf in leaves]

@@ -25,7 +25,6 @@ _UNARY = (TokenType.NOT, TokenType.DASH, TokenType.PLUS)
 _ANCHORS = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.NUMBER, TokenType.STRING)
 _ENDINGS = (*_CLOSING, TokenType.COMMA, TokenType.NULL, TokenType.TRUE, TokenType.FALSE)
 _OTHER_NAMES = {
-    "ansi": "",
     "postgresql": "postgres",
     "mariadb": "mysql",
     "mssql": "tsql",
@@ -85,10 +84,15 @@ def deep_enough(title: str) -> Iterator[None]:
         log.setLevel(level)
 
 
+def family_of(dialect: str) -> str:
+    name = str(dialect).lower()
+    return _OTHER_NAMES.get(name, name)
+
+
 def reader_for(dialect: str) -> Any:
-    name = _OTHER_NAMES.get(str(dialect).lower(), str(dialect).lower())
+    name = family_of(dialect)
     try:
-        return sqlglot.Dialect.get_or_raise(name)
+        return sqlglot.Dialect.get_or_raise("" if name == "ansi" else name)
     except ValueError:
         raise RulebookError(
             f"There is no SQL dialect `{dialect}`. "

@@ -38,9 +38,9 @@ def _comments(old: RuleList, entries: Sequence[Entry]) -> list[Comments]:
     reasons = {outcome.reason for outcome in heirs}
     inherited: dict[int, list[str]] = defaultdict(list)
     if old.partition:
-        inherited[0] += _lines(old.partition.comments)
+        inherited[0] += old.partition.comments.lines
     for origin, statement in enumerate(statements):
-        lines = _lines(statement.comments)
+        lines = list(statement.comments.lines)
         if (reason := statement.outcome.reason) is not None and reason not in reasons:
             lines.append(f" because {print_value(reason)}")
         if origin not in places and lines:
@@ -51,10 +51,6 @@ def _comments(old: RuleList, entries: Sequence[Entry]) -> list[Comments]:
         own = statements[entry.origin].comments if places[entry.origin] == place else NO_COMMENTS
         found.append(Comments((*inherited[place], *own.above), own.beside))
     return found
-
-
-def _lines(comments: Comments) -> list[str]:
-    return [*comments.above, *([] if comments.beside is None else [comments.beside])]
 
 
 def _title(statement: Rule | Else) -> str:
