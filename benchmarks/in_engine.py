@@ -1,25 +1,22 @@
-"""A tree from every row of a table in DuckDB or Spark: `python -m benchmarks.in_engine [ROWS]
-[spark]`.
+"""A tree from every row of a table in an engine: `python -m benchmarks.in_engine [duckdb] [spark]`.
 
-On Spark the peer is MLlib's approximate tree of the same depth.
+On Spark the peer is MLlib's approximate tree. On DuckDB it is JoinBoost, which is exact and takes
+many minutes.
 """
 
 from __future__ import annotations
 
+import argparse
 import importlib
-import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
 import rulebook
 from benchmarks.harness import seconds, show
 
-DEPTH, COLUMNS = 8, [f"x{i}" for i in range(20)]
-OPTIONS: dict[str, Any] = {"max_depth": DEPTH, "prune": "none"}
+COLUMNS = [f"x{i}" for i in range(20)]
 
 
 def _write_table(path: Path, rows: int) -> None:
@@ -31,7 +28,14 @@ def _write_table(path: Path, rows: int) -> None:
     )
 
 
-def _on_spark(path: Path) -> None:
+def _our_seconds(data: object, depth: int, **source: str) -> float:
+    def fit() -> None:
+        print(rulebook.fit(data, "y", max_depth=depth, prune="none", **source).training.notes[0])
+
+    return seconds(fit, warm=False)
+
+
+def on_spark(path: Path, depth: int) -> None:
     sql, feature, classification = (
         importlib.import_module(f"pyspark.{name}")
         for name in ("sql", "ml.feature", "ml.classification")
@@ -44,23 +48,37 @@ def _on_spark(path: Path) -> None:
         "spark.ui.showConsoleProgress": "false",
     }
     frame = sql.SparkSession.builder.config(map=settings).getOrCreate().read.parquet(str(path))
+    frame.groupBy().sum().collect()  # so that neither pays for Java's start
     vectors = feature.VectorAssembler(inputCols=COLUMNS, outputCol="features").transform(frame)
-    peer = classification.DecisionTreeClassifier(labelCol="y", maxDepth=DEPTH)
-    ours = seconds(lambda: rulebook.fit(frame, "y", **OPTIONS), warm=False)
-    show("Spark", ours, "MLlib", seconds(lambda: peer.fit(vectors), warm=False), 1)
+    peer = classification.DecisionTreeClassifier(labelCol="y", maxDepth=depth)
+    theirs = seconds(lambda: peer.fit(vectors), warm=False)
+    show(f"Spark, depth {depth}", _our_seconds(frame, depth), "MLlib", theirs, 1)
+
+
+def on_duckdb(path: Path, depth: int) -> None:
+    with duckdb.connect(stored := path.with_suffix(".duckdb")) as database:
+        database.execute(f"CREATE TABLE loans AS FROM '{path}'")
+    ours = _our_seconds("loans", depth, db=f"duckdb:///{stored}")
+    app, graphs = (importlib.import_module(f"joinboost.{name}") for name in ("app", "joingraph"))
+    with duckdb.connect(stored) as database:
+        graph = graphs.JoinGraph(database)
+        graph.add_relation("loans", COLUMNS, y="y")
+        peer = app.DecisionTree(max_leaves=2**depth, max_depth=depth)
+        theirs = seconds(lambda: peer.fit(graph), warm=False)
+    show(f"DuckDB, depth {depth}", ours, "JoinBoost", theirs, 10)
 
 
 def main() -> None:
-    rows = int(sys.argv[1]) if sys.argv[1:] else 4_000_000
+    engines = {"duckdb": on_duckdb, "spark": on_spark}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("engines", nargs="*", default=list(engines))
+    parser.add_argument("--rows", type=int, default=4_000_000)
+    parser.add_argument("--depth", type=int, default=8)
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        _write_table(path := Path(folder, "rows.parquet"), rows)
-        if "spark" in sys.argv:
-            return _on_spark(path)
-        for title, options in (("depth 8", OPTIONS), ("the defaults", {})):
-            start = time.perf_counter()
-            book = rulebook.fit(folder, "y", **options)
-            print(f"DuckDB, {title}: {time.perf_counter() - start:.1f} s. {book.training.notes[1]}")
-    return None
+        _write_table(path := Path(folder, "rows.parquet"), arguments.rows)
+        for name in arguments.engines:
+            engines[name](path, arguments.depth)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rulebook.book import Rulebook, model_of, with_reading
@@ -84,16 +85,8 @@ def distill(
     distilling, reading = with_reading(DistillOptions, options)
     imitated = model_of(teacher) if isinstance(teacher, Rulebook | str | os.PathLike) else teacher
     kept = None if keep is None else model_of(keep)
-    return Rulebook(
-        *learn_from(
-            data,
-            target,
-            distilling,
-            source,
-            reading,
-            lambda rows, chosen: distill_model(rows, target, chosen, imitated, kept, reading),
-        )
-    )
+    learn = partial(distill_model, target=target, teacher=imitated, keep=kept, reading=reading)
+    return Rulebook(*learn_from(data, target, distilling, source, reading, learn))
 
 
 def scorecard(data: Any, target: str, *, keep: BookLike | None = None, **options: Any) -> Rulebook:
@@ -103,16 +96,8 @@ def scorecard(data: Any, target: str, *, keep: BookLike | None = None, **options
     kept = None if keep is None else model_of(keep)
     source = take_options(options, SourceOptions)
     scoring, reading = with_reading(ScorecardOptions, options)
-    return Rulebook(
-        *learn_from(
-            data,
-            target,
-            scoring,
-            source,
-            reading,
-            lambda rows, chosen: fit_model(rows, target, chosen, reading, kept),
-        )
-    )
+    learn = partial(fit_model, target=target, reading=reading, keep=kept)
+    return Rulebook(*learn_from(data, target, scoring, source, reading, learn))
 
 
 def mine(data: Any, target: str, *, existing: BookLike | None = None, **options: Any) -> Rulebook:
@@ -123,7 +108,10 @@ def mine(data: Any, target: str, *, existing: BookLike | None = None, **options:
     from rulebook.mining.mine import mine_model
 
     live = None if existing is None else model_of(existing)
-    return Rulebook(*mine_model(data, target, *with_reading(MineOptions, options), live))
+    source = take_options(options, SourceOptions)
+    mining, reading = with_reading(MineOptions, options)
+    learn = partial(mine_model, target=target, reading=reading, existing=live)
+    return Rulebook(*learn_from(data, target, mining, source, reading, learn))
 
 
 def slices(data: Any, loss: Any, **options: Any) -> pd.DataFrame:

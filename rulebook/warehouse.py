@@ -1,16 +1,12 @@
-"""Learning from a table that stays where it is: in a database, in Spark, or in files too large to
-read.
-"""
+"""Learning from a table that stays where it is: in a database, in Spark, or in large files."""
 
 from __future__ import annotations
 
-import glob
 import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulebook.errors import RulebookError
@@ -21,13 +17,14 @@ from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from rulebook.databases.sampling import EngineTable
     from rulebook.training.refit import Refit
 
 MOST_FETCHED_ROWS = 1_000_000
 _OF_SAMPLING = ("task", "time", "exposure", "sample_weight", "random_state")
-_MEMORY_PER_BYTE = {".parquet": 12, ".csv": 4}  # that a fit needs for each byte of a file
-Learn = Callable[[Any, Any], tuple[Model, Any]]  # from rows and options to a model and its training
+Learn = Callable[..., tuple[Model, Any]]  # from rows and `options` to a model and its training
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,14 +51,13 @@ def learn_from(
     """With `may_count`, a CART tree of a large table is grown inside the engine."""
     with _opened(data, source, reading) as table:
         if table is None:
-            return learn(data, options)
+            return learn(data, options=options)
         notes, seed = [], options.random_state
-        notes += [f"DuckDB reads {data}, so it need not fit in memory."] * (
-            source.db is None and not is_spark(data)
-        )
+        if source.db is None and not is_spark(data):
+            notes.append(f"DuckDB reads {data}, so it need not fit in memory.")
         if source.sample_rows or table.n_rows <= MOST_FETCHED_ROWS:
             sample = table.sample(source.sample_rows or table.n_rows, seed)
-            return _noted(learn(sample.data, options), [*notes, str(sample)])
+            return _noted(learn(sample.data, options=options), [*notes, str(sample)])
         if may_count and target:
             from rulebook.databases.learning.fit import fit_in_engine
             from rulebook.databases.learning.schema import NotCountableError
@@ -70,9 +66,8 @@ def learn_from(
                 counted = fit_in_engine(table, target, options, reading)
                 return _noted((counted.model, counted), notes)
             except NotCountableError as why:
-                notes += [f"The splits come from a sample, since {why}."] * (
-                    options.algorithm == "cart"
-                )
+                if options.algorithm == "cart":
+                    notes.append(f"The splits come from a sample, since {why}.")
                 tell(notes)
         return _noted(_from_a_sample(table, target, options, learn), notes)
 
@@ -146,7 +141,7 @@ def _from_a_sample(
             rows.append_column(name, pa.array(weights)),
             replace(options, sample_weight=name),
         )
-    model, training = learn(rows, options)
+    model, training = learn(rows, options=options)
     record = {
         n: v
         for n, v in (model.fitted.options if model.fitted else ())
@@ -154,7 +149,8 @@ def _from_a_sample(
     }
     model = with_fit_record(model, record, None)
     if model.rule_list and not (options.time or model.target.is_action):
-        model = with_fit_record(refit_in_engine(table, model).model, record, None)
+        if record.get("algorithm") != "mine":  # whose rules state no figures
+            model = with_fit_record(refit_in_engine(table, model).model, record, None)
         training.measured = rules_in_engine(table, model)
         notes.append("Each rule's figures were then measured on all the rows.")
     training.model = model
@@ -184,14 +180,13 @@ def refit_from(
         return refit_in_engine(table, model, sample_weight)
 
 
-def fetched(table: Any, db: str) -> Any:
-    """For a job that needs the rows: all of them or, of a large table, a uniform sample."""
+def fetched(table: Any, db: str) -> tuple[pa.Table, list[str]]:
+    """For a job that needs the rows: all or, of a large table, a uniform sample; and notes."""
     with _opened(table, SourceOptions(db=db), ReadOptions()) as opened:
         assert opened is not None
         sample = opened.sample(MOST_FETCHED_ROWS)
-    return sample.data, [f"{sample} The figures are those of the sample."] * (
-        len(sample.data) < sample.table_rows
-    )
+    is_whole = len(sample.data) == sample.table_rows
+    return sample.data, [] if is_whole else [f"{sample} The figures are those of the sample."]
 
 
 @contextmanager
@@ -201,13 +196,8 @@ def _opened(data: Any, source: SourceOptions, reading: ReadOptions) -> Iterator[
         raise RulebookError(
             f"Give either the data, or {option_name('db')} with {option_name('table')}."
         )
-    files = None if source.db else _files_for_duckdb(data, reading, source.where is not None)
+    files = None if source.db or is_spark(data) else _files_for_duckdb(data, source, reading)
     if not (source.db or files or is_spark(data)):
-        if source.where or source.sample_rows:
-            raise RulebookError(
-                f"{option_name('where' if source.where else 'sample_rows')} needs "
-                f"{option_name('db')}."
-            )
         yield None
         return
     from rulebook.databases.engines.connect import connect
@@ -229,40 +219,17 @@ def is_spark(data: Any) -> bool:
     return type(data).__module__.startswith("pyspark.sql.")
 
 
-def _files_for_duckdb(data: Any, reading: ReadOptions, is_filtered: bool) -> str | None:
+def _files_for_duckdb(data: Any, source: SourceOptions, reading: ReadOptions) -> str | None:
     """The SQL that reads a folder, or a file that is too large for memory or is to be filtered."""
-    if not isinstance(data, str | os.PathLike) or not os.path.exists(data):
-        return None
-    path = Path(data).resolve()
-    files = (
-        sorted(f for f in path.rglob("*") if f.suffix in _MEMORY_PER_BYTE and f.is_file())
-        if path.is_dir()
-        else [path]
-    )
-    if (
-        len(suffixes := {file.suffix for file in files}) != 1
-        or (suffix := suffixes.pop()) not in _MEMORY_PER_BYTE
-    ):
-        return None
-    is_large = sum(file.stat().st_size for file in files) * _MEMORY_PER_BYTE[suffix] > _memory()
-    if (
-        not (is_large or is_filtered or path.is_dir())
-        or replace(reading, na_values=()) != ReadOptions()
-    ):
-        return None
-    from rulebook.exporters.sql.dialects import DUCKDB
-    from rulebook.exporters.sql.literals import literal
+    from rulebook.databases.large_files import fit_in_memory, readable_files, reading_sql
 
-    listed = ", ".join(literal(glob.escape(str(file)), DUCKDB) for file in files)
-    if suffix == ".parquet":
-        return f"read_parquet([{listed}], union_by_name = true)"
-    return f"read_csv([{listed}], header = true, nullstr = ['', 'NA'], union_by_name = true)"
-
-
-def _memory() -> float:
-    """Where the system does not say, that of a small laptop."""
-    return (
-        float(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-        if hasattr(os, "sysconf")
-        else 8e9
-    )
+    files, is_plain = readable_files(data), replace(reading, na_values=()) == ReadOptions()
+    if not (source.where or source.sample_rows):
+        is_needed = files and is_plain and (os.path.isdir(data) or not fit_in_memory(files))
+        return reading_sql(files) if is_needed else None
+    if not (files and is_plain):
+        raise RulebookError(
+            f"{option_name('where' if source.where else 'sample_rows')} needs {option_name('db')}, "
+            "or a Parquet or CSV file that is read with no options."
+        )
+    return reading_sql(files)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -62,6 +63,15 @@ class EngineTable:
     def column(self, name: str) -> TableColumn:
         return find_column(name, self.types, self.engine.dialect, f"Table {self.name}")
 
+    def check_weights(self, name: str, weight: str) -> None:
+        """`weight` is the SQL that reads the column from a table `t`."""
+        if self.engine.fetch(
+            f"SELECT 1 FROM {self.sql} AS t WHERE {weight} IS NULL OR {weight} < 0 LIMIT 1"
+        ):
+            raise RulebookError(
+                f"Column `{name}` is the weight, so it must be 0 or more on every row."
+            )
+
     def sample(self, rows: int, seed: int | None = 0) -> TableSample:
         """Up to `rows` rows, each as likely as any other. Only they leave the database.
 
@@ -99,11 +109,16 @@ class EngineTable:
         wanted = ", ".join(
             f"{c.exact(engine.dialect)} AS rb_{i}" for i, c in enumerate(self.columns)
         )
-        order = f"ORDER BY {engine.random_order(seed or 0)}" if of > rows else ""
-        arrays = engine.fetch_columns(
-            f"SELECT {wanted} FROM {self.sql} AS t WHERE {condition} {order} LIMIT {int(rows)}"
-        )
-        engine.end_random_order()
+        query = f"SELECT {wanted} FROM {self.sql} AS t WHERE {condition}"
+        if of <= rows:
+            arrays = engine.fetch_columns(f"{query} LIMIT {int(rows)}")
+        else:
+            # Few more rows than are needed get sorted; too few would take a fluke of 8 sigma.
+            share = (rows + 8 * math.sqrt(rows) + 64) / of
+            with engine.drawing(seed or 0) as number:
+                arrays = engine.fetch_columns(
+                    f"{query} AND {number} < {share:e} ORDER BY {number} LIMIT {int(rows)}"
+                )
         if not arrays or len(arrays[0]) != min(rows, of):
             raise self.changed()
         return pa.table(arrays, names=list(self.types))

@@ -13,7 +13,6 @@ from rulebook.arrays import Floats
 from rulebook.databases.columns import (
     Family,
     TableColumn,
-    find_column,
     match_columns,
     refuse_wrong_types,
 )
@@ -52,7 +51,7 @@ class EngineRows:
         self, table: EngineTable, model: Model, judging: JudgingOptions, optional: bool
     ) -> None:
         self._engine, self._model, self._where = table.engine, model, f"Table {table.name}"
-        self._source, self.types = table.sql, table.types
+        self._table, self._source, self.types = table, table.sql, table.types
         self._asked = self.basis = basis_of(
             with_event(model, judging.event), judging, list(self.types)
         )
@@ -69,27 +68,21 @@ class EngineRows:
         return f"(\n{replace(query, names=names).select(self._source)}) AS s", outputs
 
     def column(self, name: str) -> TableColumn:
-        return find_column(name, self.types, self._engine.dialect, self._where)
+        return self._table.column(name)
 
-    def number(self, name: str) -> str:
+    def number(self, name: str, table: str = "s") -> str:
         if not (column := self.column(name)).holds_numbers:
             raise RulebookError(f"Column `{column.name}` is {column.type}, not a number.")
         return self._engine.dialect.reader(Storage.NUMBER).format(
-            f"s.{self._engine.quoted(column.name)}"
+            f"{table}.{self._engine.quoted(column.name)}"
         )
 
     @cached_property
     def weight(self) -> str:
         if not (name := self.basis.weights):
             return "1"
-        weight = self.number(name)
-        if self._engine.fetch(
-            f"SELECT 1 FROM {self._source} AS s WHERE {weight} IS NULL OR {weight} < 0 LIMIT 1"
-        ):
-            raise RulebookError(
-                f"Column `{name}` is the weight, so it must be 0 or more on every row."
-            )
-        return weight
+        self._table.check_weights(name, self.number(name, "t"))
+        return self.number(name)
 
     def tally(self, model: Model) -> Tally:
         scored, outputs = self.scored(model)

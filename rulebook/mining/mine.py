@@ -80,6 +80,8 @@ class Mined(Training):
             [*self.notes, f"{size}; they flag {percent(self.alerts)} of all rows.", *self.remarks]
         )
         held = f"On the fifth of the rows that was held out:\n{self.held_out}"
+        if self.measured is not None:
+            held += f"\n\nOn all the rows, each rule after those above it:\n{self.measured}"
         return f"{head}\n\n{held}" if self.model.n_rules else head
 
 

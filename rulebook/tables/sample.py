@@ -68,10 +68,13 @@ def read_sample(table: Table, target: Target, sample_weight: Any = None) -> Samp
     return Sample(all_rows(table.n_rows), y, read_weights(table, sample_weight), exposure)
 
 
+def are_counts(weight: Floats) -> bool:
+    return bool(weight.min() == 1 and (weight.max() == 1 or (weight == np.floor(weight)).all()))
+
+
 def row_weight(weight: Floats) -> float:
     """What one row weighs: 1 if the weights are counts of rows, and otherwise their mean."""
-    is_counts = weight.min() == 1 and (weight.max() == 1 or (weight == np.floor(weight)).all())
-    return 1.0 if is_counts else float(weight.mean())
+    return 1.0 if are_counts(weight) else float(weight.mean())
 
 
 def unusable_rows(sample: Sample, target: Target) -> dict[str, Mask]:

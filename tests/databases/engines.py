@@ -263,7 +263,7 @@ class ClickHouse(Engine):
 
     dialect = CLICKHOUSE
     title = "ClickHouse"
-    column_types = random_order = None
+    column_types = _random_number = None
 
     def __init__(self, folder):
         need_module("chdb")

@@ -1,6 +1,7 @@
 """A tree that is counted inside an engine is the one that is grown in memory."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -8,10 +9,13 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import rulebook
 from rulebook import RulebookError, warehouse
-from rulebook.databases.learning import counting, growing
+from rulebook.databases.engines.connect import connect
+from rulebook.databases.learning import bins, counting, growing
 from rulebook.databases.learning.fit import fit_in_engine
 from rulebook.databases.sampling import EngineTable
 from rulebook.exporters.storage import Storage
@@ -54,7 +58,7 @@ def test_the_credit_tree_in_two_queries_a_level(engine):
     learned = assert_as_in_memory(
         engine, datasets.load("credit_data").head(1500), "Status", max_depth=3
     )
-    assert "in 8 passes" in learned.notes[0] or "in 7 passes" in learned.notes[0]
+    assert int(re.search(r"in (\d+) passes", learned.notes[0])[1]) <= 2 * 3 + 3
 
 
 @pytest.mark.parametrize("engine", on("duckdb"), indirect=True)
@@ -78,6 +82,7 @@ def test_the_credit_tree_in_two_queries_a_level(engine):
                 "class_weight": "balanced",
             },
         ),
+        ("credit_data", {"max_depth": 5, "min_events_leaf": 40}),
         *((name, {"max_depth": 5}) for name in datasets.SCORED),
     ],
 )
@@ -103,14 +108,14 @@ def random_table(seed, n=300):
     y = [
         signal > 1.5,
         pd.cut(signal, 3, labels=["low", "mid", "high"]).astype(str),
-        signal.round(2),
+        signal.round(2) * np.pi,  # no mean lies on a tie of rounding
     ][seed % 3]
     return frame.assign(y=y, w=random.integers(1, 4, n) / 2)
 
 
 @pytest.mark.parametrize("engine", ENGINES, indirect=True)
 def test_ties_blanks_and_weights(engine):
-    for seed in range({"duckdb": 12, "spark": 1}.get(engine.dialect.name, 3)):
+    for seed in range({"spark": 1}.get(engine.dialect.name, 3)):
         weights = {"sample_weight": "w"} if seed % 2 == 0 else {"exclude": ["w"]}
         depth = 2 if engine.dialect.name == "spark" else 5
         assert_as_in_memory(
@@ -124,9 +129,38 @@ def test_ties_blanks_and_weights(engine):
 
 
 @pytest.mark.parametrize("engine", on("duckdb"), indirect=True)
-def test_with_little_room_for_values(engine, monkeypatch):
-    monkeypatch.setattr(growing, "MOST_GROUPS", 60)
-    assert_as_in_memory(engine, random_table(3), "y", max_depth=3)
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    seed=st.integers(0, 10**6),
+    n=st.integers(60, 400),
+    least=st.integers(1, 9),
+    weighted=st.booleans(),
+)
+def test_any_table(engine, seed, n, least, weighted):
+    weights = {"sample_weight": "w"} if weighted else {"exclude": ["w"]}
+    assert_as_in_memory(
+        engine, random_table(seed, n), "y", max_depth=4, min_samples_leaf=least, **weights
+    )
+
+
+@pytest.mark.parametrize("engine", ENGINES, indirect=True)
+def test_bins_with_too_many_values_are_first_cut_in_parts(engine, monkeypatch):
+    monkeypatch.setattr(growing, "MOST_GROUPS", 200)
+    monkeypatch.setattr(bins, "_BINS", 18)
+    inside, parts_asked = counting.Counter.inside, []
+
+    def noting(counter, tree, entries, parts, by_value):
+        parts_asked.append(parts)
+        return inside(counter, tree, entries, parts, by_value)
+
+    monkeypatch.setattr(counting.Counter, "inside", noting)
+    assert_as_in_memory(
+        engine,
+        random_table(3, 1500)[["smooth", "at", "y"]],
+        "y",
+        max_depth=1 if engine.dialect.name == "spark" else 3,
+    )
+    assert any(parts_asked)
 
 
 @pytest.fixture
@@ -186,12 +220,17 @@ def test_other_learners_keep_the_rare_class_and_are_measured_on_all_rows(payment
     )
     card = rulebook.scorecard("payments", "fraud", db=url, size=4)
     assert card.predict_proba(frame)[True].mean() == pytest.approx(frame["fraud"].mean(), rel=0.25)
+    alerts = rulebook.mine("payments", "fraud", db=url, budget=0.02)
+    assert 0.005 < alerts.predict(frame).mean() < 0.025 and "On all the rows" in str(
+        alerts.training
+    )
     book.save(path := tmp_path / "a.rules")
     for command in (
         ["refit", path, "--table"],
         ["diff", path, path, "--data"],
         ["report", path, "--train"],
         ["fit", "--like", path, "--table"],
+        ["mine", "--target", "fraud", "--budget", "2%", "--table"],
     ):
         assert (result := run(*command, "payments", "--db", url)).exit_code == 0, result.output
 
@@ -246,18 +285,21 @@ rulebook.warehouse.MOST_FETCHED_ROWS = 100
 settings = {"spark.master": sys.argv[1], "spark.driver.host": "127.0.0.1"}
 settings["spark.ui.enabled"] = "false"
 spark = SparkSession.builder.config(map=settings).getOrCreate()
-frame = spark.range(0, 500, 1, 4).selectExpr("id * 37 % 101 AS x", "id * 37 % 101 > 60 AS y")
-print(rulebook.fit(frame, "y", prune="none", max_depth=1).rules[0].condition)
+frame = spark.read.parquet("rows.parquet").repartition(4)
+print(rulebook.fit(frame, "y", prune="none", max_depth=2).fingerprint)
 """
 
 
 def test_a_standalone_cluster(tmp_path):
+    frame = random_table(0, 500).drop(columns=["at", "w"])
+    frame.to_parquet(tmp_path / "rows.parquet")
+    in_memory = rulebook.fit(frame, "y", prune="none", max_depth=2)
     with spark_cluster(tmp_path) as url:
         ran = subprocess.run(
             [sys.executable, "-c", ON_A_CLUSTER, url], capture_output=True, text=True, cwd=tmp_path,
             env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"}, timeout=300,
         )  # fmt: skip
-    assert ran.stdout.strip() == "x <= 60", ran.stderr[-2000:]
+    assert ran.stdout.strip() == in_memory.fingerprint, ran.stderr[-2000:]
 
 
 @pytest.mark.parametrize("engine", on("postgres"), indirect=True)
@@ -292,3 +334,43 @@ def test_an_event_that_the_sample_lacks(engine, monkeypatch):
     learned = fit_in_engine(EngineTable(engine, "t"), "y", FitOptions(event=1), ReadOptions())
     assert [one.name for one in learned.model.used_inputs] == ["x"]
     assert max(rule.event_rate or 0 for rule in learned.rules()) > 0.8
+
+
+ENDLESS = {
+    "sqlite": "(WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r) SELECT MAX(i) FROM r) > 0",
+    "duckdb": "(SELECT MAX(hash(i)) FROM range(100000000000000) AS r(i)) > 0",
+    "postgres": "pg_sleep(600) IS NULL",
+    "mysql": "SLEEP(600) = 0",
+}
+RUNNING = {
+    "postgres": "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+    "mysql": "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'",
+}
+INTERRUPTED = """
+import os, signal, sys, threading, rulebook
+from rulebook.databases.sampling import EngineTable
+
+count = EngineTable.n_rows.func
+
+def interrupted(table):
+    threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    return count(table)
+
+EngineTable.n_rows = property(interrupted)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    rulebook.fit("loans", "y", db=sys.argv[1], where=sys.argv[2])
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+@pytest.mark.parametrize("database", on(*ENDLESS), indirect=True)
+def test_ctrl_c_cancels_the_query(database):
+    database.execute("CREATE TABLE loans AS SELECT 1 AS x, 0 AS y")
+    command = [sys.executable, "-c", INTERRUPTED, database.url, ENDLESS[database.name]]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert ran.stdout.strip() == "stopped", ran.stderr[-2000:]
+    if database.name in RUNNING:
+        with connect(database.url) as engine:
+            assert not engine.fetch(RUNNING[database.name])

@@ -71,7 +71,7 @@ def command(
         options,
         source,
         reading,
-        lambda rows, chosen: distill_model(rows, target, chosen, imitated, kept, reading),
+        lambda rows, options: distill_model(rows, target, options, imitated, kept, reading),
     )
     sizes = distilled.tradeoff if tradeoff or plot else None
     emit_learned(model, output)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,11 +21,14 @@ from rulebook.cli.common import (
 from rulebook.cli.options import with_options
 from rulebook.mining.options import MineOptions
 from rulebook.tables.options import ReadOptions
+from rulebook.warehouse import SourceOptions, learn_from
 
 
-@with_options(options=MineOptions, reading=ReadOptions)
+@with_options(options=MineOptions, source=SourceOptions, reading=ReadOptions)
 def command(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")],
+    data: Annotated[
+        Path | None, typer.Argument(metavar="DATA", help="A CSV, Parquet or Excel table.")
+    ] = None,
     *,
     target: TargetName,
     output: OutputPath = None,
@@ -36,6 +40,7 @@ def command(
     plot: Annotated[Path | None, typer.Option(help="Draw that curve: .png, .svg or .pdf.")] = None,
     as_json: JsonFlag = False,
     options: MineOptions,
+    source: SourceOptions,
     reading: ReadOptions,
 ) -> None:
     """Mine alert rules that each stand alone, within a review budget.
@@ -53,7 +58,8 @@ def command(
 
         picture_format(plot)  # refuses an unknown suffix before the work is done
     live = None if existing is None else load_model(existing)
-    model, mined = mine_model(data, target, options, reading, live)
+    learn = partial(mine_model, target=target, reading=reading, existing=live)
+    model, mined = learn_from(data, target, options, source, reading, learn)
     emit_learned(model, output)
     if plot is not None:
         save_picture(mined.curve.draw, plot)

@@ -58,7 +58,7 @@ def command(
         options,
         source,
         reading,
-        lambda rows, chosen: fit_model(rows, target, chosen, reading, kept),
+        lambda rows, options: fit_model(rows, target, options, reading, kept),
     )
     emit_learned(model, output)
     if as_json:

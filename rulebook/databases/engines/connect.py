@@ -44,10 +44,7 @@ def _explained(address: Address, trouble: str, advice: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if str(error).lower() in (
-            "interrupted",
-            "query interrupted",
-        ):  # the embedded engines' Ctrl-C
+        if str(error) == "interrupted":  # SQLite's word for Ctrl-C
             raise KeyboardInterrupt from None
         if type(error).__module__.partition(".")[0] not in _DRIVERS:
             raise

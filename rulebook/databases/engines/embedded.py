@@ -6,6 +6,7 @@ import random
 import re
 import sqlite3
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pyarrow as pa
@@ -48,7 +49,7 @@ class Sqlite(Engine):
             for name, kinds in zip(names, found, strict=True)
         }
 
-    def random_order(self, seed: int) -> str:
+    def _random_number(self, seed: int) -> str:
         self.connection.create_function("rb_random", 0, random.Random(seed).random)
         return "rb_random()"  # SQLite's own takes no seed
 
@@ -61,7 +62,6 @@ class Sqlite(Engine):
 class DuckDb(ArrowEngine):
     dialect = DUCKDB
     all_threads, explode = "RESET threads", "unnest([{}])"
-    explode_pairs = "unnest([{keys}]) AS k, unnest([{values}]) AS x"
 
     def __init__(self, address: Address) -> None:
         path, settings = address.file(), {"autoinstall_known_extensions": False}
@@ -74,13 +74,23 @@ class DuckDb(ArrowEngine):
         return f"DuckDB {self.fetch('SELECT version()')[0][0].removeprefix('v')}"
 
     def _fetch_table(self, query: str) -> pa.Table:
-        result = self.connection.sql(query)
-        return pa.table({} if result is None else result)
+        """On another thread, since DuckDB does not hear Ctrl-C while it fills an Arrow table."""
+
+        def run() -> pa.Table:
+            result = self.connection.sql(query)
+            return pa.table({} if result is None else result)
+
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                return pool.submit(run).result()
+            except KeyboardInterrupt:
+                self.connection.interrupt()
+                raise
 
     def column_types(self, table: str) -> dict[str, str]:
         return {name: kind for name, kind, *_ in self.fetch(f"DESCRIBE SELECT * FROM {table}")}
 
-    def random_order(self, seed: int) -> str:
+    def _random_number(self, seed: int) -> str:
         self.fetch("SET threads = 1")  # threads would draw in no fixed order
         self.fetch(f"SELECT setseed({random.Random(seed).random()})")
         return "random()"

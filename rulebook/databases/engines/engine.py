@@ -24,7 +24,6 @@ class Engine(ABC):
     dialect: Dialect
     all_threads = ""
     explode = ""  # a column that has a row for each of some values, if the engine has one
-    explode_pairs = ""  # the same for two columns, k and x
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
@@ -39,11 +38,13 @@ class Engine(ABC):
         """The engine's word for the type of each column of a quoted table."""
 
     @abstractmethod
-    def random_order(self, seed: int) -> str:
-        """A sort key that shuffles the next query's rows, the same way for the same seed."""
+    def _random_number(self, seed: int) -> str:
+        """SQL for a number from 0 to 1. The next query draws the same ones for the same seed."""
 
-    def end_random_order(self) -> None:
-        """Gives back the threads that a repeatable order had to do without."""
+    @contextmanager
+    def drawing(self, seed: int) -> Iterator[str]:
+        """A `_random_number`. Then the threads return that repeatable draws had to do without."""
+        yield self._random_number(seed)
         if self.all_threads:
             self.fetch(self.all_threads)
 

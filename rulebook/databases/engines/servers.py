@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import random
 from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 from rulebook.databases.engines.engine import SCRATCH, Engine, driver
@@ -15,7 +17,7 @@ from rulebook.exporters.sql.dialects import MYSQL, POSTGRES
 from rulebook.exporters.sql.names import with_line_breaks
 
 _CONNECT_SECONDS = 10
-_MYSQL_OPTIONS = ("unix_socket", "user", "password", "ssl_ca", "ssl_cert", "ssl_key", "charset")
+_MYSQL_OPTIONS = ("unix_socket", "user", "password", "ssl_ca", "ssl_cert", "ssl_key")
 
 
 def _arguments(address: Address, database_key: str) -> dict[str, Any]:
@@ -30,7 +32,6 @@ def _arguments(address: Address, database_key: str) -> dict[str, Any]:
 class Postgres(Engine):
     dialect = POSTGRES
     all_threads, explode = "RESET max_parallel_workers_per_gather", "unnest(ARRAY[{}])"
-    explode_pairs = "unnest(ARRAY[{keys}]) AS k, unnest(ARRAY[{values}]) AS x"
 
     def __init__(self, address: Address) -> None:
         arguments = _arguments(address, "dbname") | {"client_encoding": "utf8"}
@@ -52,7 +53,7 @@ class Postgres(Engine):
         words = {record[0]: record[1] for record in named}
         return {name: words[code] for name, code in codes.items()}
 
-    def random_order(self, seed: int) -> str:
+    def _random_number(self, seed: int) -> str:
         self.fetch("SET max_parallel_workers_per_gather = 0; SET synchronize_seqscans = off")
         self.fetch(f"SELECT setseed({random.Random(seed).random()})")
         return "random()"
@@ -75,8 +76,17 @@ class MySql(Engine):
         arguments = {"password": os.environ.get("MYSQL_PWD", "")} | _arguments(address, "database")
         if "ssl_ca" in arguments:
             arguments |= {"ssl_verify_cert": True, "ssl_verify_identity": True}
-        super().__init__(driver("pymysql", "db").connect(**arguments | {"charset": "utf8mb4"}))
+        self._connect = partial(driver("pymysql", "db").connect, **arguments, charset="utf8mb4")
+        super().__init__(self._connect())
         self.fetch("SET time_zone = '+00:00'")
+
+    def fetch(self, query: str) -> list[Fetched]:
+        try:
+            return super().fetch(query)
+        except KeyboardInterrupt:  # the server would go on with the query
+            with closing(self._connect()) as second:
+                second.cursor().execute(f"KILL QUERY {self.connection.thread_id()}")
+            raise
 
     @property
     def title(self) -> str:
@@ -86,7 +96,7 @@ class MySql(Engine):
     def column_types(self, table: str) -> dict[str, str]:
         return {name: kind for name, kind, *_ in self.fetch(f"SHOW COLUMNS FROM {table}")}
 
-    def random_order(self, seed: int) -> str:
+    def _random_number(self, seed: int) -> str:
         return f"RAND({random.Random(seed).getrandbits(30)})"
 
     def _insert(self, schema: Schema, records: Sequence[Fetched]) -> None:

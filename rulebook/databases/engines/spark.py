@@ -24,6 +24,13 @@ _LOCAL = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
 }
+# None of these changes a result.
+_WHILE_QUERYING = {
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # Java leaves a longer method uncompiled
+    "spark.sql.codegen.aggregate.map.vectorized.enable": "true",
+    "spark.sql.codegen.aggregate.fastHashMap.capacityBit": "19",
+    "spark.sql.files.maxPartitionBytes": "1g",  # each task hands on all the groups that it met
+}
 
 
 def score_spark(
@@ -45,8 +52,6 @@ class Spark(ArrowEngine):
     """`spark://local` is the running session or a new local one; `sc://` is Spark Connect."""
 
     dialect = SPARK
-    explode = "explode(array({}))"
-    explode_pairs = "stack({n}, {pairs}) AS (k, x)"
 
     def __init__(self, address: Address, session: Any = None) -> None:
         self._is_borrowed = True
@@ -72,19 +77,20 @@ class Spark(ArrowEngine):
         return f"Spark {self.connection.version}"
 
     def _fetch_table(self, query: str) -> pa.Table:
-        """Java leaves a longer method uncompiled, which makes a wide query many times slower."""
-        settings, name = self.connection.conf, "spark.sql.codegen.hugeMethodLimit"
-        before = settings.get(name)
-        settings.set(name, "8000")
+        settings = self.connection.conf
+        before = {name: settings.get(name) for name in _WHILE_QUERYING}
         try:
+            for name, value in _WHILE_QUERYING.items():
+                settings.set(name, value)
             return self.connection.sql(query).toArrow()
         finally:
-            settings.set(name, before)
+            for name, value in before.items():
+                settings.set(name, value)
 
     def column_types(self, table: str) -> dict[str, str]:
         return dict(self.connection.sql(with_line_breaks(f"SELECT * FROM {table}")).dtypes)
 
-    def random_order(self, seed: int) -> str:
+    def _random_number(self, seed: int) -> str:
         return f"rand({seed % 2**31})"
 
     @contextmanager

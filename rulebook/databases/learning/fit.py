@@ -10,18 +10,16 @@ import numpy as np
 
 from rulebook.arrays import Floats, Integers
 from rulebook.databases.learning.counting import Counter, Counts
-from rulebook.databases.learning.growing import Grower
+from rulebook.databases.learning.growing import Grower, root_only, router_of
 from rulebook.databases.learning.schema import NotCountableError, Schema
 from rulebook.databases.sampling import EngineTable
 from rulebook.databases.totals import refit_in_engine, rules_in_engine
 from rulebook.display import counted, percent
 from rulebook.errors import RulebookError
-from rulebook.ir.model import Model
-from rulebook.ir.rules import Else, Outcome, RuleList
 from rulebook.language.identity import with_fit_record
 from rulebook.options import given, given_options, option_name, tell
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.sample import Sample, all_rows
+from rulebook.tables.sample import Sample, all_rows, are_counts
 from rulebook.training.class_weights import class_task, event_class
 from rulebook.training.dataset import Dataset
 from rulebook.training.record import fit_record
@@ -38,7 +36,7 @@ from rulebook.trees.to_rules import learned_flat_tree
 from rulebook.trees.tree import Tree
 
 # These need the rows themselves.
-_OF_ROWS = ("derive", "first_split", "folds", "max_features", "exposure", "time", "min_events_leaf")
+_OF_ROWS = ("derive", "first_split", "folds", "max_features", "exposure", "time")
 _PRUNINGS = ("paired", "1se", "min", "none")
 
 
@@ -88,10 +86,14 @@ def fit_in_engine(
         raise NotCountableError(
             "only CART for classes and numbers, with its usual pruning, is counted there"
         )
-    schema, weights = Schema(table, target, options, reading), _weight_column(options)
+    least_events, weights = options.min_events_leaf, _weight_column(options)
+    if least_events and weights:
+        raise NotCountableError(f"{option_name('min_events_leaf')} counts rows, not weights")
+    # The sample may hold only one event.
+    schema = Schema(table, target, replace(options, min_events_leaf=least_events and 1), reading)
     held_out = None if pruning_of(options) == "none" else schema.is_held_out()
     counter, dataset = Counter(table, schema, weights, held_out), schema.dataset
-    counts = counter.leaves(Model(dataset.target, (), RuleList((), Else(Outcome(0)))))
+    counts = counter.leaves(root_only(dataset))
     if not len(counts.key):
         raise RulebookError(f"No row of {table.name} has a target, and a weight above 0.")
     whole, grown_on = (
@@ -104,11 +106,13 @@ def fit_in_engine(
     defaults = defaults_for(options, n_rows, by_class if counter.n_classes else None)
     chosen, row_weight = (
         replace(options, **defaults),
-        1.0 if _are_counts(dataset.sample.weight) else float(counts.weight.sum() / n_rows),
+        1.0 if are_counts(dataset.sample.weight) else float(counts.weight.sum() / n_rows),
     )
     dataset = _for_all_rows(dataset, whole.sample, chosen, row_weight)
     growth = growth_for(dataset, chosen, n_rows)
     scale = dataset.task.growth_scale if isinstance(dataset.task, Classes) else np.ones(1)
+    if least_events and dataset.event is not None:
+        growth = replace(growth, min_events=(least_events - 1e-6) * scale[dataset.event])
     weight = dataset.task.growth_weight(grown_on.sample)
     params = growth.params(int(grown_on.rows[weight > 0].sum()), float(weight.sum()))
     if not has_bin_bounds(params):
@@ -117,11 +121,12 @@ def fit_in_engine(
         )
     grower = Grower(table, dataset, counter, params, scale)
     tree, nodes = grower.grow()
-    counts = counter.leaves(grower.router(tree))
+    amount, counts = _amount(counts), counter.leaves(router_of(tree, dataset))
     is_grown_on = (counts.key % 2 == 0) & (scale[counts.label] > 0)
     reached = np.bincount(counts.key[is_grown_on] // 2, counts.rows[is_grown_on], tree.n_nodes)
     if (
         counts.rows.sum() != n_rows
+        or not math.isclose(_amount(counts), amount)
         or (reached != np.array([node.rows for node in nodes]) * tree.is_leaf).any()
     ):
         raise table.changed()
@@ -160,16 +165,17 @@ def fit_in_engine(
     )
 
 
+def _amount(counts: Counts) -> float:
+    """A sum that a change in the weights or the target would move."""
+    return float(counts.squares.sum() or counts.weight @ (counts.label + 1))
+
+
 def _weight_column(options: FitOptions) -> str | None:
     if options.sample_weight is None or isinstance(options.sample_weight, str):
         return options.sample_weight
     raise RulebookError(
         f"For a table in a database, {option_name('sample_weight')} names a column."
     )
-
-
-def _are_counts(weight: Floats) -> bool:
-    return bool(weight.min() == 1 and (weight % 1 == 0).all())
 
 
 def _for_all_rows(
@@ -199,11 +205,13 @@ def _pruning(
         )
     summary = task.summarise(tree, grown.leaves, grown.sample)
     floor, n_rows = float(given(options.cp, 0.0) * summary.risk[0]), float(grown.rows.sum())
+    # A leaf must save half the logarithm of the rows, as in BIC, since a held-out fifth has few
+    # events. With no rows held out, it must save twice that.
+    charge = 0.5 if rule == "paired" else 0.0
     if rule != "none" and not len(held.rows):
-        # With no hash to hold rows out by, a leaf must save the logarithm of their number, as in
-        # BIC.
-        unit = summary.weight[0] if isinstance(task, Classes) else 2 * summary.risk[0]
-        floor = max(floor, float(math.log(n_rows) * unit / n_rows))
+        charge = 1.0
+    unit = summary.weight[0] if isinstance(task, Classes) else 2 * summary.risk[0]
+    floor = max(floor, float(charge * math.log(n_rows) * unit / n_rows))
     penalties = collapse_penalties(tree, summary.risk, floor)
     table = cp_table(tree, summary.risk, penalties, floor)
     if not len(held.rows) or len(table.penalties) == 1:
@@ -224,7 +232,8 @@ def _notes(
     n_rows, sample = int(whole.rows.sum()), whole.sample
     notes = [
         f"Learned `{dataset.target.name}` from all {counted(n_rows, 'row')} of {table.name}, in "
-        f"{counted(counter.n_queries, 'pass', 'passes')} inside {table.engine.title}."
+        f"{counted(counter.n_queries, 'pass', 'passes')} inside {table.engine.title}, which "
+        f"handed over {counted(counter.n_fetched, 'count')}."
     ]
     notes += ["A fifth of them, chosen by a hash, decided the pruning and no split."] * is_held
     if n_rows < table.n_rows:

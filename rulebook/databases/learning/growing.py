@@ -1,134 +1,54 @@
-"""Growing a tree a level at a time: one query for histograms, and one for the few bins that need a
-look.
-"""
+"""Growing a tree a level at a time: a query for histograms, and one for the bins in doubt."""
 
 from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulebook.arrays import Floats, Integers, Records
-from rulebook.databases.learning.counting import Counter, Counts
+from rulebook.databases.learning.counting import Counter, Counts, checksum_of
+from rulebook.databases.learning.keys import MOST_PARTS_A_BIN, PARTS
+from rulebook.databases.learning.node_search import NodeSearch, Problem
 from rulebook.databases.sampling import EngineTable
-from rulebook.ir.model import Model
-from rulebook.ir.schema import Target, TargetKind
+from rulebook.ir.flat import FlatTree
 from rulebook.progress import progress
 from rulebook.training.dataset import Dataset
-from rulebook.training.inputs.columns import LARGEST
-from rulebook.trees.split.counted import search_counted
-from rulebook.trees.split.criteria import log_table
-from rulebook.trees.split.selection import new_search
-from rulebook.trees.structs import (
-    AMOUNT,
-    CENTER,
-    COUNT,
-    CUT,
-    EXTRA,
-    HIGHEST,
-    LOWEST,
-    SPLIT,
-    WEIGHT,
-    GrowthParams,
-)
+from rulebook.trees.grow.histograms import PRECISION
+from rulebook.trees.structs import AMOUNT, COUNT, CUT, EXTRA, SPLIT, WEIGHT, GrowthParams
 from rulebook.trees.to_rules import flat_tree
 from rulebook.trees.tree import SplitTable, Tree
 
 MOST_GROUPS = 2_000_000  # that a query is meant to hand over
-_LOGARITHMS = 100_000
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_KEPT_BYTES = 2**26  # of parents' histograms
+
+
+class _Histogram(NamedTuple):
+    sums: Floats  # bins x sums
+    class_rows: Floats
+    scale: float  # of the sums as they were counted, which bounds what subtraction has lost
+
+    def less(self, other: _Histogram) -> _Histogram:
+        sums = self.sums - other.sums
+        sums[sums[:, COUNT] == 0] = 0
+        return _Histogram(sums, self.class_rows - other.class_rows, self.scale)
 
 
 @dataclass(eq=False)
 class Node:
     depth: int = 0
     bounds: tuple[float, float] = (-math.inf, math.inf)  # on its mean, from monotone splits
-    rows: float = math.nan  # known once its parent is searched
+    rows: float = math.nan
     is_searched: bool = False
     split: Records | None = None
     branch: Any = None  # of each label
     children: list[Node] = field(default_factory=list)
-    checksum: int | None = None  # of its counts, which is the sum of its children's
-
-
-class _Search:
-    """A node's histogram, in which some bins may be replaced by their values."""
-
-    def __init__(self, grower: Grower, node: Node, bins: Integers, sums: Floats) -> None:
-        self._grower, self.node, counter = grower, node, grower.counter
-        self.histogram = np.zeros((counter.n_bins, sums.shape[1]))
-        np.add.at(self.histogram, bins, sums)
-        self._is_settled = grower.is_coded.copy()  # no better cut lies inside
-        self._values: dict[int, tuple[Floats, Floats]] = {}
-        self.wanted = np.zeros(0, np.int64)  # bins whose values are needed, the most urgent first
-
-    def add_values(self, code: int, values: Floats, sums: Floats) -> None:
-        distinct, place = np.unique(values.clip(-LARGEST, LARGEST), return_inverse=True)
-        summed = np.zeros((len(distinct), sums.shape[1]))
-        np.add.at(summed, place, sums)
-        self._values[code], self._is_settled[code] = (distinct + 0.0, summed), True
-
-    def run(self) -> None:
-        grower, node, first = self._grower, self.node, np.array(self._grower.counter.first)
-        sizes = np.ones(len(self.histogram), np.int64)
-        sizes[list(self._values)] = [len(values) for values, _ in self._values.values()]
-        starts, bin_of = np.append(0, sizes.cumsum()), np.repeat(np.arange(len(sizes)), sizes)
-        histogram, value = self.histogram[bin_of], grower.code_of_bin[bin_of]
-        for code, (values, sums) in self._values.items():
-            value[starts[code] : starts[code + 1]], histogram[starts[code] : starts[code + 1]] = (
-                values,
-                sums,
-            )
-        search, params = grower.new_search(int(np.diff(starts[first]).max())), grower.params
-        search.total[:] = search.scored[:] = self.histogram[: first[1]].sum(axis=0)
-        search.bounds[[LOWEST, HIGHEST, CENTER]] = *node.bounds, grower.counter.center
-        bound, node.branch = np.zeros(len(bin_of)), np.zeros(len(search.groups), np.int8)
-        places = np.arange(len(bin_of), dtype=float)  # so that a cut names the entries beside it
-        best = search_counted(
-            histogram,
-            starts[first],
-            places,
-            self._is_settled[bin_of],
-            bound,
-            search,
-            params,
-            node.branch,
-        )
-        node.split = split = search.found[best : best + 1].copy() if best >= 0 else None
-        floor = (
-            0.0
-            if split is None
-            else float(split["gain"][0]) * (1 - 1e-9) - params.tolerance * search.total[WEIGHT]
-        )
-        unsettled = np.flatnonzero((bound > 0) & (bound >= floor))
-        beside = np.zeros(0, np.int64)
-        if split is not None:
-            own = histogram[starts[first[best]] : starts[first[best + 1]], COUNT]
-            left = (
-                own[:-1] @ (node.branch[: len(own) - 1] == 0)
-                if split["form"][0] != CUT
-                else own[:-1].sum()
-            )
-            if split["form"][0] == CUT and split["below"][0] < math.inf:
-                ends = np.array([split["below"][0], split["above"][0]], np.int64)
-                left, beside = own[: ends[0] + 1 - starts[first[best]]].sum(), bin_of[ends]
-                split["below"], split["above"] = value[ends]
-            self.on_left = left + own[-1] * (split["default_branch"][0] == 0)
-        self._values = {
-            code: self._values[code] for code in beside.tolist() if code in self._values
-        }
-        lacking = [
-            code
-            for code in beside.tolist()
-            if code not in self._values and not grower.is_coded[code]
-        ]
-        ranked = bin_of[unsettled[np.argsort(-bound[unsettled], kind="stable")]].tolist()
-        self.wanted = np.array([*dict.fromkeys([*lacking, *ranked])], np.int64)
+    # A larger child is not counted: it has its parent's histogram, less its sibling's.
+    inherited: _Histogram | None = None
 
 
 class Grower:
@@ -142,30 +62,10 @@ class Grower:
         params: GrowthParams,
         class_scale: Floats,
     ) -> None:
-        self._table, self._dataset, self.counter, self.params, self._scale = (
-            table,
-            dataset,
-            counter,
-            params,
-            class_scale,
-        )
-        sizes = np.diff(counter.first)
-        self.is_coded = np.repeat([declared.is_coded for declared in dataset.inputs], sizes)
-        self.code_of_bin = (
-            np.arange(counter.n_bins) - np.repeat(counter.first[:-1], sizes)
-        ).astype(float)
-        self._logarithms = log_table(params._replace(n_rows=min(params.n_rows, _LOGARITHMS)))
-        self._directions, self.root = dataset.directions, Node(rows=params.n_rows)
-
-    def new_search(self, n_bins: int) -> Any:
-        return new_search(
-            self.params,
-            self._dataset.features.n_labels,
-            self._directions,
-            self._logarithms,
-            n_bins,
-            0,
-        )
+        self._table, self._dataset, self.counter = table, dataset, counter
+        self.params, self._scale, self._n_bins = params, class_scale, counter.keys.n_bins
+        self._problem = Problem(dataset, counter.keys, params, counter.center)
+        self.root, self._checksum = Node(rows=params.n_rows), 0
 
     def grow(self) -> tuple[Tree, list[Node]]:
         while True:
@@ -174,24 +74,21 @@ class Grower:
                 i for i, node in enumerate(nodes) if not node.is_searched and self._may_split(node)
             ]
             if not waiting:
-                return tree, nodes
-            router, per_node = (
-                self.router(tree),
-                self.counter.n_bins * max(self.counter.n_classes, 1),
+                break
+            counted = sorted({_sibling(i) if nodes[i].inherited else i for i in waiting})
+            groups = min(
+                self._n_bins * len(self._scale),
+                max(nodes[i].rows for i in counted) * len(self._dataset.inputs),
             )
-            largest = min(per_node, max(nodes[i].rows for i in waiting) * len(self._dataset.inputs))
-            with progress(f"Level {nodes[waiting[-1]].depth + 1}", len(waiting)) as advance:
-                size = max(int(MOST_GROUPS // largest), 1)
-                for batch in (waiting[i : i + size] for i in range(0, len(waiting), size)):
-                    self._search(router, {i: nodes[i] for i in batch})
+            size = max(min(int(MOST_GROUPS // groups), MOST_GROUPS // self._n_bins), 1)
+            with progress(f"Level {nodes[waiting[-1]].depth + 1}", len(counted)) as advance:
+                for batch in (counted[i : i + size] for i in range(0, len(counted), size)):
+                    self._search(router_of(tree, self._dataset), nodes, batch)
                     advance(len(batch))
-            for node in nodes:
-                if (
-                    node.children
-                    and None not in (sums := [child.checksum for child in node.children])
-                    and sum(filter(None, sums)) % 2**64 != node.checksum
-                ):
-                    raise self._table.changed()
+        # A change in a column that no split reads shows in no count of rows.
+        if tree.n_nodes > 1 and self.counter.checksum(root_only(self._dataset)) != self._checksum:
+            raise self._table.changed()
+        return tree, nodes
 
     def _may_split(self, node: Node) -> bool:
         params = self.params
@@ -228,11 +125,6 @@ class Grower:
         table = SplitTable(splits, np.zeros((len(nodes), 0), SPLIT), np.concatenate(branches))
         return Tree(np.array(parent), np.array(first_child), table), nodes
 
-    def router(self, tree: Tree) -> Model:
-        """The tree as rules that predict the number of a row's leaf."""
-        flat = flat_tree(tree, self._dataset, np.arange(tree.n_nodes, dtype=float))
-        return Model(Target("rb_leaf", TargetKind.NUMBER), self._dataset.inputs, flat.as_member())
-
     def _sums(self, counts: Counts) -> Floats:
         sums, n_classes = (
             np.zeros((len(counts.key), AMOUNT + self.params.amounts)),
@@ -248,65 +140,118 @@ class Grower:
             sums[:, EXTRA] = sums[np.arange(len(sums)), AMOUNT + counts.label] = weight
         return sums
 
-    def _search(self, router: Model, nodes: dict[int, Node]) -> None:
-        counts, n_bins = self.counter.histograms(router, list(nodes)), self.counter.n_bins
-        sums, searches = self._sums(counts), {}
-        mixed = (counts.key % n_bins * len(self._scale) + counts.label + 1).astype(
-            np.uint64
-        ) * _MIXER
-        marks = (mixed ^ mixed >> np.uint64(29)) * _MIXER * sums[:, COUNT].astype(np.uint64)
-        for number, node in nodes.items():
-            own = slice(*np.searchsorted(counts.key, [number * n_bins, (number + 1) * n_bins]))
-            if sums[own, COUNT].sum() != node.rows * len(self._dataset.inputs):
-                raise self._table.changed()
-            node.is_searched, node.checksum = True, int(marks[own].sum())
-            labels = counts.label[own][sums[own, COUNT] > 0]
-            if labels.min() < labels.max() or counts.lowest[own].min() < counts.highest[own].max():
-                searches[number] = _Search(self, node, counts.key[own] % n_bins, sums[own])
-                searches[number].run()
-        while keys := list(self._keys_to_look_at(searches)):
-            self._refine(router, np.array(sorted(keys)), searches)
-        for search in searches.values():
-            self._divide(search)
+    def _search(self, router: FlatTree, nodes: list[Node], counted: list[int]) -> None:
+        counts, histograms = self.counter.histograms(router, counted), dict[int, _Histogram]()
+        sums, searches = self._sums(counts), dict[int, NodeSearch]()
+        if counted == [0]:
+            self._checksum = checksum_of(counts)
+        for number in counted:
+            node, own = (
+                nodes[number],
+                slice(*counts.key.searchsorted(np.array([number, number + 1]) * self._n_bins)),
+            )
+            histograms[number] = histogram = self._histogram(
+                node, counts.key[own], counts.label[own], sums[own]
+            )
+            is_varied = counts.lowest[own].min() < counts.highest[own].max()
+            self._open(number, node, histogram, is_varied, searches)
+            if number and (larger := nodes[_sibling(number)]).inherited:
+                rest, larger.inherited = larger.inherited.less(histogram), None
+                if (rest.sums[:, COUNT] < 0).any():
+                    raise self._table.changed()
+                if self._is_precise(rest):  # else it is counted with the next level
+                    histograms[_sibling(number)] = rest
+                    self._open(_sibling(number), larger, rest, not self.counter.n_classes, searches)
+        self._settle(router, searches)
+        for number, search in searches.items():
+            self._divide(nodes[number], search, histograms[number])
 
-    def _keys_to_look_at(self, searches: dict[int, _Search]) -> Iterator[int]:
-        """As many as one query should hand over the values of."""
-        needy = {number: search for number, search in searches.items() if len(search.wanted)}
-        rows = {
-            number: search.histogram[search.wanted, COUNT].cumsum()
-            for number, search in needy.items()
-        }
-        share = MOST_GROUPS / sum(own[-1] for own in rows.values()) if rows else 0.0
-        for number, search in needy.items():
-            taken = max(int(np.searchsorted(rows[number], share * rows[number][-1], "right")), 2)
-            yield from (number * self.counter.n_bins + search.wanted[:taken]).tolist()
+    def _histogram(self, node: Node, keys: Integers, labels: Integers, sums: Floats) -> _Histogram:
+        bins = keys % self._n_bins
+        summed = np.array(
+            [np.bincount(bins, part, self._n_bins) for part in sums.T], float
+        ).T.copy()
+        if (np.add.reduceat(summed[:, COUNT], self.counter.keys.first[:-1]) != node.rows).any():
+            raise self._table.changed()
+        class_rows = np.bincount(labels, sums[:, COUNT], len(self._scale)).astype(float)
+        return _Histogram(summed, class_rows, float(summed[:, EXTRA].sum()))
 
-    def _refine(self, router: Model, keys: Integers, searches: dict[int, _Search]) -> None:
-        counts = self.counter.values(router, keys)
-        sums, ends = self._sums(counts), np.searchsorted(counts.key, [keys, keys + 1])
-        numbers, codes = np.divmod(keys, self.counter.n_bins)
-        for number, code, start, end in zip(
-            numbers.tolist(), codes.tolist(), *ends.tolist(), strict=True
-        ):
-            if sums[start:end, COUNT].sum() != searches[number].histogram[code, COUNT]:
-                raise self._table.changed()
-            searches[number].add_values(code, counts.value[start:end], sums[start:end])
-        for number in np.unique(numbers).tolist():
-            searches[number].run()
+    def _is_precise(self, histogram: _Histogram) -> bool:
+        if self.counter.n_classes and np.count_nonzero(histogram.class_rows) == 1:
+            return True
+        total = histogram.sums.sum(axis=0)
+        explained = (total[AMOUNT:] ** 2).sum() / total[WEIGHT] if total[WEIGHT] > 0 else math.inf
+        return bool(total[EXTRA] - explained > PRECISION * histogram.scale)
 
-    def _divide(self, search: _Search) -> None:
-        node, split = search.node, search.node.split
-        if split is None or split["gain"][0] < self.params.min_gain:
+    def _open(
+        self,
+        number: int,
+        node: Node,
+        histogram: _Histogram,
+        is_varied: bool,
+        searches: dict[int, NodeSearch],
+    ) -> None:
+        is_impure = is_varied or np.count_nonzero(histogram.class_rows) > 1
+        if is_impure and not node.is_searched and self._may_split(node):
+            searches[number] = NodeSearch(self._problem, histogram.sums, node.bounds)
+        node.is_searched = True
+
+    def _settle(self, router: FlatTree, searches: dict[int, NodeSearch]) -> None:
+        """Looks inside the bins in doubt. If they hold too many values, first at their parts."""
+        parts = 0
+        while needy := {n: search for n, search in sorted(searches.items()) if len(search.wanted)}:
+            values = {n: search.expected_values().cumsum() for n, search in needy.items()}
+            share = MOST_GROUPS / sum(own[-1] for own in values.values())
+            wanted = {n: search.wanted for n, search in needy.items()}
+            if by_value := share >= 1 or parts > 0:
+                for n, running in values.items():
+                    wanted[n] = wanted[n][
+                        : max(int(running.searchsorted(share * running[-1], "right")), 2)
+                    ]
+            else:
+                room = MOST_GROUPS // (sum(map(len, wanted.values())) * len(self._scale))
+                parts = min(max(room // 4, 2), MOST_PARTS_A_BIN)
+            span = self._n_bins * PARTS
+            entries = np.concatenate([n * span + np.sort(own) for n, own in wanted.items()])
+            counts = self.counter.inside(router, entries, parts, by_value)
+            sums = self._sums(counts)
+            for n, search in needy.items():
+                own = slice(*counts.key.searchsorted([n * span, (n + 1) * span]))
+                found = counts.value[own] if by_value else None
+                if not search.refine(
+                    np.sort(wanted[n]), counts.key[own] - n * span, found, sums[own]
+                ):
+                    raise self._table.changed()
+
+    def _divide(self, node: Node, search: NodeSearch, histogram: _Histogram) -> None:
+        if (split := search.split) is None or split["gain"][0] < self.params.min_gain:
             return
+        node.split, node.branch = split, search.branch
         node.children = [
             Node(node.depth + 1, node.bounds, rows)
             for rows in (search.on_left, node.rows - search.on_left)
         ]
-        if split["form"][0] == CUT:
-            split["cut"] = split["below"]
-            if (direction := self._directions[split["column"][0]]) and split["below"][0] < math.inf:
-                low, high = node.children[::direction]
-                low.bounds, high.bounds = (
-                    (node.bounds[0], split["middle"][0]),
-                    (split["middle"][0], node.bounds[1]),
-                )
+        larger = max(node.children, key=lambda child: child.rows)
+        is_large = node.rows / self.root.rows >= histogram.sums.nbytes / _KEPT_BYTES
+        if is_large and self._may_split(larger):
+            larger.inherited = histogram
+        direction = self._problem.directions[split["column"][0]]
+        if direction and split["form"][0] == CUT and split["below"][0] < math.inf:
+            low, high = node.children[::direction]
+            low.bounds = node.bounds[0], split["middle"][0]
+            high.bounds = split["middle"][0], node.bounds[1]
+
+
+def _sibling(number: int) -> int:
+    """Children are numbered in pairs, from 1."""
+    return number + 1 if number % 2 else number - 1
+
+
+def router_of(tree: Tree, dataset: Dataset) -> FlatTree:
+    """The tree, with the number of each node as its value."""
+    return flat_tree(tree, dataset, np.arange(tree.n_nodes, dtype=float))
+
+
+def root_only(dataset: Dataset) -> FlatTree:
+    table = SplitTable(np.zeros(1, SPLIT), np.zeros((1, 0), SPLIT), np.zeros(0, np.int8))
+    return router_of(Tree(np.array([-1]), np.array([0]), table), dataset)

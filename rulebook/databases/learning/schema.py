@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ class Schema:
         self, table: EngineTable, target: str, options: FitOptions, reading: ReadOptions
     ) -> None:
         self._table, self._dialect = table, table.engine.dialect
+        self._distinct = cache(self._fetch_distinct)
         self._sample = sample = table.sample(SCHEMA_ROWS, options.random_state).data
         name = table.column(target).name
         if len(sample[name].unique()) <= _FEW_CLASSES:  # the sample may well lack the rarest
@@ -69,7 +71,7 @@ class Schema:
         ]
         self._check()
 
-    def _distinct(self, column: TableColumn) -> list[Any]:
+    def _fetch_distinct(self, column: TableColumn) -> list[Any]:
         found = self._table.engine.fetch(
             f"SELECT DISTINCT {column.exact(self._dialect)} FROM {self._table.sql} AS t LIMIT "
             f"{MOST_LABELS + 1}"

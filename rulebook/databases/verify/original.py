@@ -138,9 +138,8 @@ def _on_table(engine: Engine, model: Model, original: Original, table: str, n_ro
         *(one.exact(engine.dialect) for one in columns.values()),
     ]
     listed = ", ".join(f"{text} AS rb_{i}" for i, text in enumerate(wanted))
-    got = engine.fetch(
-        f"SELECT {listed} FROM {source} AS t ORDER BY {engine.random_order(0)} LIMIT {n_rows}"
-    )
+    with engine.drawing(0) as number:
+        got = engine.fetch(f"SELECT {listed} FROM {source} AS t ORDER BY {number} LIMIT {n_rows}")
     cells = {name: fetched_array([row[i] for row in got]) for i, name in enumerate(columns, 1)}
     typed = (
         conform(pa.table(cells), model.used_inputs, AS_IN_SQL)

@@ -134,11 +134,12 @@ def _compare_sample(
     model, outputs = query.model, query.output_names
     names = dict.fromkeys(column.name for column in columns.values())
     kept = ", ".join(f"t.{engine.quoted(name)}" for name in names) or "1 AS rb_row"
-    sample = f"(SELECT {kept} FROM {source} AS t ORDER BY {engine.random_order(0)} LIMIT {n_rows})"
     wanted = [column.exact(engine.dialect, "s") for column in columns.values()]
     wanted += (f"s.{engine.quoted(name)}" for name in outputs.values())
     listed = ", ".join(f"{text} AS rb_{i}" for i, text in enumerate(wanted))
-    fetched = engine.fetch(f"SELECT {listed} FROM (\n{query.select(sample)}) AS s")
+    with engine.drawing(0) as number:
+        sample = f"(SELECT {kept} FROM {source} AS t ORDER BY {number} LIMIT {n_rows})"
+        fetched = engine.fetch(f"SELECT {listed} FROM (\n{query.select(sample)}) AS s")
     if not fetched:
         return
     arrays = {name: fetched_array([r[i] for r in fetched]) for i, name in enumerate(columns)}

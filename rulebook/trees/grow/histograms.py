@@ -20,7 +20,7 @@ AHEAD = 16  # rows by which loads from memory lead their use
 # Two slots are never kept: 0 is for a sibling, and 1 for a node when all others are taken.
 _BORROWED_SLOT, _FIRST_KEPT = 1, 2
 SLOT = record_type([("taken", "i8"), ("center", "f8"), ("scale", "f8")])
-_PRECISION = 1e-7  # the least share of the sums first built that subtraction may leave
+PRECISION = 1e-7  # the least share of the sums first built that subtraction may leave
 _LOOK = 2  # the side of a bin whose rows' values must be read
 
 
@@ -128,7 +128,7 @@ def open_binned(
         slots[sibling.histogram].scale = slots[slot].scale
         own = binned.histograms[slot].reshape(-1)
         combine(own, own, binned.histograms[sibling.histogram].reshape(-1), -1.0)
-    if slot and _sum_node(slot, binned, search.total) > _PRECISION * slots[slot].scale:
+    if slot and _sum_node(slot, binned, search.total) > PRECISION * slots[slot].scale:
         return int(slot)
     if not slot:
         node.histogram = _free_slot(slots)
