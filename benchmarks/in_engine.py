@@ -1,4 +1,4 @@
-"""A tree from every row of a table in an engine: `python -m benchmarks.in_engine [duckdb] [spark]`.
+"""A tree from every row of a table in an engine: `python -m benchmarks.in_engine [PART ...]`.
 
 On Spark the peer is MLlib's approximate tree. On DuckDB it is JoinBoost, which is exact and takes
 many minutes.
@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import duckdb
@@ -30,7 +31,7 @@ def _write_table(path: Path, rows: int) -> None:
 
 def _our_seconds(data: object, depth: int, **source: str) -> float:
     def fit() -> None:
-        print(rulebook.fit(data, "y", max_depth=depth, prune="none", **source).training.notes[0])
+        print(*rulebook.fit(data, "y", max_depth=depth, prune="none", **source).training.notes[:2])
 
     return seconds(fit, warm=False)
 
@@ -68,15 +69,28 @@ def on_duckdb(path: Path, depth: int) -> None:
     show(f"DuckDB, depth {depth}", ours, "JoinBoost", theirs, 10)
 
 
+def scaling(path: Path, depth: int) -> None:
+    """Ten times the rows. The memory is ours, without DuckDB's."""
+    ((rows,),) = duckdb.sql(f"SELECT COUNT(*) FROM '{path}'").fetchall()
+    _write_table(larger := path.with_stem("larger"), 10 * rows)
+    for table in (path, larger):
+        tracemalloc.start()
+        taken = _our_seconds(table, depth, where="true")
+        print(f"{taken:.1f} s, {tracemalloc.get_traced_memory()[1] / 2**20:.0f} MiB")
+        tracemalloc.stop()
+
+
 def main() -> None:
-    engines = {"duckdb": on_duckdb, "spark": on_spark}
+    engines = {"duckdb": on_duckdb, "spark": on_spark, "scaling": scaling}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engines", nargs="*", default=list(engines))
     parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--depth", type=int, default=8)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        _write_table(path := Path(folder, "rows.parquet"), arguments.rows)
+        _write_table(path := Path(folder, "rows.parquet"), 1_100_000)
+        rulebook.fit(folder, "y", max_depth=1)  # loads the kernels
+        _write_table(path, arguments.rows)
         for name in arguments.engines:
             engines[name](path, arguments.depth)
 
