@@ -172,12 +172,13 @@ def diff(
     from rulebook.logic.diff.compare import diff_models
 
     models = model_of(old), model_of(new)
+    db = options.pop("db", None)
+    judging, reading = with_reading(JudgingOptions, options)
     if data is None:
         return diff_models(*models, decisions, max_regions)
     from rulebook.evaluation.compare import compare_on_data, diff_with_flips
 
-    if db := options.pop("db", None):
+    if db:
         data, notes = fetched(data, db)
         tell(notes)
-    judging, reading = with_reading(JudgingOptions, options)
     return diff_with_flips(compare_on_data(*models, data, reading, judging), decisions, max_regions)

@@ -30,7 +30,7 @@ from rulebook.options import Options, refuse_unknown, take_options, tell
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
 from rulebook.trees.segment_options import SegmentOptions
-from rulebook.warehouse import is_spark
+from rulebook.warehouse import evaluate_from, is_spark, refit_from
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +45,8 @@ if TYPE_CHECKING:
     from rulebook.reports.pictures.surface import Surface
     from rulebook.reports.report import Report
     from rulebook.scoring.predict import StandInCount
-    from rulebook.trees.by_hand import Segment, Splits
+    from rulebook.trees.by_hand import Segment
+    from rulebook.trees.split_report import Splits
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -191,7 +192,7 @@ class Rulebook:
         )
 
     def contributions(
-        self, data: Any, background: Any = None, toward: Label | None = None, **reading: Any
+        self, data: Any, background: Any = None, event: Label | None = None, **reading: Any
     ) -> pd.DataFrame:
         """Exact Shapley values toward the event: a column for each input, and `base`.
 
@@ -199,7 +200,7 @@ class Rulebook:
         """
         from rulebook.explain.attribution import contribution_frame
 
-        shapley, found, _ = self._shapley_values(data, background, toward, reading)
+        shapley, found, _ = self._shapley_values(data, background, event, reading)
         return contribution_frame(
             shapley,
             found,
@@ -207,15 +208,15 @@ class Rulebook:
         )
 
     def effects(
-        self, data: Any, background: Any = None, toward: Label | None = None, **reading: Any
+        self, data: Any, background: Any = None, event: Label | None = None, **reading: Any
     ) -> Effects:
         """Views of `contributions`: `importance`, `beeswarm()`, `effect()`, `waterfall()`."""
         from rulebook.reports.pictures.contributions import Effects
 
-        return Effects(*self._shapley_values(data, background, toward, reading))
+        return Effects(*self._shapley_values(data, background, event, reading))
 
     def _shapley_values(
-        self, data: Any, background: Any, toward: Label | None, reading: dict[str, Any]
+        self, data: Any, background: Any, event: Label | None, reading: dict[str, Any]
     ) -> tuple[Any, Any, Any]:
         from rulebook.explain.attribution import measured_values, shapley_of
         from rulebook.tables.schema.convert import conform
@@ -225,7 +226,7 @@ class Rulebook:
             background = getattr(self.training, "source", None) or dataset.whole_table
         shapley = shapley_of(self.model, background, options)
         table = conform(_as_table(data), shapley.model.used_inputs, options)
-        return shapley, measured_values(shapley, table, toward), table
+        return shapley, measured_values(shapley, table, event), table
 
     def evaluate(
         self, data: Any, db: str | None = None, standalone: bool = False, **options: Any
@@ -235,18 +236,9 @@ class Rulebook:
         With `db`, `data` names a table there. A file that only decides gives just its ledger,
         and `standalone` each alert rule's own figures.
         """
-        judging, reading = with_reading(JudgingOptions, options)
-        if standalone and db is None:
-            from rulebook.evaluation.standalone import measure_standalone
-
-            return measure_standalone(self.model, data, reading, judging)
-        if db is not None:
-            from rulebook.databases.totals import evaluate_in_engine
-
-            return evaluate_in_engine(self.model, db, data, judging)
-        from rulebook.evaluation.evaluate import judge_model
-
-        return judge_model(self.model, data, reading, judging)
+        return evaluate_from(
+            self.model, data, db, standalone, *with_reading(JudgingOptions, options)
+        )
 
     def gains(self, data: Any, **options: Any) -> pd.DataFrame:
         """Bands of the score, the safest first, with running totals. Options: as `evaluate`."""
@@ -331,12 +323,13 @@ class Rulebook:
 
         `monotone`, as for `fit`, is proven or shown false. So are the directions of the fit.
         """
+        options = reading_options(reading)
         findings = replace(check_model(with_event(self.model, event), monotone), text=self.text)
         if data is None:
             return findings
         from rulebook.evaluation.data_checks import data_findings
 
-        return findings.including(data_findings(self.model, data, reading_options(reading)))
+        return findings.including(data_findings(self.model, data, options))
 
     def simplify(self, decisions: bool = False, data: Any = None, **reading: Any) -> Rulebook:
         """Shorter rules, proven to give every possible row the same outputs.
@@ -345,11 +338,11 @@ class Rulebook:
         """
         from rulebook.logic.simplify.run import simplification
 
-        simplified = simplification(self.model, decisions)
+        options, simplified = reading_options(reading), simplification(self.model, decisions)
         if data is not None:
             from rulebook.training.refit import with_measured_shares
 
-            simplified = with_measured_shares(simplified, data, reading_options(reading))
+            simplified = with_measured_shares(simplified, data, options)
         return Rulebook(simplified.after)
 
     def refit(
@@ -360,12 +353,12 @@ class Rulebook:
         db: str | None = None,
         **reading: Any,
     ) -> Rulebook:
-        """The same conditions, with their figures measured on `data`; `hold` keeps some points."""
-        from rulebook.warehouse import refit_from
+        """The same conditions, with their figures measured on `data`; `hold` keeps some points.
 
-        return Rulebook(
-            refit_from(self.model, data, db, reading_options(reading), sample_weight, hold).model
-        )
+        `.training` says what changed, and what was left as it was.
+        """
+        result = refit_from(self.model, data, db, reading_options(reading), sample_weight, hold)
+        return Rulebook(result.model, result)
 
     @property
     def rules(self) -> tuple[RuleView, ...]:
@@ -440,7 +433,8 @@ class Rulebook:
         if (against := options.pop("against", None)) is not None:
             from rulebook.policies import verify_against
 
-            dialect, rows = options.get("dialect"), options.get("sample_rows", SAMPLE_ROWS)
+            dialect, rows = options.pop("dialect", None), options.pop("sample_rows", SAMPLE_ROWS)
+            refuse_unknown(options, ReadOptions)
             return verify_against(self.model, against, dialect, data, db, table, reading, rows)
         return verify_model(self._asked(options), data, db, table, reading, **options)
 

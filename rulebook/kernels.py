@@ -57,7 +57,7 @@ def inline(function: Function) -> Function:
 
 
 def noinline(function: Function) -> Function:
-    """A `inline` that is too large to be copied into each of its callers."""
+    """An `inline` that is too large to be copied into each of its callers."""
     return cast(Function, numba.njit(**_PART)(function))
 
 

@@ -172,3 +172,8 @@ def _allowed(limits: Mapping[str, Any]) -> str:
     if "between" in limits:
         forms.append("a number from {:g} to {:g}".format(*limits["between"]))
     return listing(forms or (["text"] if "text" in limits else ["true", "false"]), joiner="or")
+
+
+def count_of(limit: int | float, total: int) -> int:
+    """A whole number is a count, and a fraction a share of the total, rounded up."""
+    return int(limit) if isinstance(limit, Integral) else math.ceil(limit * total)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from rulebook.errors import RulebookError
+from rulebook.evaluation.options import JudgingOptions
 from rulebook.ir.model import Model
 from rulebook.ir.rewrite import free_name
 from rulebook.options import OptionGroup, option, option_name, refuse_unknown, tell
@@ -51,6 +52,9 @@ def learn_from(
     """With `may_count`, a CART tree of a large table is grown inside the engine."""
     with _opened(data, source, reading) as table:
         if table is None:
+            from rulebook.tables.sample import check_row_order
+
+            check_row_order(data, options.sample_weight, "sample_weight")
             return learn(data, options=options)
         notes, seed = [], options.random_state
         if source.db is None and not is_spark(data):
@@ -83,12 +87,14 @@ def fit_from(
 ) -> tuple[Model, Any]:
     """`fit`, with options by name, since `like` may name another learner."""
     from rulebook.learners.like import fit_as_asked
+    from rulebook.training.record import PER_ROW
 
     stated = {name: value for name, value in chosen.items() if like is None or name in _OF_SAMPLING}
     refuse_unknown(stated, FitOptions, ReadOptions, SourceOptions)
     recorded: dict[str, Any] = {
         n: v for n, v in (like.fitted.options if like and like.fitted else ()) if n in _OF_SAMPLING
     }
+    recorded = {name: value for name, value in recorded.items() if value != PER_ROW}
 
     def learn(rows: Any, options: FitOptions) -> tuple[Model, Any]:
         weights = {} if options.sample_weight is None else {"sample_weight": options.sample_weight}
@@ -233,3 +239,28 @@ def _files_for_duckdb(data: Any, source: SourceOptions, reading: ReadOptions) ->
             "or a Parquet or CSV file that is read with no options."
         )
     return reading_sql(files)
+
+
+def evaluate_from(
+    model: Model,
+    data: Any,
+    db: str | None,
+    standalone: bool,
+    judging: JudgingOptions,
+    reading: ReadOptions,
+) -> Any:
+    """With `db`, `data` names a table there, and only totals leave it."""
+    if standalone:
+        from rulebook.evaluation.standalone import measure_standalone
+
+        rows, notes = (data, []) if db is None else fetched(data, db)
+        result = measure_standalone(model, rows, reading, judging)
+        tell(notes)
+        return replace(result, notes=(*notes, *result.notes))
+    if db is None:
+        from rulebook.evaluation.evaluate import judge_model
+
+        return judge_model(model, data, reading, judging)
+    from rulebook.databases.totals import evaluate_in_engine
+
+    return evaluate_in_engine(model, db, data, judging)

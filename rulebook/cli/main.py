@@ -17,10 +17,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from rulebook import __version__
 from rulebook.cli.common import BAD_INPUT, Command, is_file, note
+from rulebook.cli.options import SECTIONS
 from rulebook.errors import RulebookError
 from rulebook.options import command_line
 
@@ -69,6 +70,19 @@ class _ByJob(TyperGroup):
                 formatter.write_dl([(name, self.commands[name].short_help) for name in names])
 
 
+class _InSections(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {name: [] for name in ("Arguments", *SECTIONS)}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                usual = "Arguments" if parameter.param_type_name == "argument" else SECTIONS[0]
+                sections[getattr(parameter, "rich_help_panel", None) or usual].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
 def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     """The application, with only the command that the arguments name if they name one."""
     app = typer.Typer(
@@ -84,7 +98,7 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
         file = name.replace("-", "_") + "_" * keyword.iskeyword(name)
         module = importlib.import_module(f"rulebook.cli.{COMMANDS[name]}.{file}")
         about = _keeping_examples(inspect.getdoc(module.command) or "")
-        app.command(name, help=about, short_help=about.partition("\n")[0])(
+        app.command(name, cls=_InSections, help=about, short_help=about.partition("\n")[0])(
             _guarded(name, module.command)
         )
     return app

@@ -14,14 +14,31 @@ import typer
 
 from rulebook.cli.common import Command
 from rulebook.errors import RulebookError
+from rulebook.tables.options import ReadOptions
+from rulebook.training.options import TREES, DatasetOptions
+from rulebook.trees.options import FitOptions
+from rulebook.warehouse import SourceOptions
+
+# A command's help lists its options in these sections.
+SECTIONS = EVERYDAY, LEARNING, ENSEMBLES, SOURCE, READING = (
+    "Options",
+    "More about learning",
+    "Ensembles",
+    "Databases and large tables",
+    "Reading the table",
+)
+_EVERYDAY = (
+    "event", "exclude", "sample_weight", "monotone", "algorithm", "max_depth", "max_leaf_nodes",
+    "min_samples_leaf", "size",
+)  # fmt: skip
 
 
 def with_options(**groups: type) -> Callable[[Command], Command]:
     """Give a command a dashed option for each field of these dataclasses.
 
     The command receives each group, filled in, under its keyword. A field's metadata may hold
-    `help`, `metavar`, `parse` (from the option's text to the value) and `cli=False`. A group's
-    `unused` names inherited fields to leave out.
+    `help`, `metavar` and `parse` (from the option's text to the value). A group's `unused` names
+    inherited fields to leave out. A keyword that is annotated as a dict gets only what was typed.
     """
 
     def decorate(command: Command) -> Command:
@@ -29,10 +46,9 @@ def with_options(**groups: type) -> Callable[[Command], Command]:
         parameters = [parameter for name, parameter in own.items() if name not in groups]
         options = {
             keyword: [
-                _Option(field, typing.get_type_hints(group)[field.name])
+                _Option(field, typing.get_type_hints(group)[field.name], _section_of(field, group))
                 for field in dataclasses.fields(group)
-                if field.metadata.get("cli", True)
-                and field.name not in (*own, *getattr(group, "unused", ()))
+                if field.name not in (*own, *getattr(group, "unused", ()))
             ]
             for keyword, group in groups.items()
         }
@@ -43,7 +59,8 @@ def with_options(**groups: type) -> Callable[[Command], Command]:
             for keyword, fields in options.items():
                 given = [(option, arguments.pop(option.field.name)) for option in fields]
                 values = {o.field.name: o.read(value) for o, value in given if value is not None}
-                arguments[keyword] = groups[keyword](**values)
+                is_by_name = typing.get_origin(own[keyword].annotation) is dict
+                arguments[keyword] = values if is_by_name else groups[keyword](**values)
             command(**arguments)
 
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -53,11 +70,20 @@ def with_options(**groups: type) -> Callable[[Command], Command]:
     return decorate
 
 
+def _section_of(field: dataclasses.Field[Any], group: type) -> str:
+    if group in (ReadOptions, SourceOptions):
+        return READING if group is ReadOptions else SOURCE
+    owner = next(one for one in group.__mro__ if field.name in inspect.get_annotations(one))
+    if field.name in _EVERYDAY or owner not in (DatasetOptions, FitOptions):
+        return EVERYDAY
+    return LEARNING if set(TREES) & set(field.metadata.get("algorithms", TREES)) else ENSEMBLES
+
+
 class _Option:
     """A dataclass field as an option. Left out, it keeps the field's default."""
 
-    def __init__(self, field: dataclasses.Field[Any], hint: Any) -> None:
-        self.field = field
+    def __init__(self, field: dataclasses.Field[Any], hint: Any, section: str) -> None:
+        self.field, self._section = field, section
         is_union = typing.get_origin(hint) in (types.UnionType, typing.Union)
         self._forms = [
             f for f in (typing.get_args(hint) if is_union else [hint]) if f is not type(None)
@@ -74,15 +100,24 @@ class _Option:
             return list[item if item in (int, float) else str]  # type: ignore[misc]
         return self._forms[0] if self._forms in ([bool], [int], [float]) else str
 
+    def _metavar(self) -> str | None:
+        kind, about = self._type(), self.field.metadata
+        if kind is bool:
+            return None
+        if "share" in about:
+            return "N|SHARE" if "whole" in about else "SHARE"
+        return "N" if kind in (int, float, list[int]) or "whole" in about else "TEXT"
+
     def parameter(self) -> inspect.Parameter:
         name, default, about = self.field.name, self.field.default, self.field.metadata
         flag = "--" + name.replace("_", "-")
         has_default = isinstance(default, str | int | float) and default is not False
         option = typer.Option(
             f"{flag}/--no-{flag[2:]}" if self._type() is bool and default is not False else flag,
-            help=about.get("help"),
-            metavar=about.get("metavar"),
-            show_default=str(default) if has_default else False,
+            help=about["help"] + (f" Default: {default}." if has_default else ""),
+            metavar=about.get("metavar") or self._metavar(),
+            show_default=False,
+            rich_help_panel=self._section,
         )
         annotation = Annotated[self._type() | None, option]  # type: ignore[valid-type]
         return inspect.Parameter(

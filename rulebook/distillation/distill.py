@@ -25,9 +25,10 @@ from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.raw_table import RawTable
 from rulebook.tables.schema.convert import conform
-from rulebook.training.dataset import Dataset, prepare
+from rulebook.training.dataset import Dataset
 from rulebook.training.folds import assign_folds
 from rulebook.training.keeping import as_declared_in, put_beneath
+from rulebook.training.prepare import prepare
 from rulebook.training.record import with_record
 from rulebook.training.tasks import (
     MOST_SMOOTHED_CLASSES,
@@ -53,7 +54,7 @@ def distill_model(
     source = open_table(data, reading)
     source = source if keep is None else as_declared_in(keep, source)
     imitation = None if teacher is None else imitate(teacher, data, source, target, options)
-    dataset = prepare(source, target, options) if imitation is None else imitation.dataset
+    dataset = prepare(source, target, options, reading) if imitation is None else imitation.dataset
     if keep is not None and keep.overrides:
         dataset = _beneath_overrides(dataset, keep, source)
     distilled = distill_dataset(dataset, options, imitation)
@@ -155,7 +156,7 @@ def _learn_imitation(
     if dataset.n_rows < _FEWEST_TO_HOLD_OUT_FROM:
         model, measured = _learn(dataset, options, imitation), None
     else:
-        fold = assign_folds(_HOLD_OUT_ONE_IN, dataset, dataset.sample, options.random_state or 0)
+        fold = assign_folds(_HOLD_OUT_ONE_IN, dataset, dataset.sample, options.seed)
         held = fold == 0
         taught = dataset.take(~held)
         model = _learn(taught, options, imitation)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -21,10 +20,11 @@ from rulebook.language.identity import fingerprint
 from rulebook.options import given, option_name
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.raw_table import RawTable
-from rulebook.tables.schema.convert import as_labels, conform, typed_table
+from rulebook.tables.schema.convert import as_labels, conform, read_orders, typed_table
 from rulebook.tables.spelling import find_names, listing
 from rulebook.tables.table import Column
-from rulebook.training.dataset import Dataset, prepare
+from rulebook.training.dataset import Dataset
+from rulebook.training.prepare import prepare
 from rulebook.training.targets import infer_task
 
 
@@ -211,9 +211,9 @@ def imitate(
     as_text = [target] if isinstance(decided[0], str) else []
     table = typed_table(
         source,
-        categorical=[*_names(options.categorical), *teacher.labelled, *set(as_text) & set(roles)],
-        ordered=options.ordered or teacher.orders,
-        exclude=[*_names(options.exclude), *set(source.names).difference(teacher.inputs)],
+        categorical=[*options.categorical, *teacher.labelled, *set(as_text) & set(roles)],
+        ordered=dict(teacher.orders) | read_orders(options.ordered, source),
+        exclude=[*options.exclude, *set(source.names).difference(teacher.inputs)],
         include=teacher.inputs if isinstance(model, Model) else options.include,
         keep=roles,
     )
@@ -236,10 +236,6 @@ def imitate(
     return Imitation(
         teacher, replace(dataset, notes=(*dataset.notes, *table.notes)), truth, alerts, said
     )
-
-
-def _names(given: Sequence[str]) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given
 
 
 def _task(

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 
@@ -27,7 +26,7 @@ from rulebook.distillation.to_rules import Tests, write_model
 from rulebook.distillation.training_set import TrainingSet, TreeCuts
 from rulebook.ensembles.members import leaves_as_printed
 from rulebook.ir.model import Model
-from rulebook.options import given
+from rulebook.options import count_of, given
 from rulebook.threads import in_parallel
 from rulebook.training.constraints import FirstSplit, Limits
 from rulebook.training.dataset import Dataset
@@ -78,7 +77,7 @@ class ListLearner:
     ) -> None:
         self.dataset, self.options = dataset, options
         self._teacher, self._advance = teacher, advance
-        self._seed = options.random_state or 0
+        self._seed = options.seed
         self._objective = _OBJECTIVES[options.objective]
 
     @cached_property
@@ -186,7 +185,7 @@ class ListLearner:
             penalty = _NUMBER_BUDGET / max(size, 10)
             least = least or min(_ROWS_FOR_A_MEAN, self.dataset.n_rows // 10)
         least = least or 1
-        support = least if isinstance(least, Integral) else math.ceil(least * self.dataset.n_rows)
+        support = count_of(least, self.dataset.n_rows)
         return Constraints(
             penalty,
             int(min(options.max_rules or size, size)),

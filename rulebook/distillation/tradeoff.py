@@ -1,4 +1,4 @@
-"""What each size of list is utility on held-out rows."""
+"""What each size of list is worth on held-out rows."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def measure_tradeoff(dataset: Dataset, options: DistillOptions, teacher: Teacher
     """Cross-validates every size, with all learning, the ensemble's too, inside each fold."""
     if dataset.n_rows < _FOLDS:
         raise RulebookError(f"The trade-off needs at least {_FOLDS} rows, to hold some out.")
-    fold = assign_folds(_FOLDS, dataset, dataset.sample, options.random_state or 0)
+    fold = assign_folds(_FOLDS, dataset, dataset.sample, options.seed)
     n_folds = min(_FOLDS, -(-_ENOUGH_ROWS * _FOLDS // dataset.n_rows))
     sizes, measure = (None, *SIZES), Measure.of(dataset, options.objective)
     losses, counts = np.zeros((len(sizes), dataset.n_rows)), np.zeros((len(sizes), 2))

@@ -79,7 +79,7 @@ def fit_bagging(dataset: Dataset, options: FitOptions) -> tuple[Ensemble, Ensemb
             method, grown, dataset, curve, bagger.notes, _out_of_bag(stages, dataset)
         )
     else:
-        notes = ["Every tree saw every row, so there is no out-of-bag error."]
+        notes = [*bagger.notes, "Every tree saw every row, so there is no out-of-bag error."]
         training = summary_of(method, grown, dataset, None, notes)
     return Ensemble(combine, members_of(grown)), training
 
@@ -105,25 +105,28 @@ class _Bagger:
 
     def _fit_in_a_file(self, options: FitOptions) -> list[str]:
         """Default trees get larger leaves if they must. Others that would not fit are refused."""
-        dataset, least = self._dataset, options.min_samples_leaf
+        dataset, least_rows = self._dataset, 1
         if self.n_trees * dataset.n_rows * _MOST_BYTES_A_ROW < MAX_FILE_BYTES:
             return []
-        leaves = 0
+        sizes = (
+            options.n_estimators,
+            options.min_samples_leaf,
+            options.max_depth,
+            options.max_leaf_nodes,
+        )
         while (excess := self._bytes_of_a_tree() * self.n_trees / (_ROOM * MAX_FILE_BYTES)) > 1:
-            leaves = math.ceil(max(leaves, least if isinstance(least, int) else 1) * excess * 1.2)
-            if (options.n_estimators, least, options.max_depth, options.max_leaf_nodes) != (
-                None,
-            ) * 4:
+            if any(size is not None for size in sizes):
                 raise RulebookError(
                     f"These trees would take about {excess * _ROOM * MAX_FILE_BYTES / 2**20:,.0f} "
                     f"MiB, and a rule file holds {MAX_FILE_BYTES >> 20}. Pass "
                     f"{option_name('n_estimators', int(self.n_trees / excess) or 1)}, or raise "
                     f"{option_name('min_samples_leaf')}."
                 )
-            self._learner = TreeLearner(dataset, replace(options, min_samples_leaf=leaves))
-        return [
-            f"Leaves hold at least {leaves:,} rows, so that the trees fit in a rule file."
-        ] * bool(leaves)
+            least_rows = math.ceil(least_rows * excess * 1.2)
+            self._learner = TreeLearner(dataset, replace(options, min_samples_leaf=least_rows))
+        if least_rows == 1:
+            return []
+        return [f"Leaves hold at least {least_rows:,} rows, so that the trees fit in a rule file."]
 
     def _bytes_of_a_tree(self) -> int:
         sample = self._dataset.sample

@@ -36,7 +36,7 @@ class Grown(NamedTuple):
 
 def member_random(options: FitOptions, *number: int) -> np.random.Generator:
     """A stream of its own, so that a member is the same whatever is grown beside or after it."""
-    return np.random.default_rng([options.random_state or 0, len(number), *number])
+    return np.random.default_rng([options.seed, len(number), *number])
 
 
 def seed_from(random: np.random.Generator) -> int:

@@ -20,12 +20,11 @@ from rulebook.evaluation.evaluate import Evaluation, evaluate_scores
 from rulebook.evaluation.ledger import Line, frame_of, grid_of, lines_of, records_of
 from rulebook.evaluation.metrics import metrics_grid
 from rulebook.evaluation.options import UNSTATED, JudgingOptions
-from rulebook.evaluation.tally import Outcomes, Tally, basis_of, read_outcomes
+from rulebook.evaluation.tally import Outcomes, Tally, basis_of, read_outcomes, weights_column
 from rulebook.evaluation.totals import has_answer_columns, read_answered
 from rulebook.ir.guards import atoms_in, with_sources
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
-from rulebook.language.identity import recorded_weights
 from rulebook.language.literals import print_value
 from rulebook.language.words import literal
 from rulebook.logic.diff.compare import MAX_REGIONS, diff_models
@@ -40,7 +39,6 @@ from rulebook.tables.io.write import with_outputs
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.raw_table import RawTable
 from rulebook.tables.schema.convert import conform
-from rulebook.tables.spelling import name_key
 from rulebook.tables.table import Table
 
 _LISTED = 20
@@ -236,10 +234,8 @@ def compare_on_data(
     if bool(old.final.target.classes) != bool(new.final.target.classes):
         raise RulebookError("One book predicts classes and the other numbers: no row can agree.")
     event = given(judging.event, given(new.event_label, old.event_label))
-    weights = given(judging.sample_weight, recorded_weights(new) or recorded_weights(old))
     source = open_table(data, reading)
-    if judging.sample_weight is None and name_key(weights or "") not in map(name_key, source.names):
-        weights = ""
+    weights = weights_column(judging.sample_weight, source.names, new, old) or ""
     old, new = books = (
         _toward(old, event, judging),
         _toward(new, event, judging),
@@ -284,7 +280,7 @@ def diff_with_flips(
 def _toward(model: Model, event: Label | None, judging: JudgingOptions) -> Model:
     """With the event of both books, where that changes no answer."""
     is_free = event in model.target.classes and not (model.scale or model.final.target.is_action)
-    return with_event(model, event if is_free or judging.event else None)
+    return with_event(model, event if is_free or judging.event is not None else None)
 
 
 def decisions_in_terms_of(model: Model, other: Model, scores: Scores) -> NDArray[Any]:

@@ -20,6 +20,7 @@ from rulebook.evaluation.per_rule import (
     counted_rules,
     show_observed,
 )
+from rulebook.evaluation.tally import weights_column
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Else, Ensemble, Rule, RuleList
 from rulebook.ir.schema import TargetKind
@@ -33,7 +34,6 @@ from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.raw_table import RawTable
 from rulebook.tables.schema.convert import conform
-from rulebook.tables.spelling import name_key
 
 _ROUNDING, _NOTICEABLE = 5e-4, 1e-2  # differences, as parts of a figure
 
@@ -58,9 +58,7 @@ def data_findings(
     for number, (statement, figures) in enumerate(zip(statements, measured, strict=False)):
         if figures.rows == 0 or (figures.thin and number >= len(model.overrides)):
             yield _few_rows(statement, figures)
-    if (weights := recorded_weights(model)) and name_key(weights) not in map(
-        name_key, source.names
-    ):
+    if recorded_weights(model) and not weights_column(None, source.names, model):
         yield _note(
             "The table lacks the weights of the fit, so the rules' figures were not checked."
         )

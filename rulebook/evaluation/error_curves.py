@@ -17,6 +17,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble
 from rulebook.scoring.predict import Predictor
 from rulebook.tables.options import ReadOptions
+from rulebook.tables.sample import read_weights
 
 ERROR_RATE, SQUARED_ERROR = "error", "mean squared error"
 
@@ -66,6 +67,8 @@ def error_curve(model: Model, data: Any, reading: ReadOptions | None = None) -> 
     truth = table.columns[target.name].values
     exposure = table.columns[target.exposure].values if target.exposure else 1.0
     known = truth >= 0 if target.classes else ~np.isnan(truth * exposure)
+    weight = read_weights(table, table.weights)
+    known &= weight > 0
     if not known.any():
         raise RulebookError(f"No row has a value in `{target.name}`. Give the true answers.")
     counts = _landmarks(len({member.for_class for member in body.members}), len(body.members))
@@ -74,6 +77,6 @@ def error_curve(model: Model, data: Any, reading: ReadOptions | None = None) -> 
         first = replace(model, body=replace(body, members=body.members[:count]))
         decided = Predictor(first).score(table).decision
         loss = decided != truth if target.classes else (decided * exposure - truth) ** 2
-        errors.append(loss[known].mean())
+        errors.append(np.average(loss[known], weights=weight[known]))
     measure = ERROR_RATE if target.classes else SQUARED_ERROR
     return ErrorCurve("", measure, np.array(counts), np.array(errors))

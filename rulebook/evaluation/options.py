@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from rulebook.options import OptionGroup, option
+from rulebook.errors import RulebookError
+from rulebook.options import OptionGroup, option, option_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,11 @@ class JudgingOptions(OptionGroup):
         metavar="COL[:month]",
         many=True,
     )
+
+    def ungrouped(self, job: str) -> Self:
+        if self.by:
+            raise RulebookError(f"{option_name('by')} does not apply to {job}. Use `evaluate`.")
+        return self
 
 
 UNSTATED = JudgingOptions()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,7 +152,9 @@ def is_alert_list(model: Model) -> bool:
 def measure_standalone(
     model: Model, data: Any, reading: ReadOptions | None, judging: JudgingOptions
 ) -> Standalone:
-    rows = read_rows(model, data, reading, replace(judging, by=()), optional=False)
+    rows = read_rows(
+        model, data, reading, judging.ungrouped("rules that stand alone"), optional=False
+    )
     tell(rows.table.notes)
     return standalone_of(model, rows.table, rows.outcomes)
 

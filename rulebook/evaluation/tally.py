@@ -21,7 +21,7 @@ from rulebook.evaluation.options import JudgingOptions
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Event, Input, Kind, Label
 from rulebook.language.identity import recorded_weights
-from rulebook.options import given, option_name
+from rulebook.options import option_name
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
@@ -106,13 +106,20 @@ class Basis:
     by: str | None
 
 
+def weights_column(stated: str | None, columns: Sequence[str], *models: Model) -> str | None:
+    """The one that is stated or else that of a fit, if the table has it."""
+    if stated is not None:
+        return stated or None
+    recorded = next(filter(None, map(recorded_weights, models)), None)
+    return recorded if recorded and name_key(recorded) in map(name_key, columns) else None
+
+
 def basis_of(model: Model, judging: JudgingOptions, columns: Sequence[str]) -> Basis:
-    """The fit's weights count if the table has them."""
-    weights = given(judging.sample_weight, recorded_weights(model))
-    if judging.sample_weight is None and name_key(weights or "") not in map(name_key, columns):
-        weights = None
+    if len(judging.by) > 1:
+        raise RulebookError(f"Give {option_name('by')} once.")
+    weights = weights_column(judging.sample_weight, columns, model)
     event = stated_event(judging, columns) or model.event
-    return Basis(event, weights or None, judging.amount, next(iter(judging.by), None))
+    return Basis(event, weights, judging.amount, next(iter(judging.by), None))
 
 
 def stated_event(judging: JudgingOptions, columns: Sequence[str] = ()) -> Event | None:
@@ -171,7 +178,7 @@ def read_outcomes(
             source.origin.note("amount", f"`{basis.amount}` is missing in {rows}, and counts as 0.")
             money = np.where(blank, 0, money)
         sums.append(money if weight is None else money * weight)
-    event, state = read_states(model, source, basis.event, optional, answers)
+    event, state = read_states(model, source, basis.event, optional, answers, weight)
     groups = read_groups(source, basis.by) if basis.by else None
     return Outcomes(replace(basis, event=event), state, groups, tuple(sums))
 
@@ -182,6 +189,7 @@ def read_states(
     event: Event | None,
     optional: bool,
     answers: Column | None = None,
+    weight: Floats | None = None,
 ) -> tuple[Event | None, NDArray[Any]]:
     """The event as the column spells it, or None if there is no outcome; and each row's state."""
     nothing = None, np.zeros(source.n_rows, np.int8)
@@ -216,7 +224,7 @@ def read_states(
             return nothing
         raise RulebookError(f"No row has a value in `{column}`. For such rows, use `monitor`.")
     if event is None:
-        counts = np.bincount(found.values[~blank], minlength=2)
+        counts = np.bincount(found.values[~blank], None if weight is None else weight[~blank], 2)
         event = Event(column, labels[int(counts[1] <= counts[0])])
     # In a short period the event may not occur; among several other values it is a slip.
     if (

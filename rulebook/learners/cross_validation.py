@@ -23,8 +23,9 @@ from rulebook.options import tell
 from rulebook.progress import progress
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.options import ReadOptions
+from rulebook.tables.sample import check_row_order
 from rulebook.tables.spelling import shown
-from rulebook.training.dataset import Dataset, check_row_order
+from rulebook.training.dataset import Dataset
 from rulebook.training.folds import DEFAULT_FOLDS, Folds, assign_folds, fold_column
 
 _HEADLINES = {
@@ -100,7 +101,7 @@ def cross_validate(
     dataset = learner.prepare(data, target, options, reading, aside=fold_column(folds))
     if dataset.n_rows < 2:
         raise RulebookError("Cross-validation needs at least 2 rows.")
-    fold = assign_folds(folds, dataset, dataset.sample, options.random_state or 0)
+    fold = assign_folds(folds, dataset, dataset.sample, options.seed)
     classes, n_folds = dataset.target.classes, int(fold.max()) + 1
     decision, probabilities = np.empty(dataset.n_rows), np.empty((dataset.n_rows, len(classes)))
     results = []

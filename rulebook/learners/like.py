@@ -56,7 +56,7 @@ def _fit_like(
     reading: ReadOptions | None,
 ) -> tuple[Model, Any]:
     """`chosen` options replace recorded ones. The result's notes say what changed."""
-    options, source = recorded_options(old) | dict(chosen), open_table(data, reading)
+    options, source = recorded_options(old, **chosen), open_table(data, reading)
     target = target or old.target.name
     # Only what people wrote around the rules is kept; what they wrote on them is carried below.
     kept = replace(old, body=RuleList((), Else(Outcome(old.lists[0].otherwise.outcome.value))))

@@ -15,9 +15,10 @@ from rulebook.options import option_name
 from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
-from rulebook.training.dataset import Dataset, prepare
+from rulebook.training.dataset import Dataset
 from rulebook.training.keeping import as_declared_in, put_beneath
 from rulebook.training.options import TREES, DatasetOptions
+from rulebook.training.prepare import prepare
 from rulebook.training.record import with_record
 from rulebook.training.result import Training
 from rulebook.trees.fit import fit_tree, prepare_fit
@@ -72,8 +73,10 @@ def options_for(chosen: Mapping[str, Any]) -> Any:
         raise RulebookError("Mined rules are measured on held-out rows by `mine` itself.")
     group = learner_for(algorithm).options
     own = {declared.name for declared in fields(group)}
-    for name in sorted(chosen.keys() - own - {"algorithm"}):
-        raise RulebookError(f"{option_name(name)} does not apply to the algorithm `{algorithm}`.")
+    if foreign := sorted(chosen.keys() - own - {"algorithm"}):
+        raise RulebookError(
+            f"{option_name(foreign[0])} does not apply to the algorithm `{algorithm}`."
+        )
     return group(**{name: value for name, value in chosen.items() if name in own})
 
 

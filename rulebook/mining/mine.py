@@ -1,16 +1,16 @@
-"""`mine`: the question, the rule file, and what the rules do on rows that did not choose them."""
+"""`mine`: from a table and a budget to a file of alert rules."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from rulebook.display import Grid, amount, counted, percent
+from rulebook.display import amount, percent
 from rulebook.edit.carry_over import carry_over
 from rulebook.errors import RulebookError
 from rulebook.evaluation.standalone import Standalone, standalone_of
@@ -25,6 +25,7 @@ from rulebook.mining.budget import budget_in_rows
 from rulebook.mining.columns import with_usual_derivations
 from rulebook.mining.miner import Miner
 from rulebook.mining.options import MineOptions
+from rulebook.mining.result import Curve, Mined
 from rulebook.options import option_name, tell
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.io.open import open_table
@@ -34,91 +35,15 @@ from rulebook.tables.sample import amounts_of
 from rulebook.tables.schema.convert import conform
 from rulebook.tables.spelling import shown
 from rulebook.tables.table import Table
-from rulebook.training.dataset import Dataset, prepare
+from rulebook.training.dataset import Dataset
 from rulebook.training.keeping import as_declared_in
+from rulebook.training.prepare import prepare
 from rulebook.training.record import with_record
-from rulebook.training.result import Training
 from rulebook.trees.fit import fit_tree
 from rulebook.trees.options import FitOptions
 
 _FEWEST_EVENTS = 10
 _CURVE = (0.25, 0.5, 1, 2, 4)  # times the alerts of the mined rules
-
-
-@dataclass(eq=False, repr=False)
-class Mined(Training):
-    """`held_out` has the figures of the saved rules, on the rows kept from the search."""
-
-    held_out: Standalone
-    alerts: float  # on all rows, as a share
-    remarks: tuple[str, ...]
-    question: _Question | None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"question": None}
-
-    @cached_property
-    def curve(self) -> Curve:
-        """What other budgets would catch. It is mined when first read."""
-        self._need_rows()
-        assert self.question
-        return self.question.curve(self.alerts or 0.01)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "share_flagged": self.alerts,
-            "held_out": self.held_out.as_json(),
-            "notes": [*self.notes, *self.remarks],
-        }
-
-    def __repr__(self) -> str:
-        size = (
-            f"{counted(self.model.n_rules, 'rule')}, "
-            f"{counted(self.model.n_conditions, 'condition')}"
-        )
-        head = "\n".join(
-            [*self.notes, f"{size}; they flag {percent(self.alerts)} of all rows.", *self.remarks]
-        )
-        held = f"On the fifth of the rows that was held out:\n{self.held_out}"
-        if self.measured is not None:
-            held += f"\n\nOn all the rows, each rule after those above it:\n{self.measured}"
-        return f"{head}\n\n{held}" if self.model.n_rules else head
-
-
-@dataclass(frozen=True, repr=False)
-class Curve:
-    lines: list[dict[str, Any]]  # budget, conditions, then the held-out shares
-
-    def to_frame(self) -> Any:
-        import pandas as pd
-
-        return pd.DataFrame(self.lines)
-
-    def __repr__(self) -> str:
-        header = ["Budget", "Conditions", "Flagged", "Precision", "Events caught", "Amount caught"]
-        rows = [
-            [str(v) if k == "conditions" else percent(v) for k, v in line.items()]
-            for line in self.lines
-        ]
-        return str(Grid(header[: len(rows[0])], rows, "r" * len(rows[0])))
-
-    def draw(self, axes: Any) -> None:
-        from matplotlib.ticker import PercentFormatter
-
-        for key in (
-            key for key in ("events_caught", "amount_caught", "precision") if key in self.lines[0]
-        ):
-            points = np.array([(line["flagged"], line[key]) for line in self.lines], float)
-            axes.plot(*points.T, "o-", label=key.replace("_", " ").capitalize())
-        axes.set(
-            title="What a budget catches, held out",
-            xlabel="Rows flagged",
-            xlim=(0, None),
-            ylim=(0, 1.02),
-        )
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(PercentFormatter(1))
-        axes.legend()
 
 
 def mine_model(
@@ -133,19 +58,19 @@ def mine_model(
     dataset = prepare(source, target, replace(options, task="class"))
     _check_events(dataset)
     dataset = with_usual_derivations(dataset, options.include)
-    question = _Question(dataset, options, source, existing)
+    search = _AlertSearch(dataset, options, source, existing)
     budget = budget_in_rows(options, dataset)
-    conditions, remarks = question.answer(budget, options.min_precision or 0.0)
-    model = question.model(conditions)
+    conditions, remarks = search.answer(budget, options.min_precision or 0.0)
+    model = search.model(conditions)
     result = Mined(
         model,
         dataset.task,
         dataset.notes,
         dataset,
-        question.held_out(model),
-        question.flagged(model),
+        search.held_out(model),
+        search.flagged(model),
         tuple(remarks),
-        question,
+        search.curve,
         source=source,
     )
     tell(remarks)
@@ -184,7 +109,7 @@ def _as_overrides(existing: Model) -> Model:
     )
 
 
-class _Question:
+class _AlertSearch:
     def __init__(
         self, dataset: Dataset, options: MineOptions, source: RawTable, existing: Model | None
     ) -> None:
@@ -247,9 +172,10 @@ class _Question:
         # The nearest that can be had.
         rate, events = self._miner.rate, float(self._dataset.events.sum())
         tried = [(room, precision * share) for share in (0.8, 0.6, 0.4) if precision * share > rate]
-        tried += [(min(room, events / 2), 0.0)] * bool(precision) + [
-            (max(4 * room, events / 2), 0.0)
-        ] * (room < events)
+        if precision:
+            tried.append((min(room, events / 2), 0.0))
+        if room < events:
+            tried.append((max(4 * room, events / 2), 0.0))
         asked = (
             f"No rules reach a precision of {percent(precision)}"
             if precision

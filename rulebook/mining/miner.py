@@ -34,7 +34,7 @@ class Miner:
     def __init__(
         self, dataset: Dataset, options: MineOptions, money: Floats | None, free: Mask
     ) -> None:
-        self._dataset, self._options, self._seed = dataset, options, options.random_state or 0
+        self._dataset, self._options, self._seed = dataset, options, options.seed
         random = np.random.default_rng(self._seed)
         self.held = assign_folds(HELD_OUT_ONE_IN, dataset, dataset.sample, self._seed) == 0
         seen = dataset.take(~self.held)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from rulebook.errors import RulebookError
-from rulebook.options import OptionGroup, option, option_name
+from rulebook.options import OptionGroup, given_options, option, option_name
 from rulebook.training.options import DatasetOptions
 
 DEFAULT_SIZE = 15
@@ -39,8 +39,8 @@ class MineOptions(DatasetOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in self.unused:
-            if getattr(self, name) not in (None, (), "class"):
+        for name, value in given_options(self).items():
+            if name in self.unused and not (name == "task" and value == "class"):
                 raise RulebookError(f"{option_name(name)} does not apply to `mine`.")
         if self.budget is None and self.min_precision is None:
             raise RulebookError(

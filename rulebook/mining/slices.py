@@ -29,10 +29,11 @@ from rulebook.scoring.predict import predictor_of
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.raw_table import with_column
-from rulebook.tables.sample import one_per_row
-from rulebook.training.dataset import Dataset, check_row_order, prepare
+from rulebook.tables.sample import check_row_order, one_per_row
+from rulebook.training.dataset import Dataset
 from rulebook.training.inputs.derived import plainly
 from rulebook.training.options import DatasetOptions
+from rulebook.training.prepare import prepare
 
 _SEARCHED_ROWS, _FEWEST_ROWS = 40_000, 10
 _MARGINS = (0.1, 0.4, 1.2)  # by which a slice's loss must pass the mean, in standard deviations

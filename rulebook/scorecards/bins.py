@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from rulebook.arrays import Floats, Mask
 from rulebook.distillation.search.bins import round_cuts
 from rulebook.distillation.synthetic import encoded_values
+from rulebook.errors import RulebookError
 from rulebook.ir.schema import Input, Kind
 from rulebook.ir.valuesets import ValueSet, compared
+from rulebook.options import option_name
 from rulebook.tables.table import Column
 
 N_BINS = 40
@@ -87,8 +89,13 @@ def ranked_bins(column: Column, declared: Input, named: Sequence[float]) -> Bins
     values = values[: values.searchsorted(np.nan)]
     specials = []
     if declared.kind is Kind.NUMBER:
-        specials = [code for code in named if code in values] + _found_codes(values)
-        specials = list(dict.fromkeys(specials))[:_MOST_SPECIAL]
+        specials = [code for code in dict.fromkeys(named) if code in values]
+        if len(specials) > _MOST_SPECIAL:
+            raise RulebookError(
+                f"{option_name('special')} names {len(specials)} values of `{declared.name}`, and "
+                f"the limit is {_MOST_SPECIAL}. Read the column as labels instead."
+            )
+        specials = list(dict.fromkeys(specials + _found_codes(values)))[:_MOST_SPECIAL]
         values = values[~np.isin(values, specials)] if specials else values
     cuts = round_cuts(values, declared, _LEVELS[1:-1])
     return Bins(declared, len(cuts) + 1, cuts, specials)

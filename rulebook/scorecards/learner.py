@@ -6,7 +6,6 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ from rulebook.ir.rules import (
     scorecard_of,
 )
 from rulebook.ir.schema import Input, Kind
-from rulebook.options import given, option_name
+from rulebook.options import count_of, given, option_name
 from rulebook.scorecards.bins import Bins, label_bins, ranked_bins
 from rulebook.scorecards.card import members_of, with_points
 from rulebook.scorecards.newton import Problem
@@ -60,7 +59,10 @@ _EVIDENCE = 2.0
 
 
 @dataclass(eq=False, repr=False)
-class Scored(Training):
+class CardTraining(Training):
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"importance": self.importance}
+
     def bands(self) -> CardFigures:
         """Each band with its rows, event rate, weight of evidence and information value."""
         dataset = self._need_rows()
@@ -89,10 +91,10 @@ class Scored(Training):
         )
 
 
-def learn_card(dataset: Dataset, options: ScorecardOptions) -> Scored:
+def learn_card(dataset: Dataset, options: ScorecardOptions) -> CardTraining:
     """The bands are chosen on at most some thousands of rows, and the points measured on all."""
     _check_target(dataset)
-    seed, is_class = options.random_state or 0, dataset.event is not None
+    seed, is_class = options.seed, dataset.event is not None
     emphasis = emphasis_of(dataset, strata_of(dataset))
     _, core, chance = core_of(dataset, emphasis, np.random.default_rng(seed), _SEARCHED_ROWS)
     unit = dataset.sample.row_weight
@@ -112,7 +114,7 @@ def learn_card(dataset: Dataset, options: ScorecardOptions) -> Scored:
     if kept and np.ptp(y) and (required or options.size or _has_signal(core, vouching, seed)):
         demands = _demands(dataset, options, kept, required)
         answers = (softened_answers(core, seed) - centre) / spread
-        problem = Problem(answers, weight * _told(weight, chance, y), is_class, RIDGE)
+        problem = Problem(answers, weight * _effective_share(weight, chance, y), is_class, RIDGE)
         search = TermSearch(bins, np.array([binned[i] for i in kept]), 1 / chance, problem, demands)
         card = search.run()
         if card.terms:
@@ -124,17 +126,18 @@ def learn_card(dataset: Dataset, options: ScorecardOptions) -> Scored:
         model = measured_points(
             model, dataset.table, real, weight, dataset.limits.monotone, keeps_shape=True
         )
-    for name in set(_required(dataset, options)).difference(one.name for one in model.used_inputs):
+    used = {one.name for one in model.used_inputs}
+    if unused := [name for name in _required(dataset, options) if name not in used]:
         raise RulebookError(
-            f"{shown(name)} cannot be cut into bands within the limits, so "
+            f"{shown(unused[0])} cannot be cut into bands within the limits, so "
             f"{option_name('require')} cannot hold. Raise {option_name('size')}, or check its "
             "direction and its values."
         )
-    notes = ("No input tells the rows apart better than chance would.",) * (not members)
-    return Scored(model, dataset.task, dataset.notes + notes, dataset)
+    notes = () if members else ("No input tells the rows apart better than chance would.",)
+    return CardTraining(model, dataset.task, dataset.notes + notes, dataset)
 
 
-def _told(weight: Floats, chance: Floats, y: Floats) -> float:
+def _effective_share(weight: Floats, chance: Floats, y: Floats) -> float:
     """Drawn rows tell less than all those that they stand for: this share of it."""
     squares = weight * (y - np.average(y, weights=weight)) ** 2
     return float(squares.sum() / (squares / chance).sum())
@@ -160,7 +163,7 @@ def _demands(
     return Demands(
         options.size
         or max(min(DEFAULT_SIZE, math.ceil(events / _EVENTS_PER_CONDITION)), 2 * len(required)),
-        least if isinstance(least, Integral) else least * n_rows,
+        count_of(least, n_rows),
         _LEAST_GAIN,
         options.interactions,
         options.zigzag,

@@ -16,7 +16,6 @@ _LONGEST_STEP = 2.0  # in log-odds; with a rare class a full step can diverge
 
 class Fit(NamedTuple):
     weights: Floats
-    loss: float  # the ridge included
     residual: Floats  # for each row, weighted
     curvature: Floats
     hessian: Floats
@@ -52,15 +51,12 @@ class Problem:
         if self.is_logistic:
             odds = np.exp(score.clip(-50, 50), dtype=float)
             stated = odds / (1 + odds)
-            losses = np.log1p(odds) - self.y * score
             curvature = self.weight * np.maximum(stated * (1 - stated), 1e-9)
         else:
             stated, curvature = score, self.weight
-            losses = (self.y - score) ** 2 / 2
         scaled = terms * np.sqrt(curvature, dtype=terms.dtype)
         hessian = scaled @ scaled.T + np.diag(ridges + 1e-9)
-        loss = float(np.einsum("i,i", losses, self.weight) + ridges @ weights**2 / 2)
-        return Fit(weights, loss, self.weight * (self.y - stated), curvature, hessian)
+        return Fit(weights, self.weight * (self.y - stated), curvature, hessian)
 
     def _ridges(self, terms: NDArray[Any]) -> Floats:
         return np.append(0.0, np.full(len(terms) - 1, self.ridge))

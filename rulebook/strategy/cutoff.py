@@ -84,7 +84,9 @@ def set_cutoffs(
         return Cutoffs(with_threshold(model, options.threshold, ()), ())
     source = open_table(data, reading)
     needs_outcome = options.aims[0] in ("max_rate", "gain") or options.outcome is not None
-    rows = read_rows(model, source, None, replace(options, by=()), optional=not needs_outcome)
+    rows = read_rows(
+        model, source, None, options.ungrouped("a cut-off"), optional=not needs_outcome
+    )
     scores = predictor_of(model).score(rows.table)
     levels = levels_of(model, scores)
     gains = gains_on(model.predicting, rows, levels)

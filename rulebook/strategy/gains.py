@@ -157,7 +157,7 @@ def gains_of(
 ) -> Gains:
     model = with_risk(model, judging).predicting
     rows = read_rows(
-        model, data, reading, replace(judging, by=()), optional=judging.outcome is None
+        model, data, reading, judging.ungrouped("the gains table"), optional=judging.outcome is None
     )
     tell(rows.table.notes)
     return gains_on(model, rows, levels_of(model, predictor_of(model).score(rows.table)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.options import given, option
@@ -12,6 +12,8 @@ from rulebook.options import given, option
 
 @dataclass(frozen=True, kw_only=True)
 class CutoffOptions(JudgingOptions):
+    unused: ClassVar[tuple[str, ...]] = ("by",)
+
     share: Mapping[Any, float | str] | Sequence[str] | None = option(
         "An action and its share of the rows, the safest first. One share may be `rest`.",
         metavar="ACTION=SHARE",

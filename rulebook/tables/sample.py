@@ -111,9 +111,10 @@ def read_weights(table: Table, given: Any) -> Floats:
         where = option_name("sample_weight")
         weights = one_per_row(given, "sample_weight", table.n_rows)
         try:
-            weights = _checked(weights.astype(float), where, "a weight")
+            weights = weights.astype(float)
         except (TypeError, ValueError) as error:
             raise RulebookError(f"{where} must hold numbers of 0 or more. {error}") from None
+        weights = _checked(weights, where, "a weight")
     _refuse(np.isnan(weights), where, "a weight cannot be missing")
     return np.array(weights)
 
@@ -140,3 +141,15 @@ def _checked(values: Floats, where: str, role: str, signed: bool = False) -> Flo
 def _refuse(wrong: NDArray[np.bool_], where: str, rule: str) -> None:
     if wrong.any():
         raise RulebookError(f"{where}, row {wrong.argmax() + 1}: {rule}. Correct that value.")
+
+
+def check_row_order(data: Any, values: Any, option: str) -> None:
+    """A Series with the frame's index in another order could be meant by position or by label."""
+    if hasattr(data, "iloc") and hasattr(values, "iloc"):
+        own, given = data.index, values.index
+        if len(own) == len(given) and not own.equals(given) and own.isin(given).all():
+            raise RulebookError(
+                f"{option_name(option)} has the table's index in another order. Use "
+                "`.loc[table.index]` to match rows by it, or `.to_numpy()` to match them by "
+                "position."
+            )

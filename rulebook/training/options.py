@@ -25,11 +25,11 @@ class DatasetOptions(OptionGroup):
         metavar="COL",
         tasks=("survival",),
     )
-    exclude: Sequence[str] = option("Columns to leave out.", (), metavar="COL")
+    exclude: Sequence[str] = option("Columns to leave out.", (), metavar="COL", many=True)
     include: Sequence[str] = option(
-        "Columns to learn from, though they look like identifiers.", (), metavar="COL"
+        "Columns to learn from, though they look like identifiers.", (), metavar="COL", many=True
     )
-    categorical: Sequence[str] = option("Columns to read as labels.", (), metavar="COL")
+    categorical: Sequence[str] = option("Columns to read as labels.", (), metavar="COL", many=True)
     ordered: Sequence[str] = option(
         "Columns of ranked labels, as in size=low<mid<high.", (), metavar="COL"
     )
@@ -84,3 +84,7 @@ class DatasetOptions(OptionGroup):
     )
     random_state: int | None = option("The seed of folds and samples.", 0, whole=0)
     n_jobs: int | None = option("Threads; all cores by default.", whole=-1024)
+
+    @property
+    def seed(self) -> int:
+        return self.random_state or 0

@@ -15,16 +15,16 @@ from rulebook.options import given_options, tell
 from rulebook.tables.directions import monotone_texts
 from rulebook.tables.hashing import table_hash
 from rulebook.training.dataset import Dataset
-from rulebook.training.options import DatasetOptions
+from rulebook.training.options import TASKS, DatasetOptions
 from rulebook.training.result import Training
 
 Trained = TypeVar("Trained", bound=Training)
-# What a record means if it does not name these, as those of release 0.1 do not.
-_UNNAMED_DEFAULTS: dict[str, dict[str, Any]] = {
-    "cart": {"prune": "1se"},
-    "distill": {"objective": "mistakes", "smoothing": 0},
+# What a record means if it does not name these, by algorithm and task. No record of 0.1 does.
+_UNNAMED_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
+    **{("cart", task): {"prune": "1se"} for task in TASKS},
+    ("distill", "class"): {"objective": "mistakes", "smoothing": 0},
 }
-_PER_ROW = "(one for each row)"  # recorded in place of weights or folds that were given as arrays
+PER_ROW = "(one for each row)"  # recorded in place of weights or folds that were given as arrays
 
 
 def fit_record(options: Any, dataset: Dataset) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def fit_record(options: Any, dataset: Dataset) -> dict[str, Any]:
     record.pop("n_jobs", None)
     for name in ("sample_weight", "folds"):
         if not isinstance(record.get(name, ""), str | Real):
-            record[name] = _PER_ROW
+            record[name] = PER_ROW
     if options.costs is not None:
         record["costs"] = dataset.task.costs  # type: ignore[attr-defined]
     if options.monotone:
@@ -61,14 +61,14 @@ def with_record(training: Trained, options: DatasetOptions, dataset: Dataset) ->
     return training
 
 
-def recorded_options(model: Model) -> dict[str, Any]:
+def recorded_options(model: Model, **instead: Any) -> dict[str, Any]:
     """The options with which a model says that it was learned from a table alone."""
     record: dict[str, Any] = dict(model.fitted.options) if model.fitted else {}
     if "algorithm" not in record:
         raise RulebookError("These rules do not come from `fit`, so they cannot be fitted again.")
     if record.pop("teacher", "ensemble") != "ensemble":
         raise RulebookError("These rules imitate another model, which the file does not hold.")
-    record = _UNNAMED_DEFAULTS.get(record["algorithm"], {}) | record
-    if per_row := [name for name, value in record.items() if value == _PER_ROW]:
+    record = _UNNAMED_DEFAULTS.get((record["algorithm"], record.get("task", "class")), {}) | record
+    if per_row := [name for name in record if record[name] == PER_ROW and name not in instead]:
         raise RulebookError(f"{per_row[0]} was given as an array, which a rule file does not keep.")
-    return record
+    return record | instead

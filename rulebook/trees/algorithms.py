@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING
 
-from rulebook.options import given
+from rulebook.options import count_of, given
 from rulebook.trees import structs
 from rulebook.trees.options import ENSEMBLES, FitOptions
 from rulebook.trees.structs import UNLIMITED, GrowthParams
@@ -151,6 +152,7 @@ def growth_for(dataset: Dataset, options: FitOptions, n_rows: int | None = None)
     """`n_rows` is that of the whole table, if the data set is only a sample of it."""
     method, n_rows = algorithm_of(options), n_rows or dataset.n_rows
     criterion = options.criterion or method.criteria[dataset.task.name][0]
+    least_leaf = given(options.min_samples_leaf, method.min_samples_leaf)
     return Growth(
         method,
         criterion,
@@ -163,8 +165,8 @@ def growth_for(dataset: Dataset, options: FitOptions, n_rows: int | None = None)
         max_depth=int(given(options.max_depth, UNLIMITED)),
         max_leaves=int(given(options.max_leaf_nodes, UNLIMITED)),
         max_columns=_columns_drawn(options.max_features, len(dataset.features)),
-        min_samples_split=_count(given(options.min_samples_split, 2), n_rows),
-        min_samples_leaf=_count(given(options.min_samples_leaf, method.min_samples_leaf), n_rows),
+        min_samples_split=min(count_of(given(options.min_samples_split, 2), n_rows), UNLIMITED),
+        min_samples_leaf=min(count_of(least_leaf, n_rows), UNLIMITED),
         min_weight_fraction_leaf=given(options.min_weight_fraction_leaf, 0.0),
         min_impurity_decrease=given(options.min_impurity_decrease, 0.0),
         directions=tuple(dataset.directions.tolist()),
@@ -173,15 +175,10 @@ def growth_for(dataset: Dataset, options: FitOptions, n_rows: int | None = None)
     )
 
 
-def _count(limit: int | float, total: int) -> int:
-    """A whole number is a count, and a fraction a share of the total."""
-    return min(math.ceil(limit * total) if isinstance(limit, float) else int(limit), UNLIMITED)
-
-
 def _columns_drawn(max_features: int | float | str | None, n_columns: int) -> int:
     if isinstance(max_features, str):
         scale = math.sqrt if max_features == "sqrt" else math.log2
         return max(1, int(scale(max(n_columns, 1))))
-    if isinstance(max_features, float):
+    if max_features is not None and not isinstance(max_features, Integral):
         return max(1, int(max_features * n_columns))
     return int(given(max_features, UNLIMITED))

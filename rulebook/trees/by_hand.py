@@ -4,26 +4,21 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rulebook.compile.outline import outline
-from rulebook.display import Grid, amount, percent
 from rulebook.edit.carry_over import carry_over
-from rulebook.edit.statements import Place, place_of
+from rulebook.edit.statements import place_of
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import judge_model, measure_rules
 from rulebook.ir.conditions import Expression, IsMissing, Name, conjunction, conjuncts
-from rulebook.ir.guards import Atom
 from rulebook.ir.model import Model
 from rulebook.ir.rewrite import free_name, numbered_list, with_class_order, with_model_outcomes
 from rulebook.ir.rules import Outcome, Rule, RuleList
 from rulebook.ir.schema import TargetKind
 from rulebook.ir.source import NO_COMMENTS, Comments
-from rulebook.ir.valuesets import EVERYTHING, union
 from rulebook.language.diagnostics import Severity
 from rulebook.language.identity import recorded_setting
 from rulebook.language.printer import print_expression
@@ -31,10 +26,6 @@ from rulebook.logic.check.monotone import monotone_findings
 from rulebook.logic.edited import checked_edit
 from rulebook.options import given_options, option_name
 from rulebook.scoring.predict import predictor_of
-from rulebook.sequences import SequenceOf
-from rulebook.solver.boxes import box_of
-from rulebook.solver.search import Search
-from rulebook.solver.to_condition import condition_of
 from rulebook.tables.directions import monotone_texts, recorded_directions
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
@@ -42,69 +33,24 @@ from rulebook.tables.schema.convert import conform
 from rulebook.training.constraints import FirstSplit, read_split
 from rulebook.training.keeping import as_declared_in
 from rulebook.training.measure import rule_outcomes
+from rulebook.training.prepare import TARGET_KINDS
+from rulebook.training.record import PER_ROW
 from rulebook.training.tasks import with_smoothing
 from rulebook.trees.algorithms import growth_for
 from rulebook.trees.defaults import with_defaults
 from rulebook.trees.fit import prepare_fit
+from rulebook.trees.joining import siblings_in_list, siblings_in_tree
 from rulebook.trees.options import FitOptions
 from rulebook.trees.segment_options import SegmentOptions
+from rulebook.trees.split_report import Side, Split, Splits
 from rulebook.trees.stumps import stump
 from rulebook.trees.to_rules import flat_tree
 
 # What the record of any learner says of the problem, as opposed to the search.
 _OF_THE_PROBLEM = (
     "task", "exposure", "time", "exclude", "include", "categorical", "ordered", "derive",
-    "sample_weight", "class_weight", "costs",
+    "sample_weight", "class_weight", "costs", "min_samples_leaf", "min_events_leaf",
 )  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Side:
-    condition: str
-    rows: int
-    rate: float  # of the event; without one, the mean of a number or the share of the main class
-
-
-@dataclass(frozen=True)
-class Split:
-    column: str
-    gain: float  # the fall in impurity, for each row of the rule
-    left: Side
-    right: Side
-
-
-@dataclass(frozen=True, repr=False)
-class Splits(SequenceOf[Split]):
-    """The best split of each column on one rule's rows, best first."""
-
-    rule: str
-    splits: tuple[Split, ...]
-    is_rate: bool
-
-    @property
-    def _items(self) -> Sequence[Split]:
-        return self.splits
-
-    def __repr__(self) -> str:
-        shown, title = (percent, "Rate") if self.is_rate else (amount, "Mean")
-        rows = [
-            [
-                s.left.condition,
-                amount(s.gain),
-                *(
-                    cell
-                    for side in (s.left, s.right)
-                    for cell in (f"{side.rows:,}", shown(side.rate))
-                ),
-            ]
-            for s in self.splits
-        ]
-        grid = Grid(["Split", "Gain", "Rows", title, "Other rows", title], rows, "lrrrrr")
-        return (
-            f"Splits of {self.rule}, best first:\n{grid}"
-            if rows
-            else f"{self.rule} has no split within the limits."
-        )
 
 
 class Segment:
@@ -124,12 +70,13 @@ class Segment:
             raise RulebookError("Actions are judged by an outcome. Name it in an `outcome` line.")
         target = model.event.column if model.event else first.target.name
         record = dict(model.fitted.options) if model.fitted else {}
-        given: dict[str, Any] = {n: record[n] for n in _OF_THE_PROBLEM if n in record}
-        given |= (
-            {"task": "class"}
-            if model.event or first.target.classes
-            else {"task": _TASKS[first.target.kind]}
-        )
+        given: dict[str, Any] = {
+            name: value
+            for name, value in record.items()
+            if name in _OF_THE_PROBLEM and value != PER_ROW
+        }
+        kind = TargetKind.CLASS if model.event or first.target.classes else first.target.kind
+        given["task"] = next(task for task, own in TARGET_KINDS.items() if own is kind)
         given |= {"event": model.event.value} if model.event else {}
         if extent := first.target.exposure:
             given["time" if given["task"] == "survival" else "exposure"] = extent
@@ -154,7 +101,7 @@ class Segment:
         """Also the model after each. `on` is a column, perhaps with its cut."""
         dataset = self._dataset
         wanted = (
-            [read_split(on, dataset.inputs, "on")]
+            [read_split(on, dataset.inputs, "on", self._source.origin.reading)]
             if on
             else map(FirstSplit, range(len(dataset.inputs)))
         )
@@ -228,11 +175,10 @@ class Segment:
         )
         needed = {one.name: one for one in replace(merged, overrides=()).used_inputs}
         inputs = {one.name: one for one in model.inputs} | needed
-        lets = {let.name: let for let in merged.lets} | {let.name: let for let in model.lets}
-        lets = {let.name: let for let in model.lets} | lets
-        return replace(model, inputs=(*inputs.values(),), lets=(*lets.values(),)), [
-            r.condition for r in merged.lists[0].rules
-        ]
+        own = {let.name for let in model.lets}
+        lets = (*model.lets, *(let for let in merged.lets if let.name not in own))
+        sides = [rule.condition for rule in merged.lists[0].rules]
+        return replace(model, inputs=tuple(inputs.values()), lets=lets), sides
 
     def _measured(self, model: Model, numbers: list[int]) -> tuple[Model, Any]:
         """With the outcomes of these rules measured. Actions and overrides are policy, and stay."""
@@ -296,9 +242,9 @@ class Segment:
         """The rule, joined with those that came from the same split."""
         place = self._place
         numbers, joined = (
-            _in_tree(place)
+            siblings_in_tree(place)
             if place.stage.lists[0].partition and not place.is_override
-            else _in_list(place)
+            else siblings_in_list(place)
         )
         rules = place.stage.named_rules
         members = [rules[number] for number in numbers if number < len(rules)]
@@ -337,13 +283,6 @@ class Segment:
         return measure_rules(model, self._source).text()
 
 
-_TASKS = {
-    TargetKind.NUMBER: "regression",
-    TargetKind.RATE: "poisson",
-    TargetKind.HAZARD: "survival",
-}
-
-
 def _holding_all(model: Model) -> Model:
     """The model as if all its rules were to be kept, so that each input keeps its meaning."""
     tests: list[Expression] = [IsMissing(Name(one.name)) for one in model.used_inputs]
@@ -353,63 +292,3 @@ def _holding_all(model: Model) -> Model:
     return replace(
         model, overrides=rules, body=RuleList((), held.otherwise), strategy=None, fitted=None
     )
-
-
-def _in_list(place: Place) -> tuple[list[int], Expression | None]:
-    """A rule and the next one, if that has just some of its conditions.
-
-    None stands for the else.
-    """
-    rules, n_overrides = place.stage.named_rules, len(place.stage.overrides)
-    for number in (place.number, place.number - 1):
-        if not 0 <= number < len(rules) or number + 1 == n_overrides:
-            continue
-        wider = rules[number + 1] if number + 1 < len(rules) else None
-        if (
-            wider is None
-            or wider.as_written() == ((), ())
-            or set(conjuncts(wider.condition)) < set(conjuncts(rules[number].condition))
-        ):
-            return [number, number + 1], wider.condition if wider else None
-    raise RulebookError(
-        "This rule is no side of a split, so there is nothing to join it with. Drop it instead."
-    )
-
-
-def _in_tree(place: Place) -> tuple[list[int], Expression | None]:
-    """The leaves under the split above a leaf, and the condition of that split's node."""
-    stage, rules = place.stage, place.stage.named_rules
-    parent = outline(stage).path_to(stage.rule_names[place.number])[-1].parent
-    if place.rule and (twin := _twin_of(place)) is not None:
-        numbers = sorted([place.number, twin])
-    elif parent and parent.variable:
-        numbers = sorted(node.rule for node in parent.walk() if node.rule is not None)
-    else:
-        raise RulebookError("These rules form no tree, so there is no split to undo.")
-    if len(numbers) == len(stage.lists[0].rules):
-        return numbers, None
-    conditions = [rules[number].condition for number in numbers]
-    common = [
-        part
-        for part in conjuncts(conditions[0])
-        if all(part in conjuncts(one) for one in conditions)
-    ]
-    boxes = [box_of(stage.symbols.guard(one)) or {} for one in conditions]
-    stated = box_of(stage.symbols.guard(conjunction(common))) or {}
-    for variable in boxes[0]:
-        hull = union(box.get(variable, EVERYTHING) for box in boxes)
-        if not (stated.get(variable) or Search().possible(variable)).within(hull):
-            common = [
-                part
-                for part in common
-                if set(box_of(stage.symbols.guard(part)) or ()) != {variable}
-            ]
-            common += conjuncts(condition_of(Atom(variable, hull)))
-    return numbers, conjunction(common)
-
-
-def _twin_of(place: Place) -> int | None:
-    """The other rule that `grow` made with this one, if that is still a leaf."""
-    names = place.stage.rule_names
-    twin = re.sub(r"_([12])$", lambda found: f"_{3 - int(found[1])}", names[place.number])
-    return names.index(twin) if twin != names[place.number] and twin in names else None

@@ -8,9 +8,11 @@ from typing import Any
 
 from rulebook.ir.model import Let
 from rulebook.tables.options import ReadOptions
-from rulebook.training.dataset import Dataset, check_row_order, prepare
+from rulebook.tables.sample import check_row_order
+from rulebook.training.dataset import Dataset
 from rulebook.training.folds import fold_column
 from rulebook.training.measure import measured_again
+from rulebook.training.prepare import prepare
 from rulebook.training.tasks import Rates
 from rulebook.trees.applicability import check_algorithm, check_algorithm_for
 from rulebook.trees.defaults import with_defaults
@@ -49,7 +51,7 @@ def fit_tree(dataset: Dataset, options: FitOptions) -> TreeTraining:
     if dataset.limits.first_split:
         first_stump(dataset, options)
     learner = TreeLearner(dataset, options)
-    learned = learner.learn(dataset.sample, options.random_state or 0, dataset.threads)
+    learned = learner.learn(dataset.sample, options.seed, dataset.threads)
     tree, flat = learned.tree, learned_flat_tree(learned, dataset)
     if dataset.limits.first_split and tree.n_nodes == 1:
         raise no_first_split(options.first_split)

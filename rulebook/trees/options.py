@@ -25,7 +25,7 @@ class FitOptions(DatasetOptions):
     algorithm: str = choice("The learner.", "cart", choices=TREES + ENSEMBLES, required=True)
     criterion: str | None = choice(
         "How splits are scored. The default depends on the algorithm and the pruning.",
-        choices=("gini", "entropy", "gain_ratio", "twoing", "squared_error"),
+        choices=("gini", "entropy", "gain_ratio", "twoing", "squared_error", "deviance"),
     )
     label_splits: str | None = choice(
         "CART sets a `set` of labels against the rest, or just `one`.",

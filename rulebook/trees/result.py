@@ -75,7 +75,7 @@ class TreeTraining(Training):
         self._need_one_tree("a cp table")
         if self.complexity is None:
             dataset = self._need_rows()
-            learner, seed = TreeLearner(dataset, self.options), self.options.random_state or 0
+            learner, seed = TreeLearner(dataset, self.options), self.options.seed
             self.complexity = learner.cp_table(dataset.sample, seed, dataset.threads)
         columns = [getattr(self.complexity, name).tolist() for name in _CP_COLUMNS]
         return [dict(zip(_CP_COLUMNS, line, strict=True)) for line in zip(*columns, strict=True)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulebook.arrays import Rows
-from rulebook.display import NOTHING, Grid, amount, counted
+from rulebook.display import NOTHING, Grid, amount, counted, percent
 from rulebook.language.literals import print_name
 from rulebook.language.printer import print_expression
 from rulebook.sequences import SequenceOf
@@ -120,3 +120,52 @@ def _candidate(dataset: Dataset, growth: Growth, column: int, sample: Sample) ->
         gain,
         float(split["gain"] / split["split_info"]) if growth.criterion == "gain_ratio" else gain,
     )
+
+
+@dataclass(frozen=True)
+class Side:
+    condition: str
+    rows: int
+    rate: float  # of the event; without one, the mean of a number or the share of the main class
+
+
+@dataclass(frozen=True)
+class Split:
+    column: str
+    gain: float  # the fall in impurity, for each row of the rule
+    left: Side
+    right: Side
+
+
+@dataclass(frozen=True, repr=False)
+class Splits(SequenceOf[Split]):
+    """The best split of each column on one rule's rows, best first."""
+
+    rule: str
+    splits: tuple[Split, ...]
+    is_rate: bool
+
+    @property
+    def _items(self) -> Sequence[Split]:
+        return self.splits
+
+    def __repr__(self) -> str:
+        shown, title = (percent, "Rate") if self.is_rate else (amount, "Mean")
+        rows = [
+            [
+                s.left.condition,
+                amount(s.gain),
+                *(
+                    cell
+                    for side in (s.left, s.right)
+                    for cell in (f"{side.rows:,}", shown(side.rate))
+                ),
+            ]
+            for s in self.splits
+        ]
+        grid = Grid(["Split", "Gain", "Rows", title, "Other rows", title], rows, "lrrrrr")
+        return (
+            f"Splits of {self.rule}, best first:\n{grid}"
+            if rows
+            else f"{self.rule} has no split within the limits."
+        )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from matplotlib.figure import Figure
 
 import rulebook
 from rulebook import Rulebook, RulebookError
@@ -118,9 +119,7 @@ def test_values_are_the_librarys_own_after_saving_and_for_a_row_alone(peer):
 def test_each_of_several_classes():
     fitted, theirs = lightgbm_values(CREDIT["Job"].fillna("fixed"))
     book, theirs = rulebook.from_model(fitted), theirs.reshape(len(INPUTS), 4, -1)
-    assert (
-        np.abs(book.contributions(INPUTS, toward="others").to_numpy() - theirs[:, 2]).max() < 1e-5
-    )
+    assert np.abs(book.contributions(INPUTS, event="others").to_numpy() - theirs[:, 2]).max() < 1e-5
     own = theirs[np.arange(len(theirs)), theirs.sum(axis=2).argmax(axis=1)]
     assert np.abs(book.contributions(INPUTS).to_numpy() - own).max() < 1e-5
 
@@ -171,6 +170,14 @@ def test_the_views(tmp_path):
     ):
         assert text in picture._repr_svg_()
     assert "What drives the score" in str(book.report(CREDIT))
+
+
+def test_unseen_labels_share_one_tick():
+    book = rulebook.fit(CREDIT[["Status", "Job"]], "Status", algorithm="boosting", n_estimators=3)
+    rows = pd.DataFrame({"Job": ["fixed", "astronaut", "pirate", "wizard", None]})
+    axes = Figure().subplots()
+    book.effects(rows).effect("Job").draw(axes)
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["(missing)", "fixed", "(other)"]
 
 
 def explained(*lines, **row):

@@ -75,6 +75,11 @@ def command(
         rulebook verify credit.rules --dialect bigquery -o check.sql
     """
     if against is not None:
+        if column or name or flat or plain or reasons:
+            raise RulebookError(
+                "--against runs your SQL and not ours, so it takes no --column, --name, --flat, "
+                "--plain or --reasons."
+            )
         from rulebook.policies import verify_against
 
         compared = verify_against(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,9 +18,8 @@ from rulebook.cli.common import (
     load_model,
     note,
 )
-from rulebook.cli.options import with_options
+from rulebook.cli.options import LEARNING, with_options
 from rulebook.errors import RulebookError
-from rulebook.options import given_options
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
 from rulebook.warehouse import SourceOptions, fit_from
@@ -49,16 +48,25 @@ def command(
         Path | None,
         typer.Option(metavar="BOOK", help="Learn as this file was learned, and keep its handwork."),
     ] = None,
-    cp_table: Annotated[bool, typer.Option("--cp-table", help="Print the cp table.")] = False,
+    cp_table: Annotated[
+        bool, typer.Option("--cp-table", help="Print the cp table.", rich_help_panel=LEARNING)
+    ] = False,
     importance: Annotated[
-        bool, typer.Option("--importance", help="Print each column's importance.")
+        bool,
+        typer.Option(
+            "--importance", help="Print each column's importance.", rich_help_panel=LEARNING
+        ),
     ] = False,
     why: Annotated[
         list[str] | None,
-        typer.Option(metavar="NODE", help="Print the path to a node and its candidate splits."),
+        typer.Option(
+            metavar="NODE",
+            help="Print the path to a node and its candidate splits.",
+            rich_help_panel=LEARNING,
+        ),
     ] = None,
     as_json: JsonFlag = False,
-    options: FitOptions,
+    options: dict[str, Any],
     source: SourceOptions,
     reading: ReadOptions,
 ) -> None:
@@ -68,11 +76,11 @@ def command(
     `export --to text` shows them.
 
     Example:
-        rulebook fit loans.csv --target Status -o credit.rules
+        rulebook fit examples/credit_data.csv --target Status -o credit.rules
     """
     check_json_has_room(as_json, output)
     kept, old = (None if path is None else load_model(path) for path in (keep, like))
-    model, training = fit_from(data, target, given_options(options), source, reading, kept, old)
+    model, training = fit_from(data, target, options, source, reading, kept, old)
     is_tree = hasattr(training, "cp_grid")
     if not is_tree and (cp_table or importance or why):
         raise RulebookError("--cp-table, --importance and --why are for trees and ensembles.")

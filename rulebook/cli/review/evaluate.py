@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -18,9 +18,9 @@ from rulebook.cli.common import (
     rows_source,
 )
 from rulebook.cli.options import with_options
-from rulebook.errors import RulebookError
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.tables.options import ReadOptions
+from rulebook.warehouse import evaluate_from
 
 
 @with_options(judging=JudgingOptions, reading=ReadOptions)
@@ -48,21 +48,6 @@ def command(
     Example:
       rulebook evaluate credit.rules examples/credit_data.csv
     """
-    model = load_model(book)
-    rows, url = rows_source(data, db, table)
-    evaluation: Any
-    if standalone:
-        from rulebook.evaluation.standalone import measure_standalone
-
-        if url is not None:
-            raise RulebookError("--standalone compares rules row by row, so it needs DATA.")
-        evaluation = measure_standalone(model, rows, reading, judging)
-    elif url is None:
-        from rulebook.evaluation.evaluate import judge_model
-
-        evaluation = judge_model(model, rows, reading, judging)
-    else:
-        from rulebook.databases.totals import evaluate_in_engine
-
-        evaluation = evaluate_in_engine(model, url, rows, judging)
+    model, (rows, url) = load_model(book), rows_source(data, db, table)
+    evaluation = evaluate_from(model, rows, url, standalone, judging, reading)
     emit_result(evaluation, as_json, output, evaluation.notes)

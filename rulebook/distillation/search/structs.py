@@ -80,7 +80,7 @@ class Draft(NamedTuple):
     rules: NDArray[np.int64]
     outcome: NDArray[np.float64]  # rules x the columns of utility
     decided: NDArray[np.uint64]  # the rows that each rule decides
-    sums: NDArray[np.float64]  # rules x (REAL, MADE) x the columns of utility
+    sums: NDArray[np.float64]  # rules x (REAL, SYNTHETIC) x the columns of utility
     support: NDArray[np.int64]  # rules x (real rows, events)
 
 

@@ -51,7 +51,7 @@ def typed_table(
         overrides[name] = replace(overrides.get(name, NO_OVERRIDE), categorical=True)
     for name in _found(_split(include, source), source).values():
         overrides[name] = replace(overrides.get(name, NO_OVERRIDE), include=True)
-    orders = _orders(ordered, source)
+    orders = read_orders(ordered, source)
     for given, name in _found(orders, source).items():
         overrides[name] = replace(overrides.get(name, NO_OVERRIDE), order=orders[given])
     excluded = set(_found(_split(exclude, source), source).values()) - set(kept)
@@ -147,7 +147,7 @@ def _split(items: Iterable[str], source: RawTable) -> list[str]:
     return names
 
 
-def _orders(
+def read_orders(
     ordered: Iterable[str] | Mapping[str, Sequence[Any]], source: RawTable
 ) -> dict[str, Sequence[Any]]:
     if isinstance(ordered, Mapping):

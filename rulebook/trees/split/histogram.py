@@ -39,7 +39,7 @@ from rulebook.trees.structs import (
     Search,
 )
 
-_TINY = 1e-300  # a upper bound of 0 marks a bin with no cut inside
+_TINY = 1e-300  # an upper bound of 0 marks a bin with no cut inside
 
 
 @inline
