@@ -31,6 +31,13 @@ SHARE = "Share of "
 OWN_TITLES = (RULE, ALSO, THEN, REASON, CODE, COMMENT)
 RULES_SHEET, DECIDE_SHEET, REST_SHEET = "Rules", "Decide", "Declarations"
 OVERRIDE = "override"
+# Cells that the importer does not take at face value, in any case. Such text is written in quotes.
+ANYTHING_CELLS = ("", "-", "–", "—", "any", "*", "all")
+ELSE_CELLS = (ELSE, "otherwise")
+_RESERVED_CELLS = (
+    *ANYTHING_CELLS, *ELSE_CELLS, "missing", "blank", "null", "not", "or", "and", "to", "true",
+    "false",
+)  # fmt: skip
 _MOST_CHARACTERS, _MOST_COLUMNS = 32_767, 16_000
 _GUIDE = (
     "The first row of a table whose cells all hold decides. A blank cell or a dash holds for "
@@ -153,23 +160,9 @@ def _of_one_input(part: c.Expression) -> str | None:
 def _label(value: Value) -> str:
     """Without quotes, unless it could be read as something else."""
     is_plain = isinstance(value, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]*", value)
-    return str(value) if is_plain and str(value).lower() not in CELL_WORDS else print_value(value)
-
-
-CELL_WORDS = (
-    "any",
-    "missing",
-    "blank",
-    "null",
-    "not",
-    "or",
-    "and",
-    "to",
-    "true",
-    "false",
-    "else",
-    "otherwise",
-)
+    return (
+        str(value) if is_plain and str(value).lower() not in _RESERVED_CELLS else print_value(value)
+    )
 
 
 def _constant(value: Label) -> Any:
@@ -178,7 +171,7 @@ def _constant(value: Label) -> Any:
 
 def _text(text: str | None) -> str | None:
     is_plain = text is None or (
-        text
+        text.lower() not in ANYTHING_CELLS
         and text.isprintable()
         and text == text.strip()
         and text[0] != '"'

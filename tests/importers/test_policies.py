@@ -71,6 +71,21 @@ def test_five_thousand_whens():
     assert list(book.predict({"a": [4999, 4999], "b": [9, 0]})) == ["c4", "none"]
 
 
+@pytest.mark.parametrize(
+    ("around", "result"), [("CAST({} AS DOUBLE)", "{}"), ("COALESCE({}, 'x')", "'c{}'")]
+)
+def test_a_case_inside_an_expression_is_imported_whole_or_refused(around, result, monkeypatch):
+    def imported(n_whens):
+        whens = " ".join(f"WHEN a = {i} THEN {result.format(i)}" for i in range(n_whens))
+        return rulebook.from_sql(around.format(f"CASE {whens} ELSE {result.format(999)} END"))
+
+    monkeypatch.setattr("rulebook.importers.policies.sql_meaning._MOST_BRANCHES", 20)
+    found = list(imported(15).predict({"a": [14, 15]}))
+    assert found in ([14, 999], ["c14", "c999"])
+    with pytest.raises(RulebookError, match="more than 20 ways"):
+        imported(25)
+
+
 def assert_equivalent(book, again):
     difference = rulebook.diff(book, again)
     assert difference.equivalent, f"{book}\n{again}\n{difference}"
@@ -111,6 +126,20 @@ def test_a_workbook_imports_to_an_equivalent_file(seed, tmp_path):
 def test_awkward_workbooks(build, tmp_path):
     Rulebook(build()).to_xlsx(path := tmp_path / "policy.xlsx")
     assert_equivalent(Rulebook(build()), rulebook.from_model(path))
+
+
+@pytest.mark.parametrize("word", ["All", "any", "-", "—", "*", "Otherwise"])
+def test_a_reserved_cell_is_quoted_as_a_label_an_answer_a_reason_and_a_code(word, tmp_path):
+    book = rulebook.parse(f"""rulebook 1
+predict y: one of ("{word}", "no")
+input Segment: one of ("{word}", "Some")
+input x: number
+if Segment = "{word}" and x > 1 then "no" because "{word}" code "{word}"
+if x > 5 then "{word}"
+else "no"
+""")
+    book.to_xlsx(path := tmp_path / "policy.xlsx")
+    assert_equivalent(book, rulebook.from_model(path))
 
 
 def test_no_cell_is_a_formula(tmp_path):

@@ -8,12 +8,12 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from rulebook.exporters.workbook import ANYTHING_CELLS
 from rulebook.ir import conditions as c
 from rulebook.ir.schema import Kind, Value
 from rulebook.language import literals
 from rulebook.tables.spelling import text_of
 
-_ANYTHING = ("", "-", "–", "—", "any", "*", "all")
 _MISSING = r"(?:is +)?(not +)?(?:missing|blank|null)"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -31,7 +31,7 @@ class CellError(Exception):
 
 
 def is_anything(cell: Any) -> bool:
-    return isinstance(cell, str) and cell.strip().lower() in _ANYTHING
+    return isinstance(cell, str) and cell.strip().lower() in ANYTHING_CELLS
 
 
 def condition_in(cell: Any, name: str, value_of: Callable[[Any], Value]) -> c.Expression:

@@ -190,11 +190,7 @@ class Translator:
 
     def _crossed(self, node: Node, operands: list[Node]) -> Iterator[tuple[Branch, ...]]:
         options = [self.branches(one) for one in operands]
-        if math.prod(map(len, options)) > _MOST_BRANCHES:
-            raise SqlError(
-                node,
-                f"This has more than {_MOST_BRANCHES} ways to go. Split it into several WHENs.",
-            )
+        _limit_branches(node, math.prod(map(len, options)))
         return product(*options)
 
     def _flag(self, node: Node, flag: Expression | None, truth: bool) -> Expression:
@@ -329,25 +325,21 @@ class Translator:
         if isinstance(node, exp.Column) and not node.is_star:
             return [self._column(node)]
         if (cases := cases_of(node)) is not None:
-            return self._first_of(
+            whens = (
                 (TRUE if when is None else self.holds(when), self.branches(then))
                 for when, then in cases
             )
+            return self._first_of(node, whens)
         if isinstance(node, exp.Coalesce):
-            options = [self.branches(one) for one in (node.this, *node.expressions)]
-            self._share_kind(node, options)
-            return self._first_of(
-                (
-                    either(*(both(b.where, is_null(b.value, True)) for b in one))
-                    if one is not options[-1]
-                    else TRUE,
-                    one,
-                )
-                for one in options
-            )
+            *earlier, last = [self.branches(one) for one in (node.this, *node.expressions)]
+            self._share_kind(node, [*earlier, last])
+            tried = [(_has_value(one), one) for one in earlier]
+            return self._first_of(node, [*tried, (TRUE, last)])
         if isinstance(node, exp.Nullif):
             same = self.holds(_tied(exp.EQ, node.this, node.expression))
-            return self._first_of([(same, self.branches(None)), (TRUE, self.branches(node.this))])
+            return self._first_of(
+                node, [(same, self.branches(None)), (TRUE, self.branches(node.this))]
+            )
         if type(node) in _OPERATORS:
             return self._arithmetic(node)
         if isinstance(node, exp.Cast) and node.to.this.name in _DOUBLES + ("FLOAT",) * (
@@ -360,11 +352,12 @@ class Translator:
             ]
         if isinstance(node, _PREDICATES):
             return self._first_of(
+                node,
                 [
                     (self.holds(node), [Branch(TRUE, TRUE)]),
                     (self.holds(node, False), [Branch(TRUE, FALSE)]),
                     (TRUE, self.branches(None)),
-                ]
+                ],
             )
         return self._call(node)
 
@@ -435,24 +428,23 @@ class Translator:
             ):
                 self._fitting(node, name, value, False)
 
-    def _first_of(self, options: Iterable[tuple[Expression, list[Branch]]]) -> list[Branch]:
+    def _first_of(
+        self, node: Node, options: Iterable[tuple[Expression, list[Branch]]]
+    ) -> list[Branch]:
         found: list[Branch] = []
         passed: Expression = TRUE
-        wholes = set()
+        types: list[bool | None] = []
         for condition, branches in options:
-            found += (one._replace(where=both(passed, condition, one.where)) for one in branches)
-            wholes |= {one.is_integer for one in branches}
-            if (passed := both(passed, not_true(condition))) is FALSE or len(
-                found
-            ) > _MOST_BRANCHES:
+            reached = (one._replace(where=both(passed, condition, one.where)) for one in branches)
+            found += (one for one in reached if one.where is not FALSE)
+            _limit_branches(node, len(found))
+            types += (one.is_integer for one in branches)
+            if (passed := both(passed, not_true(condition))) is FALSE:
                 break
-        # Only SQLite gives each row's value a type of its own.
-        shared = False if False in wholes else None if None in wholes else True
-        return [
-            one if self._dialect == "sqlite" else one._replace(is_integer=shared)
-            for one in found
-            if one.where is not FALSE
-        ]
+        if self._dialect == "sqlite":  # which alone gives each row's value a type of its own
+            return found
+        is_integer = _all_integers(types)
+        return [one._replace(is_integer=is_integer) for one in found]
 
     def _numbers(self, node: Node, operand: Node) -> list[Branch]:
         found = self.branches(operand)
@@ -481,15 +473,11 @@ class Translator:
             self._numbers(node, node.this),
             self._numbers(node, divisor.this if is_guarded else divisor),
         )
-        if len(sides[0]) * len(sides[1]) > _MOST_BRANCHES:
-            raise SqlError(
-                node,
-                f"This has more than {_MOST_BRANCHES} ways to go. Split it into several WHENs.",
-            )
+        _limit_branches(node, len(sides[0]) * len(sides[1]))
         found = []
         for left, right in product(*sides):
-            wholes, where = {left.is_integer, right.is_integer}, both(left.where, right.where)
-            is_integer = False if False in wholes else None if None in wholes else True
+            where = both(left.where, right.where)
+            is_integer = _all_integers([left.is_integer, right.is_integer])
             truncates = isinstance(node, exp.IntDiv) or (
                 operator == "/" and self._dialect in _TRUNCATING and is_integer
             )
@@ -534,6 +522,26 @@ _BACKSLASH_ESCAPES = (
     "bigquery",
     "clickhouse",
 )
+
+
+def _all_integers(are_integers: list[bool | None]) -> bool | None:
+    """None if that depends on a column's unknown type."""
+    if False in are_integers:
+        return False
+    return None if None in are_integers else True
+
+
+def _has_value(branches: list[Branch]) -> Expression:
+    return either(*(both(one.where, is_null(one.value, negated=True)) for one in branches))
+
+
+def _limit_branches(node: Node, n_branches: int) -> None:
+    if n_branches > _MOST_BRANCHES:
+        raise SqlError(
+            node,
+            f"This has more than {_MOST_BRANCHES} ways to go. Split it into several WHENs of the "
+            "outermost CASE.",
+        )
 
 
 def _refused(node: Node) -> SqlError:

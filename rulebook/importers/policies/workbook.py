@@ -18,7 +18,7 @@ from rulebook.files import PathLike
 from rulebook.importers.policies.cells import CellError, condition_in, is_anything, value_in
 from rulebook.importers.policies.kinds import Known, target_for
 from rulebook.ir import conditions as c
-from rulebook.ir.model import ELSE, PREDICTED, Let, Model
+from rulebook.ir.model import PREDICTED, Let, Model
 from rulebook.ir.rules import Else, Outcome, RuleList, Strategy
 from rulebook.ir.schema import Input, Kind, Value, kind_of
 from rulebook.language.literals import print_name, print_value
@@ -233,10 +233,8 @@ class _Table:
             try:
                 parts = []
                 for place, name in self._inputs.items():
-                    if not is_anything(row[place]) and str(row[place]).strip().lower() not in (
-                        ELSE,
-                        "otherwise",
-                    ):
+                    is_else = str(row[place]).strip().lower() in titles.ELSE_CELLS
+                    if not (is_else or is_anything(row[place])):
                         parts.append((self._condition(row[place], name), self._at(number, place)))
                 place = self._then
                 if is_anything(row[place]):
