@@ -59,12 +59,13 @@ class CutoffList:
 
     @cached_property
     def kept(self) -> list[Rule]:
-        """People's rules in an earlier list, unless they cut the score."""
+        """People's rules in an earlier list, unless they cut the score or are its else."""
         scores = {POINTS_TOTAL, PROBABILITY_OF_EVENT, risk_score(self.model)}
         return [
             rule
             for rule in (self.model.strategy.rules if self.model.strategy else ())
             if rule.name not in (_ADVERSE, _INCOMPLETE, _CLEARED)
+            and not rule.is_named_else
             and not names_in(rule.condition) & scores
         ]
 

@@ -52,7 +52,7 @@ def views_of(model: Model) -> tuple[RuleView, ...]:
                 RuleView(
                     name,
                     print_expression(one.condition)
-                    if isinstance(one, Rule) and one.as_written() != ((), ())
+                    if isinstance(one, Rule) and not one.is_named_else
                     else None,
                     outcome.value,
                     None
@@ -84,6 +84,11 @@ class Place(NamedTuple):
         """None for the else."""
         rules = self.stage.named_rules
         return rules[self.number] if self.number < len(rules) else None
+
+    @property
+    def is_else(self) -> bool:
+        """Whether it is the else of the whole list, named or not."""
+        return self.rule is None or self.rule.is_named_else
 
     def spliced(self, new: Sequence[Rule], n_old: int) -> Model:
         """The model with these rules in place of that many from here on."""
@@ -128,15 +133,14 @@ def added(model: Model, text: str, before: str | None, after: str | None) -> Mod
         raise RulebookError("Give `before` or `after`, not both.")
     if (anchor := after if before is None else before) is not None:
         place = place_of(model, anchor)
-        if after is not None and place.rule is None:
+        if after is not None and place.is_else:
             raise RulebookError("No rule can follow the else. Put it `before` that.")
-        stage, number = place.stage, place.number + (after is not None)
+        stage, number = place.stage, min(place.number + (after is not None), _end_of(place.stage))
     else:
-        stage = model.predicting
-        number = len(stage.named_rules) - bool(stage.rule_list and stage.rule_list.has_named_else)
+        stage, number = model.predicting, _end_of(model.predicting)
     rule, is_override = _read_rule(text, stage)
     rules, n_overrides = stage.named_rules, len(stage.overrides)
-    if not isinstance(rule, Rule):
+    if rule.is_else:
         raise RulebookError("A list has one else. Change it with `replace`.")
     if stage.ensemble and not is_override:
         raise RulebookError("Above an ensemble a rule is an override. Start it with `override:`.")
@@ -144,6 +148,11 @@ def added(model: Model, text: str, before: str | None, after: str | None) -> Mod
         raise RulebookError("Overrides come before all other rules. Choose another place.")
     rules.insert(min(number, n_overrides) if is_override else number, rule)
     return Place(model, stage, number).holding(rules, n_overrides + is_override)
+
+
+def _end_of(stage: Model) -> int:
+    """The place of the else, named or not."""
+    return len(stage.named_rules) - bool(stage.rule_list and stage.rule_list.has_named_else)
 
 
 def dropped(model: Model, names: Sequence[str]) -> Model:
@@ -161,25 +170,36 @@ def dropped(model: Model, names: Sequence[str]) -> Model:
 def replaced(model: Model, name: str, text: str) -> Model:
     """The old name and comments stay, unless the text has its own."""
     place = place_of(model, name)
-    (new, _), old = _read_rule(text, place.stage), place.rule
-    if old and isinstance(new, Rule):
-        comments = old.comments if new.comments == NO_COMMENTS else new.comments
-        return place.spliced(
-            [replace(new, name=new.name or old.name, comments=comments, groups=old.groups)], 1
-        )
-    if old or isinstance(new, Rule):
+    new, _ = _read_rule(text, place.stage)
+    # An else that has a name, such as a tree's last leaf, may also be given a test.
+    fits = new.is_else if place.rule is None else place.rule.is_else or not new.is_else
+    if not fits:
         raise RulebookError("A rule is replaced by `if ... then ...`, and the else by `else ...`.")
-    listed = place.stage.lists[0]
-    new = replace(new, comments=listed.otherwise.comments) if new.comments == NO_COMMENTS else new
-    return place.with_stage(replace(place.stage, body=replace(listed, otherwise=new)))
+    if place.rule is None:  # where the else has a name, that is the one meant
+        place = place._replace(number=_end_of(place.stage))
+    old = place.rule
+    if new.comments == NO_COMMENTS:
+        new = replace(new, comments=(old or place.stage.lists[0].otherwise).comments)
+    listed, n_overrides = place.stage.rule_list, len(place.stage.overrides)
+    if listed and old is None and new.name is None:
+        otherwise = Else(new.outcome, new.comments)
+        return place.with_stage(replace(place.stage, body=replace(listed, otherwise=otherwise)))
+    if old:
+        condition = old.condition if new.is_else else new.condition
+        new = replace(new, name=new.name or old.name, condition=condition, groups=old.groups)
+    if listed and new.is_named_else:  # `otherwise` is then not printed, but must say the same
+        rules = (*listed.rules[: place.number - n_overrides], new)
+        body = replace(listed, rules=rules, otherwise=Else(new.outcome))
+        return place.with_stage(replace(place.stage, body=body))
+    return place.spliced([new], 1)
 
 
 def reordered(model: Model, names: Sequence[str]) -> Model:
     """The named rules take, in this order, the places that they held between them."""
     places = [place_of(model, name) for name in names]
-    kinds = {(id(place.stage), place.is_override, place.rule is None) for place in places}
+    kinds = {(id(place.stage), place.is_override, place.is_else) for place in places}
     numbers = [place.number for place in places]
-    if len(kinds) != 1 or places[0].rule is None or len(set(numbers)) < len(numbers):
+    if len(kinds) != 1 or places[0].is_else or len(set(numbers)) < len(numbers):
         raise RulebookError(
             "Name rules of one list, or its overrides, once each. The else stays last."
         )
@@ -263,13 +283,14 @@ def _constant(given: Any) -> Value:
     return given
 
 
-def _read_rule(text: str, stage: Model) -> tuple[Rule | Else, bool]:
-    """The rule, and whether it is an override."""
+def _read_rule(text: str, stage: Model) -> tuple[Rule, bool]:
+    """The rule or else, and whether it is an override."""
     reader = StatementReader(text)
     statements = list(reader)
     if reader.errors:
         raise RuleFileError(reader.errors, text)
-    if [one.tree.data for one in statements] not in (["rule"], ["override"], ["otherwise"]):
+    kinds = ("rule", "override", "otherwise", "named_else")
+    if len(statements) != 1 or statements[0].tree.data not in kinds:
         raise RulebookError('Give one rule, as in: if Income <= 100 then "bad".')
     (statement,) = statements
     *head, written = statement.tree.children
@@ -277,8 +298,12 @@ def _read_rule(text: str, stage: Model) -> tuple[Rule | Else, bool]:
         outcome = read_outcome(written, stage.target.as_input())
     except StatementError as problem:
         raise RuleFileError(problem.args, text) from None
-    if not head:
-        return Else(outcome, statement.comments), False
-    return Rule(
-        head[0] and head[0].name, head[1], outcome, statement.comments
-    ), statement.keyword == "OVERRIDE"
+    name, condition = (*head, None, None)[:2]
+    rule = Rule(
+        name and name.name,
+        c.Constant(True) if condition is None else condition,
+        outcome,
+        statement.comments,
+        is_else=condition is None,
+    )
+    return rule, statement.keyword == "OVERRIDE"

@@ -64,6 +64,11 @@ class Rule:
             parts = parts[len(shared) :]
         return self.groups, parts
 
+    @property
+    def is_named_else(self) -> bool:
+        """Whether it is `rule NAME: else` outside all groups, which takes every row left."""
+        return self.is_else and self.as_written() == ((), ())
+
 
 def grouped_rule(
     name: str | None, own: Expression | None, outcome: Outcome, groups: Sequence[Group]
@@ -107,7 +112,7 @@ class RuleList:
     def has_named_else(self) -> bool:
         """Whether it ends in `rule NAME: else`, which leaves no row for `otherwise`."""
         last = self.rules[-1] if isinstance(self.rules, tuple) and self.rules else None
-        return last is not None and last.is_else and last.as_written() == ((), ())
+        return last is not None and last.is_named_else
 
     @property
     def is_nested(self) -> bool:

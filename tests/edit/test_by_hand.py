@@ -70,6 +70,44 @@ def test_a_tree_with_a_rule_added_or_dropped_becomes_a_list(tree):
     assert "rules partition" in str(tree.add('override: if Age < 20 then "bad"'))
 
 
+NESTED = """rulebook 1
+predict y: one of ("a", "b", "c")
+input x: number
+when x <= 5:
+  rule low: if x <= 1 then "a"
+  rule middle: else "b"
+end
+rule high: else "a"  # the rest
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "answers", "names"),
+    [
+        ("else", 'else "c"', "abc", ["low", "middle", "high"]),
+        ("high", 'else "c"', "abc", ["low", "middle", "high"]),
+        ("high", 'rule rest: else "c"', "abc", ["low", "middle", "rest"]),
+        ("middle", 'else "c"', "aca", ["low", "middle", "high"]),
+    ],
+)
+def test_a_named_else_is_replaced_by_an_else(name, text, answers, names):
+    edited = rulebook.parse(str(rulebook.parse(NESTED).replace(name, text)))
+    assert "".join(edited.predict({"x": [0, 3, 9]})) == answers
+    assert edited.model.rule_names[:-1] == names
+    assert "# the rest" in str(edited)
+
+
+def test_no_rule_is_put_beneath_a_named_else():
+    book, rule = rulebook.parse(NESTED), 'if x > 8 then "c"'
+    assert list(book.add(rule, before="else").predict({"x": [7, 9]})) == ["a", "c"]
+    with pytest.raises(RulebookError, match="No rule can follow the else"):
+        book.add(rule, after="high")
+    with pytest.raises(RulebookError, match="The else stays last"):
+        book.reorder(["high", "low"])
+    with pytest.raises(RulebookError, match="one else"):
+        book.add('rule rest: else "c"')
+
+
 def test_the_frame_of_rules(tree):
     frame, by_rule = (
         tree.to_frame(CREDIT),
