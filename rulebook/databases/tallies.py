@@ -25,7 +25,6 @@ from rulebook.evaluation.options import JudgingOptions
 from rulebook.evaluation.tally import (
     ROWS,
     Outcomes,
-    Slot,
     Tally,
     basis_of,
     read_states,
@@ -86,27 +85,41 @@ class EngineRows:
 
     def tally(self, model: Model) -> Tally:
         scored, outputs = self.scored(model)
-        exact = self._engine.dialect.reader(Storage.TEXT).format  # GROUP BY may ignore case
-        action, rule = (outputs[output.name] for output in outputs_of(model.final)[:2])
-        classes, slots = model.final.target.classes, slots_of(model)
-        action = exact(action) if isinstance(classes[0], str) else action
-        outcome, by = self._outcome_keys(), self._group_keys()
-        groups = self._grouped(scored, [exact(rule), action, *outcome.values(), *by])
-        places = {slot: place for place, slot in enumerate(slots)}
-        found = np.array([places[Slot(plain(g[0]), plain(g[1]))] for g in groups], np.intp)
+        answer, outcome = self.answer_keys(model.final, outputs), self._outcome_keys()
+        groups = self.grouped(
+            scored,
+            [*answer, *outcome.values(), *self._group_keys()],
+            f"The outcome or {option_name('by')} has too many values to count by.",
+            self.number(self.basis.amount) if self.basis.amount else "0",
+        )
+        if not groups:
+            raise RulebookError(f"{self._where} has no rows.")
+        slots, n_keys = slots_of(model), len(answer)
+        places = {slot[:n_keys]: place for place, slot in enumerate(slots)}
+        found = np.array([places[tuple(map(plain, g[:n_keys]))] for g in groups], np.intp)
         sums = np.array([[float(total or 0) for total in g[-4:]] for g in groups]).T
-        cells = {name: fetched_array([g[2] for g in groups]) for name in outcome}
+        cells = {name: fetched_array([g[n_keys] for g in groups]) for name in outcome}
         source = self._as_table(cells or {"": pa.nulls(len(groups))})
         event, state = read_states(self._model, source, self._asked.event, self._optional)
-        keys = [g[2 + len(outcome) : -4] for g in groups]
+        keys = [g[n_keys + len(outcome) : -4] for g in groups]
         outcomes = Outcomes(
             replace(self.basis, event=event), state, self._groups(keys, sums[ROWS]), tuple(sums)
         )
         self.basis, self.periods = outcomes.basis, outcomes.periods
         return outcomes.tally(found, len(slots))
 
-    def _grouped(self, scored: str, keys: list[str]) -> list[Fetched]:
-        money = self.number(self.basis.amount) if self.basis.amount else "0"
+    def answer_keys(self, stage: Model, outputs: dict[str, str]) -> list[str]:
+        """The deciding rule, and the class if there is one: a number is too varied to count by."""
+        exact = self._engine.dialect.reader(Storage.TEXT).format  # GROUP BY may ignore case
+        answer, rule = (outputs[output.name] for output in outputs_of(stage)[:2])
+        if not (classes := stage.target.classes):
+            return [exact(rule)]
+        return [exact(rule), exact(answer) if isinstance(classes[0], str) else answer]
+
+    def grouped(
+        self, scored: str, keys: list[str], too_many: str, money: str = "0"
+    ) -> list[Fetched]:
+        """The keys, then the sums of a tally. `too_many` is the error for too many groups."""
         named = ", ".join(f"{key} AS k{i}" for i, key in enumerate(keys))
         listed = ", ".join(f"g.k{i}" for i in range(len(keys)))
         groups = self._engine.fetch(
@@ -114,16 +127,15 @@ class EngineRows:
             f"{named}, {self.weight} AS w, {money} AS m FROM {scored}) AS g GROUP BY {listed} "
             f"LIMIT {_MOST_GROUPS + 1}"
         )
-        if not groups:
-            raise RulebookError(f"{self._where} has no rows.")
         if len(groups) > _MOST_GROUPS:
-            raise RulebookError(
-                f"The outcome or {option_name('by')} has too many values to count by."
-            )
+            raise RulebookError(too_many)
         return list(groups)
 
     def _outcome_keys(self) -> dict[str, str]:
-        name = self._asked.event.column if self._asked.event else self._model.target.name
+        event, target = self._asked.event, self._model.target
+        if not (event or target.classes):
+            return {}
+        name = event.column if event else target.name
         if name_key(name) not in map(name_key, self.types):
             return {}
         return {name: self.column(name).exact(self._engine.dialect, "s")}

@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rulebook.databases.columns import (
-    TableColumn,
-)
 from rulebook.databases.engines.connect import connect
 from rulebook.databases.engines.engine import Engine
 from rulebook.databases.records import fetched_array, plain
@@ -29,8 +26,6 @@ from rulebook.ir.schema import TargetKind
 from rulebook.tables.sample import Sample, all_rows
 from rulebook.tables.schema.convert import conform
 from rulebook.training.refit import Refit, refit_on, refuse_unmeasurable
-
-_MOST_GROUPS = 1_000_000
 
 
 def evaluate_in_engine(
@@ -98,9 +93,7 @@ def _totals(engine: Engine, rows: EngineRows, model: Model) -> Totals:
     scored, outputs = rows.scored(model.predicting)
     rule, prediction, target = outputs[RULE], outputs[PREDICTION], model.target
     if target.kind is TargetKind.CLASS:
-        return _class_totals(
-            engine, model, scored, rule, prediction, rows.column(target.name), rows.weight
-        )
+        return _class_totals(engine, rows, model, scored, outputs)
     rows.column(target.name)
     actual = "0" if target.kind is TargetKind.HAZARD else rows.number(target.name)
     exposure = (
@@ -110,23 +103,14 @@ def _totals(engine: Engine, rows: EngineRows, model: Model) -> Totals:
 
 
 def _class_totals(
-    engine: Engine,
-    model: Model,
-    scored: str,
-    rule: str,
-    prediction: str,
-    target: TableColumn,
-    weight: str,
+    engine: Engine, rows: EngineRows, model: Model, scored: str, outputs: dict[str, str]
 ) -> Totals:
-    exact = engine.dialect.reader(Storage.TEXT).format  # GROUP BY may ignore case
-    said = exact(prediction) if isinstance(model.target.classes[0], str) else prediction
-    groups = engine.fetch(
-        f"SELECT g.a, g.b, g.c, COUNT(*), SUM(g.w), SUM(g.w * g.w) FROM (SELECT {weight} AS w, "
-        f"{exact(rule)} AS a, {said} AS b, {target.exact(engine.dialect, 's')} AS c FROM "
-        f"{scored}) AS g GROUP BY g.a, g.b, g.c LIMIT {_MOST_GROUPS + 1}"
+    target = rows.column(model.target.name)
+    groups = rows.grouped(
+        scored,
+        [*rows.answer_keys(model.predicting, outputs), target.exact(engine.dialect, "s")],
+        f"Column `{target.name}` holds too many values to be the classes.",
     )
-    if len(groups) > _MOST_GROUPS:
-        raise RulebookError(f"Column `{target.name}` holds too many values to be the classes.")
     if not groups:
         return class_totals(model, [])
     name = model.target.name
@@ -135,7 +119,7 @@ def _class_totals(
     return class_totals(
         model,
         [
-            (plain(g[0]), plain(g[1]), true, *map(plain, g[3:]))
+            (plain(g[0]), plain(g[1]), true, *map(plain, g[3:6]))
             for g, true in zip(groups, actual, strict=True)
         ],
     )

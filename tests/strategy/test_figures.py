@@ -151,6 +151,12 @@ else "approve"
     assert (refitted.score(loans).action == "decline").equals(loans.Age < 21)
 
 
+def test_a_named_else_does_not_shadow_a_new_cut_off(book, loans):
+    earlier = 'decide action: one of ("approve", "decline")\nrule ok: else "approve"\n'
+    policy = rulebook.parse(str(book) + earlier).cutoff(loans, share=SHARES)
+    assert policy.score(loans).action.equals(book.cutoff(loans, share=SHARES).score(loans).action)
+
+
 @pytest.mark.parametrize(
     ("aim", "message"),
     [
@@ -227,3 +233,17 @@ def test_the_commands_inside_a_database(book, loans, tmp_path):
             for source in ([data], ["--db", url, "--table", "loans"])
         )
         pd.testing.assert_frame_equal(here, there)
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_depth": 2}, {"algorithm": "boosting", "n_estimators": 9}]
+)
+def test_a_number_is_monitored_inside_a_database(options, tmp_path, monkeypatch):
+    table = datasets.load("credit_data")[["Price", "Amount", "Age"]]
+    book = rulebook.fit(table, "Price", **options)
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+        table.to_sql("loans", database, index=False)
+    # Fewer than there are prices or predictions.
+    monkeypatch.setattr("rulebook.databases.tallies._MOST_GROUPS", 30)
+    there = book.monitor("loans", table, db=f"sqlite:///{tmp_path}/a.db")
+    assert there.as_json()["measures"] == book.monitor(table, table).as_json()["measures"]
