@@ -61,10 +61,10 @@ def _ranking(model: Model) -> Ranking:
         )
         by_reason.setdefault(key, []).append(Rule(None, applies, Outcome(float(len(reasons)))))
     card = model.ensemble.members if model.ensemble and model.scale else ()
-    losses = [_points_lost(member) for member in card]
+    losses = [points_lost(member) for member in card]
     ordered = sorted({(-lost, i) for i, bands in enumerate(losses) for lost in bands if lost})
     ranks = {key: float(rank) for rank, key in enumerate(ordered, len(reasons) + 1)}
-    reasons += (Reason(card[i].reason or card[i].name, card[i].code) for _, i in ordered)
+    reasons += (reason_of(card[i]) for _, i in ordered)
     none = float(len(reasons) + 1)
     lists = [RuleList(tuple(rules), Else(Outcome(none))) for rules in by_reason.values()]
     lists += (
@@ -79,7 +79,12 @@ def _ranking(model: Model) -> Ranking:
     return Ranking(ranked, reasons)
 
 
-def _points_lost(member: Member) -> list[float]:
+def reason_of(part: Member) -> Reason:
+    """What a scorecard says of a row that loses points in this part."""
+    return Reason(part.reason or part.name, part.code)
+
+
+def points_lost(member: Member) -> list[float]:
     points = [float(outcome.value) for outcome in member.body.outcomes]
     return [max(points) - one for one in points]
 

@@ -266,11 +266,11 @@ def print_outcome(outcome: Outcome, target: Target) -> str:
         keep_zeros = len(target.classes) <= _FEW_CLASSES
         shares = zip(target.classes, outcome.shares, strict=True)
         text += " " + _print_per_class(pair for pair in shares if pair[1] or keep_zeros)
-    return text + _print_support(outcome.support) + _print_reason(outcome)
+    return text + _print_support(outcome.support) + print_reason(outcome.reason, outcome.code)
 
 
-def _print_reason(given: Outcome | Member) -> str:
-    parts = (("because", given.reason), ("code", given.code))
+def print_reason(reason: str | None, code: str | None) -> str:
+    parts = (("because", reason), ("code", code))
     return "".join(f" {word} {print_value(text)}" for word, text in parts if text is not None)
 
 
@@ -295,7 +295,7 @@ def _print_combine(ensemble: Ensemble, target: Target) -> str:
 
 def _print_member(member: Member, ensemble: Ensemble) -> str:
     if ensemble.scale:
-        return f"points {print_name(member.name)}{_print_reason(member)}:"
+        return f"points {print_name(member.name)}{print_reason(member.reason, member.code)}:"
     weight = "" if member.weight == 1 else f" weight {print_value(member.weight)}"
     score = "" if member.for_class is None else f" for {print_value(member.for_class)}"
     return f"member {print_name(member.name)}{weight}{score}:"

@@ -121,6 +121,43 @@ def test_shares_and_reasons_count_but_names_and_class_order_do_not():
         assert diff_models(old, new, decisions=True).equivalent
 
 
+CARD = """scorecard base 470, odds 50 at 600, doubling every 20
+points x because "Low" code "X1":
+  if x <= 1 then 0
+  else 40
+points z:
+  if z <= 1 then 0
+  else 9
+"""
+DECIDE = 'decide d: one of ("no", "yes")\nif predicted.points < 500 then "no"\nelse "yes"\n'
+
+
+@pytest.mark.parametrize("beneath", ["", DECIDE])
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        ("Low", "Small", False),
+        ("X1", "X2", False),
+        ("points z", "points other", False),  # its name is its reason
+        ("points x", "points other", True),
+    ],
+)
+def test_the_reasons_of_a_scorecard_count(old, new, is_same, beneath):
+    head = HEAD.replace(', "c"', "").replace("input x", 'outcome y = "a"\ninput x')
+    card = CARD + beneath
+    cards = book(card, head), book(card.replace(old, new), head)
+    found = diff_models(*cards)
+    assert (found.equivalent, found.same_decisions) == (is_same, True)
+    assert ("Reasons that changed" in str(found)) != is_same
+    assert diff_models(*cards, decisions=True).equivalent
+
+
+def test_the_json_of_a_change_has_its_codes():
+    found = diff_models(*(book(f'else "a" because "Why" code "{code}"') for code in "AB"))
+    (region,) = found.as_json()["regions"]
+    assert (region["old"]["code"], region["new"]["code"]) == ("A", "B")
+
+
 def test_a_computed_let_is_the_same_only_if_it_reads_the_same():
     body = 'let {0} = {1}\nif {0} > 2 then "a"\nelse "b"'
     old = book(body.format("ratio", "x / z"))

@@ -1,12 +1,13 @@
-"""Which bands of a scorecard were added, removed or given other points."""
+"""Which bands of a scorecard were added, removed or given other points or reasons."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from rulebook.ir.model import ELSE, Model
+from rulebook.ir.reasons import points_lost, reason_of
 from rulebook.language.literals import print_name, print_value
-from rulebook.language.printer import print_expression
+from rulebook.language.printer import print_expression, print_reason
 
 
 def moved_points(old: Model, new: Model) -> list[str]:
@@ -20,6 +21,27 @@ def moved_points(old: Model, new: Model) -> list[str]:
         if before.get(band) != after.get(band)
     ]
     return ["\n".join(["Points that moved:", *lines])] if lines else []
+
+
+def changed_reasons(old: Model, new: Model, by_place: bool) -> list[str]:
+    """One note, if parts of two scorecards give other reasons. Parts pair by name or by place."""
+    before, after = _reasons(old, by_place), _reasons(new, by_place)
+    lines = [
+        f"  {before[part]} -> {reason}"
+        for part, reason in after.items()
+        if before.get(part, reason) != reason
+    ]
+    return ["\n".join(["Reasons that changed:", *lines])] if lines else []
+
+
+def _reasons(model: Model, by_place: bool) -> dict[int | str, str]:
+    """Those of the parts in which a row can lose points."""
+    parts = model.ensemble.members if model.ensemble and model.scale else ()
+    return {
+        place if by_place else part.name: print_reason(*reason_of(part)).strip()
+        for place, part in enumerate(parts)
+        if any(points_lost(part))
+    }
 
 
 def _bands(model: Model) -> Iterator[tuple[str, str]]:

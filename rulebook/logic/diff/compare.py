@@ -17,7 +17,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Outcome, Rule
 from rulebook.language.literals import print_name
 from rulebook.language.printer import print_input
-from rulebook.logic.diff.bands import moved_points
+from rulebook.logic.diff.bands import changed_reasons, moved_points
 from rulebook.logic.diff.result import Change, Difference, Side
 from rulebook.memory import bulk_allocation
 from rulebook.solver.align import JointSpace, bare
@@ -39,6 +39,13 @@ def diff_models(
     old: Model, new: Model, decisions: bool = False, max_regions: int = MAX_REGIONS
 ) -> Difference:
     """With `decisions`, probabilities and reasons are left out of the comparison."""
+    found = _diff_answers(old, new, decisions, max_regions)
+    notes = [] if decisions else changed_reasons(old, new, by_place=bool(found.equivalent))
+    return replace(found, equivalent=False, notes=(*found.notes, *notes)) if notes else found
+
+
+def _diff_answers(old: Model, new: Model, decisions: bool, max_regions: int) -> Difference:
+    """All but the reasons of a scorecard's parts, on which no answer depends."""
     if old.strategy or new.strategy:
         return _diff_strategies(old, new, decisions, max_regions)
     with bulk_allocation():
@@ -61,10 +68,10 @@ def _diff_strategies(old: Model, new: Model, decisions: bool, max_regions: int) 
 
     Under two strategies, the prediction counts like a probability.
     """
-    before = diff_models(old.predicting, new.predicting, False, max_regions)
+    before = _diff_answers(old.predicting, new.predicting, False, max_regions)
     flat_old, flat_new = flattened(old), flattened(new)
     if flat_old and flat_new:
-        found = diff_models(flat_old.model, flat_new.model, decisions, max_regions)
+        found = _diff_answers(flat_old.model, flat_new.model, decisions, max_regions)
     else:
         found = _diff_beneath_ensembles(old, new, before, decisions, max_regions)
     found = replace(found, notes=(*found.notes, *moved_points(old, new)))
@@ -86,7 +93,7 @@ def _diff_beneath_ensembles(
     after = Difference(None, None)
     is_read_alike = old.event_class == new.event_class and old.rule_names == new.rule_names
     if before.equivalent and is_read_alike and old.strategy and new.strategy:
-        after = diff_models(old.final, new.final, decisions, max_regions)
+        after = _diff_answers(old.final, new.final, decisions, max_regions)
         if after.equivalent:
             return after
     space = JointSpace(old, new)

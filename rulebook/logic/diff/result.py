@@ -39,6 +39,7 @@ class Side:
             "prediction": self.outcome.value,
             "probabilities": shares and dict(zip(self.target.classes, shares, strict=True)),
             "reason": self.outcome.reason,
+            "code": self.outcome.code,
             "unless": list(self.unless),
         }
 
