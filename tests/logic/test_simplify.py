@@ -102,6 +102,36 @@ else "b" """
     ]
 
 
+def supports_after_simplifying(*rules):
+    head = "rulebook 1\npredict y: number\ninput x: number\ninput z: number\ncombine sum\n"
+    (member,) = simplified(book("\n".join(["member m:", *rules]), head)).lists
+    return sorted((outcome.value, outcome.support) for outcome in member.outcomes)
+
+
+def test_rules_that_merge_add_up_their_supports():
+    rules = "if x <= 1 then 1 support 10", "if x <= 2 then 1 support 20", "else 2 support 5"
+    assert supports_after_simplifying(*rules) == [(1, 30), (2, 5)]
+
+
+def test_supports_go_if_the_rows_of_a_rule_are_shared_out():
+    found = supports_after_simplifying(
+        "if x > 1 and x <= 3 and z > 1 and z <= 2 then 1 support 10",
+        "if x <= 2 and z <= 2 then 1 support 20",
+        "if x > 2 and z > 1 then 1 support 30",
+        "else 2 support 5",
+    )
+    assert found == [(1, None), (1, None), (2, None)]
+
+
+@pytest.mark.parametrize("algorithm", ["adaboost", "boosting", "forest"])
+def test_the_supports_that_stay_count_the_same_rows(algorithm):
+    table = load("credit_data")
+    fitted = rulebook.fit(table, "Status", algorithm=algorithm, n_estimators=4, max_depth=3).model
+    for old, new in zip(fitted.lists, simplified(fitted).lists, strict=True):
+        if (supports := [outcome.support for outcome in new.outcomes]) != [None] * len(supports):
+            assert sum(supports) == pytest.approx(sum(one.support for one in old.outcomes))
+
+
 def test_a_removed_rule_leaves_its_comment_and_reason_and_hands_on_its_tests():
     model = book(
         """rule wide: if x > 20 then "a"

@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import count
 
 from rulebook.compile.row import RowScorer
+from rulebook.edit.naming import title
 from rulebook.ir.model import ELSE, Example, Model
 from rulebook.ir.rules import Else, Rule, RuleList
 from rulebook.ir.source import NO_COMMENTS, Comments
-from rulebook.language.literals import print_name, print_value
-from rulebook.language.printer import print_expression
+from rulebook.language.literals import print_value
 from rulebook.logic.simplify.passes import Entry
 
 
@@ -44,23 +44,19 @@ def _comments(old: RuleList, entries: Sequence[Entry]) -> list[Comments]:
         if (reason := statement.outcome.reason) is not None and reason not in reasons:
             lines.append(f" because {print_value(reason)}")
         if origin not in places and lines:
-            heading = f" From {_title(statement)}, which simplify found it could do without:"
+            # Without its line, which is about to change.
+            name = (
+                title(replace(statement, span=None))
+                if isinstance(statement, Rule)
+                else "the old else"
+            )
+            heading = f" From {name}, which simplify found it could do without:"
             inherited[heirs.get(statement.outcome, len(entries) - 1)] += [heading, *lines]
     found = []
     for place, entry in enumerate(entries):
         own = statements[entry.origin].comments if places[entry.origin] == place else NO_COMMENTS
         found.append(Comments((*inherited[place], *own.above), own.beside))
     return found
-
-
-def _title(statement: Rule | Else) -> str:
-    if isinstance(statement, Else):
-        return "the old else"
-    return (
-        print_name(statement.name)
-        if statement.name
-        else f"`{print_expression(statement.condition)}`"
-    )
 
 
 def with_tests_updated(old: Model, new: Model, origins: Sequence[int]) -> Model:

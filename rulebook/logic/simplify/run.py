@@ -13,12 +13,14 @@ from rulebook.edit.nesting import in_flat_form, in_nested_form
 from rulebook.edit.phrasebook import Phrasebook
 from rulebook.ir.guards import Variable
 from rulebook.ir.model import DECIDING_RULE, PROBABILITY_OF_EVENT, Example, Model
+from rulebook.ir.reasons import has_support
 from rulebook.ir.rewrite import with_final, with_outcomes
 from rulebook.ir.rules import Combine, Ensemble, RuleList
 from rulebook.ir.schema import Label
 from rulebook.logic.simplify.passes import SHORT_LIST, TRUE, Entry, Trimmer, size_of
 from rulebook.logic.simplify.rebuild import rebuilt_list, with_tests_updated
 from rulebook.logic.simplify.reorder import best_order
+from rulebook.logic.simplify.supports import with_supports
 from rulebook.memory import bulk_allocation
 from rulebook.options import option_name
 from rulebook.progress import progress
@@ -48,6 +50,11 @@ class Simplification:
             lines.append(
                 f"The shares are dropped. To measure them again, give {option_name('data')} or "
                 "use `refit`."
+            )
+        if has_support(self.before) and not has_support(self.after):
+            lines.append(
+                "Some members lost their supports, so Shapley values now need "
+                f"{option_name('background')}, and there are no ranked reasons."
             )
         return "\n".join([*lines, *self.notes])
 
@@ -132,6 +139,7 @@ class _Simplifier:
         splits = {model.symbols.terms[let.name] for let in model.lets if let.generated}
         opaque = {term for term in splits if isinstance(term, Variable)}
         self._search, self._proof_search = Search(opaque=opaque), Search(opaque=opaque)
+        self._support_search = Search(opaque=opaque)  # so as not to use up the proof's budget
         self.is_complete = True
 
     def ensemble(self, ensemble: Ensemble, classes: Sequence[Label]) -> Ensemble:
@@ -141,10 +149,10 @@ class _Simplifier:
                 body = member.body
                 if ensemble.combine is not Combine.MEAN:  # only a mean reads its members' shares
                     body = _without_shares(body)
-                reasons = (outcome.reason for outcome in body.outcomes)
-                results = list(zip(member_results(ensemble, member, classes), reasons, strict=True))
                 taken = {rule.name for rule in body.rules if rule.name}
-                members.append(replace(member, body=self.rule_list(body, results, taken)[0]))
+                shorter, _ = self.rule_list(body, member_results(ensemble, member, classes), taken)
+                shorter = with_supports(body, shorter, self._symbols, self._support_search)
+                members.append(replace(member, body=shorter))
                 advance()
         return replace(ensemble, members=tuple(members))
 
