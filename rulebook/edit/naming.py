@@ -1,19 +1,18 @@
-"""How findings speak of rules and conditions."""
+"""How messages speak of rules and conditions."""
 
 from __future__ import annotations
 
 from rulebook.ir.guards import Guard
-from rulebook.ir.model import ELSE
 from rulebook.ir.rules import Rule
-from rulebook.language.literals import print_name
 from rulebook.language.printer import print_expression
+from rulebook.language.words import literal
 from rulebook.solver.to_condition import condition_of
 
 
 def title(rule: Rule) -> str:
     """A rule's name or, for one without, its place."""
     if rule.name is not None:
-        return print_name(rule.name)
+        return rule_title(rule.name)
     if rule.span is None:
         return f"the rule `{print_expression(rule.condition)}`"
     return f"the rule on line {rule.span.line}"
@@ -28,10 +27,8 @@ def located(rule: Rule, line: int | None = None) -> str:
 
 
 def rule_title(name: str) -> str:
-    """One of `Model.rule_names` in a sentence."""
-    if name.isdecimal():
-        return f"rule {name}"
-    return name if name == ELSE or name.startswith("override ") else print_name(name)
+    """One of `Model.rule_names` in a sentence. A rule that goes by its place is `rule 3`."""
+    return f"rule {name}" if name.isdecimal() else literal(name)
 
 
 def print_guard(guard: Guard) -> str:

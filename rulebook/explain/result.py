@@ -8,15 +8,15 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from rulebook.display import Grid, json_ready, listing, percent
+from rulebook.edit.naming import rule_title
 from rulebook.explain.attribution import Attribution
 from rulebook.explain.counterfactual import Change
 from rulebook.explain.points import Band
 from rulebook.ir.conditions import Expression
 from rulebook.ir.evaluation import Row, seen_label
-from rulebook.ir.model import ELSE
 from rulebook.ir.schema import Input, Label, Value
 from rulebook.language.printer import print_expression
-from rulebook.language.words import exact_percent, in_signs, in_words, literal, quoted, rule_label
+from rulebook.language.words import exact_percent, in_signs, in_words, literal, quoted
 
 _LISTED = 12
 
@@ -97,7 +97,8 @@ class Explanation:
             record["prediction_after_change"] = self.change and self.change.prediction
         if self.attribution is not None:
             record |= {"score": self.attribution.score, "base": self.attribution.base}
-            record |= {f"contribution_{n}": self.attribution.contributions[n] for n in self.values}
+            amounts = self.attribution.contributions  # none for what only a `decide` list reads
+            record |= {f"contribution_{n}": amounts[n] for n in self.values if n in amounts}
         if self.points is not None:
             record |= {"points": self.points} | {f"points_{b.name}": b.points for b in self.bands}
         if self.action:
@@ -109,7 +110,7 @@ class Explanation:
         share = self.probabilities.get(self.prediction)
         shown = percent if self.rule is None else exact_percent
         sureness = "" if share is None else f" (probability {shown(share)})"
-        source = "the ensemble" if self.rule is None else _rule_name(self.rule)
+        source = "the ensemble" if self.rule is None else rule_title(self.rule)
         source = source if self.points is None else f"{self.points:,} points"
         return f"{quoted(self.prediction)}{sureness}, by {source}"
 
@@ -141,7 +142,7 @@ class Explanation:
         for names in groups.values():
             first, *others = (self.passed_over[name] for name in names)
             vary = any(other.condition != first.condition for other in others)
-            rules = listing([rule_label(name) for name in names], 2)
+            rules = listing([rule_title(name) for name in names], 2)
             verb = "fails" if len(names) == 1 else "fail"
             tests = f"their tests of [{self._cells(first.values)}]"
             yield f"  {rules} {verb} on: {tests if vary else self._evidence(first)}"
@@ -167,7 +168,7 @@ class Explanation:
         held = f", with {', '.join(map(literal, self.fixed))} held fixed" if self.fixed else ""
         yield f"Smallest change that alters it{held}"
         if self.change is not None:
-            by = f", by {_rule_name(self.change.rule)}" if self.change.rule else ""
+            by = f", by {rule_title(self.change.rule)}" if self.change.rule else ""
             yield f"  {self._moves(self.change)} gives {quoted(self.change.prediction)}{by}"
         else:
             yield "  there is none" if self.exact else "  none was found"
@@ -215,7 +216,3 @@ def stand_in_for(declared: Input, row: Row) -> Value | None:
     value = row[declared.name]
     seen = seen_label(declared, value) if declared.labels or value is None else value
     return None if seen == value else seen
-
-
-def _rule_name(name: str) -> str:
-    return "the else" if name == ELSE else f"rule {literal(name)}"

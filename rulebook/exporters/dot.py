@@ -11,6 +11,7 @@ import graphviz
 
 from rulebook.compile.outline import Counts, Node, Support, member_named, outline
 from rulebook.display import counted
+from rulebook.edit.naming import rule_title
 from rulebook.exporters.colours import BLUE, GREY, INK, ORANGE, PALE, class_colour, tint
 from rulebook.ir.conditions import Expression, Name
 from rulebook.ir.guards import Variable
@@ -22,7 +23,6 @@ from rulebook.language.words import (
     in_turn,
     literal,
     member_heading,
-    rule_label,
     stated_share,
 )
 from rulebook.solver.to_condition import subject_of
@@ -124,7 +124,7 @@ class _Drawing:
         outcome = self._outline.outcomes[rule]
         share = stated_share(outcome, self._model.target, self._model.event_label)
         title = _wrapped(literal(outcome.value), _EDGE_WIDTH)
-        details = [" · ".join(filter(None, [rule_label(self._outline.names[rule]), share]))]
+        details = [" · ".join(filter(None, [rule_title(self._outline.names[rule]), share]))]
         label = _label(title, [*details, *self._support(self._rows.get(node))], bold=True)
         colour, strength = self._colour(outcome)
         self._graph.node(str(node.number), label, color=colour, fillcolor=tint(colour, strength))

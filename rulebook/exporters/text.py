@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rulebook.compile.outline import Counts, Node, Outline, member_named, outline
 from rulebook.display import counted
+from rulebook.edit.naming import rule_title
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Ensemble, Member
 from rulebook.language.words import (
@@ -14,7 +15,6 @@ from rulebook.language.words import (
     literal,
     member_heading,
     quoted,
-    rule_label,
     stated_share,
 )
 
@@ -79,7 +79,7 @@ class _Text:
             text += f" -> {quoted(outcome.value)}"
             if share:
                 text += f" {share}" if self._event is None else f" ({share})"
-            text += f" by {rule_label(self._outline.names[node.rule])}"
+            text += f" by {rule_title(self._outline.names[node.rule])}"
         if not (self._rows and ends):
             return text
         return (

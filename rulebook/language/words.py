@@ -41,11 +41,6 @@ def row_in_words(cells: Iterable[tuple[str, Value | None]]) -> str:
     return ", ".join(f"{literal(name)} = {quoted(value)}" for name, value in cells)
 
 
-def rule_label(name: str) -> str:
-    """One of `Model.rule_names`. A rule that goes by its position is called `rule 3`."""
-    return f"rule {name}" if name.isdecimal() else literal(name)
-
-
 def exact_percent(share: float) -> str:
     """With every digit that the rule file has."""
     return f"{(Decimal(repr(share)) * 100).normalize():f}%"

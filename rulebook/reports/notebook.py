@@ -47,7 +47,7 @@ def html_table(model: Model, measured: RuleTable | None = None) -> str:
     if isinstance(body, Ensemble):
         rest, last = f"The {body.combine} of {counted(len(body.members), 'member')}", []
     else:
-        hidden = model.n_rules - len(rules)
+        hidden = model.predicting.n_rules - len(rules)
         rest = f"... and {counted(hidden, 'more rule')}" if hidden else ""
         last = [row(model.rule_names[-1], "no rule matches", body.otherwise.outcome)]
     content = {"model": model, "rows": rows, "rest": rest, "last": last, "measured": bool(figures)}

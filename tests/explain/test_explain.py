@@ -109,7 +109,7 @@ def test_the_suggested_value_is_the_nearest_plain_one(condition, value, suggeste
 def test_the_text_of_one_row():
     explanation = rulebook.parse(CREDIT).explain(APPLICANT | {"Job Years": None}, fixed=["Home"])[0]
     assert str(explanation) == (
-        'Row 1: "bad" (probability 58.12%), by rule r2\n'
+        'Row 1: "bad" (probability 58.12%), by r2\n'
         "  It fired because\n"
         '    Home is "parents" or "rent" [Home = "rent"]\n'
         "    Amount is above 1400 [Amount = 2000]\n"
@@ -119,7 +119,7 @@ def test_the_text_of_one_row():
         "  Enough to force this answer, whatever the other inputs hold\n"
         '    Amount > 1400, Home = "rent"\n'
         "  Smallest change that alters it, with Home held fixed\n"
-        '    Amount from 2000 to 1400 gives "good", by the else'
+        '    Amount from 2000 to 1400 gives "good", by else'
     )
 
 
@@ -165,6 +165,24 @@ def test_a_boosted_score_is_the_log_odds_of_the_event():
     assert book.explain(table).to_frame().score.to_numpy() == pytest.approx(
         np.log(best / (1 - best))
     )
+
+
+def test_the_frame_of_an_ensemble_whose_decide_list_reads_another_input():
+    table = load("credit_data")
+    book = rulebook.fit(table[["Status", "Income"]], "Status", algorithm="boosting", n_estimators=3)
+    text = str(book).replace("input Income", "input Age: number\ninput Income")
+    text += 'decide action: one of ("yes", "no")\nif Age < 40 then "no"\nelse "yes"\n'
+    found = rulebook.parse(text).explain(table[:2]).to_frame()
+    assert found.action.tolist() == ["no", "yes"]
+    own = book.explain(table[:2]).to_frame()
+    assert found.filter(like="contribution").equals(own.filter(like="contribution"))
+
+
+def test_an_unnamed_override_is_called_by_its_place():
+    book = rulebook.parse(
+        "rulebook 1\npredict y: number\ninput x: number\noverride: if x > 1 then 1\nelse 2\n"
+    )
+    assert str(book.explain({"x": 2})[0]).startswith("Row 1: 1, by override 1\n")
 
 
 def test_the_command_counts_rows_from_one(tmp_path):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,3 +74,13 @@ def test_a_notebook_shows_a_table_of_literal_text():
         "100%",
         "R&D <new>",
     ]
+
+
+@pytest.mark.parametrize(("n_rules", "more"), [(2, []), (52, ["2"])])
+def test_a_notebook_does_not_count_a_decide_list_among_the_hidden_rules(n_rules, more):
+    rules = "".join(f"if x <= {i} then {i}\n" for i in range(n_rules))
+    book = rulebook.parse(
+        f"rulebook 1\npredict y: number\ninput x: number\n{rules}else 99\n"
+        'decide d: one of ("no", "yes")\nif x > 3 then "no"\nelse "yes"\n'
+    )
+    assert re.findall(r"and (\d+) more rule", book._repr_html_()) == more

@@ -130,6 +130,8 @@ class Effects:
     def _effect(self, name: str, axes: Axes) -> None:
         (values, amounts), declared = self._of(name), self._table.columns[name].declared
         is_blank = np.isnan(values)
+        if declared.kind.has_labels:  # a table gives each unlisted label a code of its own
+            values = np.minimum(values, declared.other_code)
         if declared.is_coded:
             codes, counts = np.unique(np.nan_to_num(values, nan=-1), return_counts=True)
             codes = np.sort(codes[np.argsort(-counts, kind="stable")[:_MOST_LABELS]])

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebook.display import counted, decimals, listing, percent
+from rulebook.edit.naming import rule_title
 from rulebook.evaluation.intervals import share_interval
 from rulebook.evaluation.metrics import METRICS
 from rulebook.evaluation.per_rule import THIN_ROWS
 from rulebook.ir.schema import TargetKind
 from rulebook.language.diagnostics import Severity
-from rulebook.language.words import literal, quoted, rule_label
+from rulebook.language.words import literal, quoted
 from rulebook.reports.sections.inputs import gaps_in
 from rulebook.reports.sections.rule_review import LEAST_RATE_GAP, Flag, Review
 from rulebook.reports.sections.study import Study
@@ -88,7 +89,7 @@ def _rules(study: Study) -> Iterator[Concern]:
     for flag, reviews in flagged.items():
         if reviews:
             headline = f"{counted(len(reviews), 'rule')} {headlines[flag][len(reviews) > 1]}:"
-            names = listing([rule_label(review.name) for review in reviews], _NAMED)
+            names = listing([rule_title(review.name) for review in reviews], _NAMED)
             pooled = _pooled(study, reviews) if flag in (Flag.FALLS, Flag.THIN) else ""
             advice = " The refit command measures rules again." if flag is Flag.STALE else ""
             yield Concern(headline, f"{names}.{pooled}{advice}", flag is Flag.FALLS)

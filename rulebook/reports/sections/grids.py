@@ -7,12 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulebook.display import NOTHING, Grid, amount, decimals, listing, percent
+from rulebook.edit.naming import rule_title
 from rulebook.evaluation.classification import confusion_matrix, with_shares
 from rulebook.evaluation.evaluate import Evaluation
 from rulebook.evaluation.metrics import METRICS, metrics_grid, ratio
 from rulebook.evaluation.totals import ClassTotals
 from rulebook.ir.model import Model
-from rulebook.language.words import literal, quoted, row_in_words, rule_label, stated_share
+from rulebook.language.words import literal, quoted, row_in_words, stated_share
 from rulebook.logic.check.run import tested_answer
 from rulebook.logic.diff.result import Side
 from rulebook.reports.sections.groups import Group
@@ -182,7 +183,7 @@ def regions_grid(study: Study | PolicyStudy) -> Grid:
     """Where the baseline and the rules part, whether or not a table has such rows."""
 
     def side(one: Side) -> str:
-        share, unless = stated_share(one.outcome, one.target), list(map(rule_label, one.unless))
+        share, unless = stated_share(one.outcome, one.target), list(map(rule_title, one.unless))
         lines = [
             _answer(one.outcome.value, one.rule),
             share,
@@ -206,7 +207,7 @@ def members_grid(model: Model) -> Grid:
 
 
 def _answer(value: str | float, rule: str | None) -> str:
-    return quoted(value) + ("" if rule is None else f" by {rule_label(rule)}")
+    return quoted(value) + ("" if rule is None else f" by {rule_title(rule)}")
 
 
 def _outcome_rates(result: Evaluation, overall: Evaluation) -> dict[str, str]:
