@@ -65,6 +65,8 @@ class Dialect:
     unsafe: str = "\\"
     ascii_only: bool = False  # its clients may read a script in another code page
     like: str = "{0} LIKE {1}"  # for plain SQL
+    wildcards: str = "%_"  # of `like`; the first stands for any text
+    like_escape: Literal["clause", "backslash", "brackets"] = "clause"  # the clause is ESCAPE
     character: str = "CHR({code})"
     concatenation: tuple[str, str] = ("({0})", " || ")
     label: str = "{0}"  # text that is compared with a column
@@ -79,6 +81,7 @@ class Dialect:
     booleans: tuple[str, str] = ("FALSE", "TRUE")
     date: str = "DATE '{0}'"
     timestamp: str = "TIMESTAMP '{0}'"
+    times_are_text: bool = False  # in any of several forms, which even plain SQL must read
     years: tuple[int, int] = (1, 9999)
 
     # Arithmetic.

@@ -67,6 +67,8 @@ SQLITE = Dialect(
     layout="correlated",
     short_layout="scalar",
     like="{0} GLOB {1}",  # LIKE ignores case
+    wildcards="*?[",
+    like_escape="brackets",
     types=TYPES | {NUMBER: "REAL", TEXT: "TEXT"},
     readers={
         # Any column may hold text, such as the blanks of an imported CSV file. Beside a REAL, text
@@ -94,6 +96,7 @@ SQLITE = Dialect(
     null_text="NULL",
     character="char({code})",
     rounds_twice=True,
+    times_are_text=True,
     booleans=("0", "1"),
     date="'{0}'",
     timestamp="'{0}'",
@@ -263,6 +266,7 @@ CLICKHOUSE = Dialect(
     rows="function",
     script_bytes=250_000,
     advice="Past 256 KiB, raise max_query_size, max_ast_elements and max_expanded_ast_elements.",
+    like_escape="backslash",
 )  # fmt: skip
 
 BIGQUERY = Dialect(
@@ -294,6 +298,7 @@ BIGQUERY = Dialect(
     dots_in_quotes=True,
     most_bytes=1_024_000,
     most_view_bytes=256_000,
+    like_escape="backslash",
 )
 
 SNOWFLAKE = Dialect(
@@ -363,6 +368,7 @@ TSQL = Dialect(
     },
     lateral="CROSS APPLY",
     most_depth=7,  # CASE nests 10 deep, those inside a condition included
+    wildcards="%_[",
 )
 
 ANSI = Dialect(
@@ -447,14 +453,14 @@ DIALECTS = {
         ORACLE,
     )
 }
-_OTHER_NAMES = {
+OTHER_NAMES = {
     "postgresql": POSTGRES, "mariadb": MYSQL, "databricks": SPARK, "mssql": TSQL, "sqlserver": TSQL,
     "athena": TRINO, "presto": TRINO,
 }  # fmt: skip
 
 
 def dialect_named(name: str) -> Dialect:
-    if found := (DIALECTS | _OTHER_NAMES).get(str(name).lower()):
+    if found := (DIALECTS | OTHER_NAMES).get(str(name).lower()):
         return found
     advice = suggestion(str(name), DIALECTS, f"Choose one of {', '.join(DIALECTS)}.")
     raise RulebookError(f"There is no SQL dialect `{name}`. {advice}")

@@ -15,7 +15,7 @@ from rulebook.exporters.formulas import Clause
 from rulebook.exporters.layout import one_line
 from rulebook.exporters.sql.dialect import Dialect
 from rulebook.exporters.sql.literals import literal
-from rulebook.exporters.sql.steps import SqlWriter
+from rulebook.exporters.sql.steps import OPPOSITE_SIGNS, SqlWriter
 from rulebook.exporters.storage import Storage, storage_of
 from rulebook.ir.functions import FUNCTIONS
 from rulebook.ir.guards import (
@@ -35,13 +35,12 @@ from rulebook.ir.valuesets import ValueSet
 from rulebook.solver.align import restated
 
 _WILD = {"starts with": "{0}{1}", "ends with": "{1}{0}", "contains": "{1}{0}{1}"}
-_OPPOSITE = {"<": ">=", "<=": ">", "=": "<>"}
 
 
 def plain_dialect(dialect: Dialect, model: Model) -> Dialect:
     """An ensemble keeps its doubles, since engines round the quotient of two decimals."""
     readers = dict.fromkeys(Storage, "{0}")
-    if dialect.rounds_twice:  # SQLite's times are text in any of several forms
+    if dialect.times_are_text:
         readers |= {kind: dialect.reader(kind) for kind in (Storage.DATE, Storage.TIMESTAMP)}
     return replace(
         dialect,
@@ -66,11 +65,13 @@ def assumptions(model: Model) -> list[str]:
         "arithmetic on decimals comes out as on doubles": computes,
     }
     lines = [f"  {line};" for line, applies in assumed.items() if applies]
+    if not lines:
+        return []
     return [
         "It assumes that each column has its input's type, and that",
         *lines,
         "  `rulebook verify --plain --db URL --table T` can show this of a table.",
-    ][: None if lines else 0]
+    ]
 
 
 class PlainWriter(SqlWriter):
@@ -135,7 +136,8 @@ class PlainWriter(SqlWriter):
         else:
             sides = [left, self.seen(source.right)]
             holds, fails = (
-                f" {sign} ".join(sides) for sign in (source.operator, _OPPOSITE[source.operator])
+                f" {sign} ".join(sides)
+                for sign in (source.operator, OPPOSITE_SIGNS[source.operator])
             )
         tests = [holds] * values.holds(1.0) + [fails] * values.holds(0.0)
         tests += [f"{side} IS NULL" for side in sides] * values.missing
@@ -143,17 +145,13 @@ class PlainWriter(SqlWriter):
 
     def _like(self, text: str, how: str, part: str) -> str:
         dialect = self.dialect
-        if "GLOB" in dialect.like:
-            pattern = _WILD[how].format(re.sub(r"[*?[]", r"[\g<0>]", part), "*")
-            return dialect.like.format(text, literal(pattern, dialect))
-        if not re.search(r"[%_\\[]", part):
-            return dialect.like.format(text, literal(_WILD[how].format(part, "%"), dialect))
-        if dialect.name in ("bigquery", "clickhouse"):  # which have no ESCAPE
-            return dialect.like.format(
-                text, literal(_WILD[how].format(re.sub(r"[%_\\]", r"\\\g<0>", part), "%"), dialect)
-            )
-        escaped = re.sub("[%_![]" if dialect.name == "tsql" else "[%_!]", r"!\g<0>", part)
-        return (
-            dialect.like.format(text, literal(_WILD[how].format(escaped, "%"), dialect))
-            + " ESCAPE '!'"
-        )
+        escaped, clause = part, ""
+        if dialect.like_escape == "brackets":
+            escaped = re.sub(r"[*?[]", r"[\g<0>]", part)
+        elif dialect.like_escape == "backslash":
+            escaped = re.sub(r"[%_\\]", r"\\\g<0>", part)
+        elif re.search(r"[%_\\[]", part):
+            escaped = re.sub(f"[!{re.escape(dialect.wildcards)}]", r"!\g<0>", part)
+            clause = " ESCAPE '!'"
+        pattern = _WILD[how].format(escaped, dialect.wildcards[0])
+        return dialect.like.format(text, literal(pattern, dialect)) + clause

@@ -20,7 +20,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Value
 
 PREFIX = "rb_"  # of every name that a query makes up
-_OPPOSITE = {"<": ">=", "<=": ">", "=": "<>"}
+OPPOSITE_SIGNS = {"<": ">=", "<=": ">", "=": "<>"}
 _LONGEST_EXPRESSION = 16 << 20
 
 
@@ -222,7 +222,7 @@ class SqlWriter(FormulaWriter):
             )
         elif isinstance(source, Comparison) and isinstance(source.right, Variable):
             left, right = self.seen(source.left), self.seen(source.right)
-            signs = source.operator, _OPPOSITE[source.operator]
+            signs = source.operator, OPPOSITE_SIGNS[source.operator]
             holds, fails = (f"{left} {sign} {right}" for sign in signs)
         else:
             assert isinstance(source, NamedCondition)
