@@ -54,17 +54,16 @@ def calibrated(source: SourceModel, wrappers: Sequence[Any]) -> SourceModel:
 
 def threshold_of(source: SourceModel, wrappers: Sequence[Any]) -> tuple[int, float] | None:
     """The class that the outermost threshold gives, and the probability from which it does."""
-    for wrapper in wrappers[:1]:
-        if type(wrapper).__name__ not in _THRESHOLDED:
-            return None
-        scorer = getattr(wrapper, "_curve_scorer", None)
-        label = scorer._get_pos_label() if scorer else wrapper.pos_label
-        threshold = wrapper.best_threshold_ if scorer else wrapper.threshold
-        if threshold != "auto" and wrapper.response_method == "decision_function":
-            if source.link is not Link.LOGISTIC:
-                raise refusal("a threshold on this decision function", "put it on `predict_proba`")
-            threshold = 1 / (1 + math.exp(-threshold))
-        return 1 if label is None else list(source.classes).index(
-            label
-        ), 0.5 if threshold == "auto" else float(threshold)
-    return None
+    if not wrappers or type(wrapper := wrappers[0]).__name__ not in _THRESHOLDED:
+        return None
+    scorer = getattr(wrapper, "_curve_scorer", None)
+    label = scorer._get_pos_label() if scorer else wrapper.pos_label
+    threshold = wrapper.best_threshold_ if scorer else wrapper.threshold
+    if threshold == "auto":
+        threshold = 0.5
+    elif wrapper.response_method == "decision_function":
+        if source.link is not Link.LOGISTIC:
+            raise refusal("a threshold on this decision function", "put it on `predict_proba`")
+        threshold = 1 / (1 + math.exp(-threshold))
+    given = 1 if label is None else list(source.classes).index(label)
+    return given, float(threshold)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from rulebook.ir.conditions import (
     Arithmetic,
+    Between,
     Call,
     Compare,
     Constant,
     Expression,
+    In,
     IsMissing,
     Matches,
     Name,
@@ -87,7 +91,10 @@ def _phrase_atom(variable: Variable, values: ValueSet) -> list[Expression]:
     return [disjunction(tests + [IsMissing(subject_of(side)) for side in sides if values.missing])]
 
 
-def negated(condition: Expression) -> Expression:
-    if isinstance(condition, Compare):
-        return Compare(condition.left, OPPOSITE[condition.operator], condition.right)
-    return Not(condition)
+def negated(test: Expression) -> Expression:
+    """True where the test is false, and unknown where it is unknown."""
+    if isinstance(test, Compare):
+        return Compare(test.left, OPPOSITE[test.operator], test.right)
+    if isinstance(test, In | Between):
+        return replace(test, negated=not test.negated)
+    return test.operand if isinstance(test, Not) else Not(test)

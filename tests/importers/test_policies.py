@@ -79,7 +79,7 @@ def test_a_case_inside_an_expression_is_imported_whole_or_refused(around, result
         whens = " ".join(f"WHEN a = {i} THEN {result.format(i)}" for i in range(n_whens))
         return rulebook.from_sql(around.format(f"CASE {whens} ELSE {result.format(999)} END"))
 
-    monkeypatch.setattr("rulebook.importers.policies.sql_meaning._MOST_BRANCHES", 20)
+    monkeypatch.setattr("rulebook.importers.policies.sql_operands._MOST_BRANCHES", 20)
     found = list(imported(15).predict({"a": [14, 15]}))
     assert found in ([14, 999], ["c14", "c999"])
     with pytest.raises(RulebookError, match="more than 20 ways"):

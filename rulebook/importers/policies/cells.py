@@ -84,11 +84,8 @@ def condition_in(cell: Any, name: str, value_of: Callable[[Any], Value]) -> c.Ex
 
 
 def _is_ordered(low: Any, high: Any) -> bool:
-    return (
-        isinstance(low, date) != isinstance(high, date) or str(low) <= str(high)
-        if isinstance(low, date)
-        else not isinstance(high, date) and low <= high
-    )
+    """Ends of different kinds have been refused by now, but a date may pair with a time."""
+    return str(low) <= str(high) if isinstance(low, date) else bool(low <= high)
 
 
 def _split(text: str, mark: str) -> list[str]:

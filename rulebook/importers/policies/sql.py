@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from rulebook.importers.policies.kinds import Known, target_for
-from rulebook.importers.policies.sql_meaning import Translator, cases_of
+from rulebook.importers.policies.sql_operands import cases_of
+from rulebook.importers.policies.sql_predicates import Translator
 from rulebook.importers.policies.sql_text import (
     Node,
     Policy,

@@ -14,7 +14,7 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from rulebook.display import counted, listing, suggestion
 from rulebook.errors import RulebookError
-from rulebook.exporters.sql.dialects import DIALECTS
+from rulebook.exporters.sql.dialects import DIALECTS, OTHER_NAMES
 from rulebook.ir.outputs import PREDICTION
 from rulebook.options import option_name
 
@@ -24,12 +24,6 @@ _OPENING, _CLOSING = (TokenType.L_PAREN, TokenType.CASE), (TokenType.R_PAREN, To
 _UNARY = (TokenType.NOT, TokenType.DASH, TokenType.PLUS)
 _ANCHORS = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.NUMBER, TokenType.STRING)
 _ENDINGS = (*_CLOSING, TokenType.COMMA, TokenType.NULL, TokenType.TRUE, TokenType.FALSE)
-_OTHER_NAMES = {
-    "postgresql": "postgres",
-    "mariadb": "mysql",
-    "mssql": "tsql",
-    "sqlserver": "tsql",
-}
 Node = Any  # of sqlglot's tree
 
 
@@ -86,11 +80,13 @@ def deep_enough(title: str) -> Iterator[None]:
 
 def family_of(dialect: str) -> str:
     name = str(dialect).lower()
-    return _OTHER_NAMES.get(name, name)
+    return OTHER_NAMES[name].name if name in OTHER_NAMES else name
 
 
 def reader_for(dialect: str) -> Any:
-    name = family_of(dialect)
+    name = str(dialect).lower()
+    if not sqlglot.Dialect.get(name):  # it has readers of their own for some of a family
+        name = family_of(name)
     try:
         return sqlglot.Dialect.get_or_raise("" if name == "ansi" else name)
     except ValueError:

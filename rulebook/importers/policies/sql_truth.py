@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rulebook.ir import conditions as c
 from rulebook.ir.conditions import Constant, Expression
-from rulebook.ir.semantics import OPPOSITE
+from rulebook.solver.to_condition import negated
 
 TRUE, FALSE = Constant(True), Constant(False)
 
@@ -56,14 +56,4 @@ def not_true(condition: Expression) -> Expression:
         return c.IsMissing(condition.operand, not condition.negated)
     test = condition.operand if isinstance(condition, c.Not) else condition
     blanks = map(is_null, c.children(test) or [test])
-    return either(opposite(condition), *blanks)
-
-
-def opposite(test: Expression) -> Expression:
-    if isinstance(test, c.Compare):
-        return c.Compare(test.left, OPPOSITE[test.operator], test.right)
-    if isinstance(test, c.In):
-        return c.In(test.operand, test.options, not test.negated)
-    if isinstance(test, c.Between):
-        return c.Between(test.operand, test.low, test.high, not test.negated)
-    return test.operand if isinstance(test, c.Not) else c.Not(test)
+    return either(negated(condition), *blanks)

@@ -337,7 +337,9 @@ class _Table:
         for place, name in self._inputs.items():
             if name not in stated:
                 kinds = {kind_of(value) for value in self._values[name]}
-                kind = self._known.kinds.get(name) or max(kinds, default=Kind.NUMBER)
+                if kinds == {Kind.DATE, Kind.TIMESTAMP}:  # the only kinds that may mix
+                    kinds = {Kind.TIMESTAMP}
+                kind = self._known.kinds.get(name) or next(iter(kinds), Kind.NUMBER)
                 yield (
                     f"input {print_name(name)}: {'text' if kind is Kind.LABELS else kind}",
                     f"{self._sheet}, column {get_column_letter(place + 1)}",

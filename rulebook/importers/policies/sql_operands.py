@@ -1,14 +1,15 @@
-"""SQL's expressions as conditions, with SQL's own treatment of NULL.
+"""SQL's operands as expressions.
 
 A value may depend on conditions, as COALESCE's does. So each is a list of branches whose
-conditions exclude each other, and a comparison is made once in each.
+conditions exclude each other.
 """
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from itertools import chain, product
 from typing import Any, NamedTuple
@@ -25,28 +26,22 @@ from rulebook.importers.policies.sql_truth import (
     either,
     is_null,
     not_true,
-    opposite,
-    truth_of,
 )
 from rulebook.importers.policies.sql_values import (
     calculated,
     called,
-    comparable,
     moment_in,
     negated_value,
-    read_pattern,
 )
 from rulebook.ir import conditions as c
 from rulebook.ir.conditions import Constant, Expression, Name
-from rulebook.ir.functions import OPERATIONS, PATTERNS
 from rulebook.ir.schema import Input, Kind, Value, kind_of
-from rulebook.ir.semantics import MIRRORED, OPPOSITE
 from rulebook.language import literals
 from rulebook.language.literals import print_value
 from rulebook.options import option_name
 
-_MOST_BRANCHES, _MOST_CASED_LETTERS = 500, 6
-_SIGNS = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_MOST_BRANCHES = 500
+SIGNS = {exp.EQ: "=", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _OPERATORS = {
     exp.Add: "+",
     exp.Sub: "-",
@@ -55,8 +50,8 @@ _OPERATORS = {
     exp.SafeDivide: "/",
     exp.IntDiv: "/",
 }
-_PREDICATES = (
-    *_SIGNS,
+PREDICATES = (
+    *SIGNS,
     exp.And,
     exp.Or,
     exp.Not,
@@ -70,7 +65,10 @@ _PREDICATES = (
 )
 _PARTS = {exp.Year: "year", exp.Month: "month", exp.Day: "day", exp.Hour: "hour"}
 _EXTRACTED = {"YEAR": "year", "MONTH": "month", "DAY": "day", "HOUR": "hour", "ISODOW": "weekday"}
-_DOUBLES = ("DOUBLE",)
+# Families of dialects, as `family_of` names them.
+_FLOAT_IS_DOUBLE = ("sqlite", "tsql", "snowflake")
+_TRUNCATING = ("postgres", "redshift", "sqlite", "tsql", "trino", "ansi", "teradata")
+_DIVIDING_BY_ZERO = ("duckdb",)
 
 
 class Branch(NamedTuple):
@@ -105,7 +103,7 @@ def _tied(kind: Any, subject: Node, value: Node) -> Node:
     return made
 
 
-class Translator:
+class OperandReader(ABC):
     """`kinds` collects what the literals show of each column."""
 
     def __init__(self, dialect: str, known: Known) -> None:
@@ -123,104 +121,14 @@ class Translator:
             for name, kind in self.kinds.items()
         )
 
+    @abstractmethod
     def holds(self, node: Node, truth: bool = True) -> Expression:
         """Where the predicate is true or, with `truth=False`, false."""
-        node = node.unnest()
-        truth = truth != bool(node.args.get("negate"))
-        if isinstance(node, exp.Not):
-            return self.holds(node.this, not truth)
-        if isinstance(node, exp.And | exp.Or):
-            join = both if isinstance(node, exp.And) == truth else either
-            return join(*(self.holds(part, truth) for part in node.flatten()))
-        if type(node) in _SIGNS:
-            sign = _SIGNS[type(node)] if truth else OPPOSITE[_SIGNS[type(node)]]
-            return self._tested(
-                node, [node.this, node.expression], lambda a, b: self._compared(node, a, sign, b)
-            )
-        if isinstance(node, exp.NullSafeEQ | exp.NullSafeNEQ):
-            same = self._tested(
-                node,
-                [node.this, node.expression],
-                lambda a, b: either(self._compared(node, a, "=", b), both(is_null(a), is_null(b))),
-            )
-            return same if truth == isinstance(node, exp.NullSafeEQ) else not_true(same)
-        if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
-            return self._tested(node, [node.this], lambda value: is_null(value, not truth))
-        if isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean):
-            it_is = self.holds(node.this, node.expression.this)
-            return it_is if truth else not_true(it_is)
-        if isinstance(node, exp.Between) and not node.args.get("symmetric"):
-            return self._tested(
-                node,
-                [node.this, node.args["low"], node.args["high"]],
-                lambda *three: self._between(node, truth, *three),
-            )
-        if isinstance(node, exp.In) and node.expressions:
-            return self._tested(
-                node,
-                [node.this, *node.expressions],
-                lambda *values: self._among(node, truth, *values),
-            )
-        if isinstance(node, exp.Escape | exp.Like | exp.Glob):
-            like = node.this if isinstance(node, exp.Escape) else node
-            truth = truth != bool(like is not node and like.args.get("negate"))
-            return self._tested(node, [like.this], lambda text: self._like(node, like, truth, text))
-        if isinstance(node, _PREDICATES):
-            raise _refused(node)
-        return self._tested(node, [node], lambda flag: self._flag(node, flag, truth))
-
-    def _tested(
-        self, node: Node, operands: list[Node], test: Callable[..., Expression]
-    ) -> Expression:
-        found = []
-        for branches in self._crossed(node, operands):
-            where, holds = (
-                both(*(one.where for one in branches)),
-                test(*(one.value for one in branches)),
-            )
-            # A comparison that is true has seen a value already.
-            seen = c.children(holds) if isinstance(holds, c.Compare | c.In | c.Between) else ()
-            needed = (
-                w
-                for w in c.conjuncts(where)
-                if not (isinstance(w, c.IsMissing) and w.negated and w.operand in seen)
-            )
-            found.append(both(*needed, holds))
-        return either(*found)
 
     def _crossed(self, node: Node, operands: list[Node]) -> Iterator[tuple[Branch, ...]]:
         options = [self.branches(one) for one in operands]
         _limit_branches(node, math.prod(map(len, options)))
         return product(*options)
-
-    def _flag(self, node: Node, flag: Expression | None, truth: bool) -> Expression:
-        if isinstance(flag, Name) and self.kinds[flag.name] in (None, Kind.BOOLEAN):
-            self.kinds[flag.name] = Kind.BOOLEAN
-            return flag if truth else c.Not(flag)
-        return self._compared(node, flag, "!=" if truth else "=", Constant(0))
-
-    def _compared(
-        self, node: Node, left: Expression | None, sign: str, right: Expression | None
-    ) -> Expression:
-        if left is None or right is None:
-            return FALSE
-        if isinstance(left, Constant) and isinstance(right, Constant):
-            a, b = (comparable(side.value) for side in (left, right))
-            if type(a) is not type(b):
-                raise SqlError(node, "The two sides are of different kinds.")
-            return truth_of(OPERATIONS[sign](a, b))
-        if isinstance(left, Constant):
-            return self._compared(node, right, MIRRORED[sign], left)
-        if not isinstance(right, Constant):
-            if isinstance(left, Name) and isinstance(right, Name):
-                self._alike.append((left.name, right.name))
-            return c.Compare(left, sign, right)
-        if isinstance(right.value, float) and not math.isfinite(right.value):
-            return both(
-                is_null(left, True),
-                truth_of(OPERATIONS[sign](comparable(0), comparable(right.value))),
-            )
-        return c.Compare(left, sign, self._fitting(node, left, right, sign not in ("=", "!=")))
 
     def _fitting(
         self, node: Node, subject: Expression, constant: Constant, is_ordered: bool
@@ -263,59 +171,6 @@ class Translator:
             )
         return Constant(value)
 
-    def _between(self, node: Node, truth: bool, value: Any, low: Any, high: Any) -> Expression:
-        ends = (
-            self._compared(node, value, ">=" if truth else "<", low),
-            self._compared(node, value, "<=" if truth else ">", high),
-        )
-        if all(isinstance(end, c.Compare) and end.left is value for end in ends):
-            return c.Between(value, ends[0].right, ends[1].right, not truth)  # type: ignore[union-attr]
-        return (both if truth else either)(*ends)
-
-    def _among(self, node: Node, truth: bool, value: Any, *options: Any) -> Expression:
-        tests = [self._compared(node, value, "=" if truth else "!=", option) for option in options]
-        listed = [
-            t.right
-            for t in tests
-            if isinstance(t, c.Compare) and t.left is value and isinstance(t.right, Constant)
-        ]
-        if len(listed) == len(tests) > 1:
-            return c.In(value, tuple(listed), not truth)
-        return (either if truth else both)(*tests)
-
-    def _like(self, node: Node, like: Node, truth: bool, text: Any) -> Expression:
-        pattern = like.expression.unnest() if isinstance(like, exp.Like | exp.Glob) else None
-        if pattern is None or not pattern.is_string:
-            raise _refused(node)
-        escape = (
-            node.expression.name
-            if like is not node
-            else "\\" * (self._dialect in _BACKSLASH_ESCAPES)
-        )
-        how, part = read_pattern(
-            node, pattern.name, escape, isinstance(like, exp.Glob), self._dialect == "tsql"
-        )
-        if text is None:
-            return FALSE
-        parts = [part]
-        if self._dialect == "sqlite" and isinstance(
-            like, exp.Like
-        ):  # which ignores the case of ASCII
-            spellings = [dict.fromkeys((ch, ch.swapcase()) if ch.isascii() else ch) for ch in part]
-            if sum(len(one) > 1 for one in spellings) > _MOST_CASED_LETTERS:
-                raise SqlError(node, "SQLite's LIKE ignores case, and rules do not. Use GLOB.")
-            parts = ["".join(letters) for letters in product(*spellings)]
-        if isinstance(text, Constant):
-            test = PATTERNS.get(how, str.__eq__)
-            return truth_of(any(test(str(text.value), one) for one in parts) == truth)
-        self._fitting(node, text, Constant(part), False)
-        if how != "=" and not part:
-            return is_null(text, True) if truth else FALSE
-        tests = [
-            (c.Compare if how == "=" else c.Matches)(text, how, Constant(one)) for one in parts
-        ]
-        return either(*tests) if truth else both(*map(opposite, tests))
-
     def branches(self, node: Node | None) -> list[Branch]:
         node = node if node is None else node.unnest()
         if node is None or isinstance(node, exp.Null):
@@ -342,15 +197,14 @@ class Translator:
             )
         if type(node) in _OPERATORS:
             return self._arithmetic(node)
-        if isinstance(node, exp.Cast) and node.to.this.name in _DOUBLES + ("FLOAT",) * (
-            self._dialect in ("sqlite", "tsql", "snowflake")
-        ):
+        doubles = ("DOUBLE", "FLOAT") if self._dialect in _FLOAT_IS_DOUBLE else ("DOUBLE",)
+        if isinstance(node, exp.Cast) and node.to.this.name in doubles:
             return [one._replace(is_integer=False) for one in self._numbers(node, node.this)]
         if isinstance(node, exp.Neg):
             return [
                 b._replace(value=negated_value(b.value)) for b in self._numbers(node, node.this)
             ]
-        if isinstance(node, _PREDICATES):
+        if isinstance(node, PREDICATES):
             return self._first_of(
                 node,
                 [
@@ -370,7 +224,7 @@ class Translator:
         column = (node.expression if is_extract else node.this) if part else None
         column = column.this if isinstance(column, exp.TsOrDsToDate) else column
         if part is None or not isinstance(column, exp.Column):
-            raise _refused(node)
+            raise refused(node)
         moment = self._column(column).value
         assert isinstance(moment, Name)
         if self.kinds[moment.name] is None or (
@@ -451,13 +305,11 @@ class Translator:
         for value in (one.value for one in found):
             if isinstance(value, Name) and self.kinds[value.name] is None:
                 self.kinds[value.name] = Kind.NUMBER
-            kind = (
-                self.kinds[value.name]
-                if isinstance(value, Name)
-                else kind_of(value.value)
-                if isinstance(value, Constant)
-                else Kind.NUMBER
-            )
+            kind: Kind | None = Kind.NUMBER
+            if isinstance(value, Name):
+                kind = self.kinds[value.name]
+            elif isinstance(value, Constant):
+                kind = kind_of(value.value)
             if kind is not Kind.NUMBER:
                 raise SqlError(node, "Only arithmetic on numbers can be imported.")
         return found
@@ -501,29 +353,6 @@ class Translator:
         return [one for one in found if one.where is not FALSE]
 
 
-_TRUNCATING = (
-    "postgres",
-    "redshift",
-    "sqlite",
-    "tsql",
-    "trino",
-    "presto",
-    "athena",
-    "ansi",
-    "teradata",
-)
-_DIVIDING_BY_ZERO = ("duckdb",)
-_BACKSLASH_ESCAPES = (
-    "postgres",
-    "redshift",
-    "mysql",
-    "spark",
-    "databricks",
-    "bigquery",
-    "clickhouse",
-)
-
-
 def _all_integers(are_integers: list[bool | None]) -> bool | None:
     """None if that depends on a column's unknown type."""
     if False in are_integers:
@@ -544,7 +373,7 @@ def _limit_branches(node: Node, n_branches: int) -> None:
         )
 
 
-def _refused(node: Node) -> SqlError:
+def refused(node: Node) -> SqlError:
     return SqlError(
         node,
         f"`{node.sql()[:60]}` cannot be said in rules. Work it out in a column of its own, and "
