@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from rulebook.databases.columns import Family, TableColumn
+from rulebook.databases.columns import Family
 from rulebook.databases.engines.connect import connect
-from rulebook.exporters.sql.names import table_reference
+from rulebook.databases.sampling import EngineTable
 from rulebook.ir.schema import Kind
 
 _KINDS = {
@@ -17,16 +17,11 @@ _KINDS = {
 def kinds_in(url: str, table: str) -> tuple[dict[str, Kind], set[str], list[str]]:
     """Each column's kind where its type shows one, the columns of integers, and all columns."""
     with connect(url) as engine:
-        columns = [
-            TableColumn(*pair)
-            for pair in engine.column_types(table_reference(table, engine.dialect)).items()
-        ]
+        columns = EngineTable(engine, table).columns
     kinds = {
         one.name: Kind.DATE if one.type.lower() == "date" else _KINDS[one.family]
         for one in columns
         if one.family in _KINDS
     }
-    integers = {
-        one.name for one in columns if one.family is Family.INTEGER and "real" not in one.type
-    }
+    integers = {one.name for one in columns if one.family is Family.INTEGER}
     return kinds, integers, [one.name for one in columns]

@@ -11,7 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from rulebook.databases.engines.engine import Engine
-from rulebook.databases.records import Fetched, Schema, arrow_records, arrow_table, plain
+from rulebook.databases.records import (
+    Fetched,
+    Schema,
+    arrow_records,
+    arrow_table,
+    fetched_array,
+    plain,
+)
 from rulebook.exporters.identifiers import Namer
 from rulebook.exporters.python import to_python
 from rulebook.exporters.sql.query import Query
@@ -129,3 +136,11 @@ def python_answerer(model: Model) -> Callable[[Row], Outputs]:
     exec(compile(to_python(model), "<exported rules>", "exec"), module)
     first = outputs_of(model)[0].name
     return lambda row: module["score"](row) | {first: module["predict"](row)}
+
+
+def fetched_inputs(model: Model, names: Iterable[str], rows: Sequence[Fetched]) -> Table:
+    """Rows that start with the inputs of these names, read as the SQL reads them."""
+    cells = {name: fetched_array([row[i] for row in rows]) for i, name in enumerate(names)}
+    if not (cells and rows):
+        return Table({}, len(rows))
+    return conform(pa.table(cells), model.used_inputs, AS_IN_SQL)

@@ -8,13 +8,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from rulebook.databases.columns import match_columns
 from rulebook.databases.engines.connect import connect
 from rulebook.databases.engines.engine import Engine
-from rulebook.databases.records import fetched_array
-from rulebook.databases.verify.answers import AS_IN_SQL, Check, predicted, table_of
+from rulebook.databases.verify.answers import Check, fetched_inputs, predicted, table_of
 from rulebook.databases.verify.probes import engine_takes, make_probes
 from rulebook.databases.verify.run import Verification
 from rulebook.errors import RulebookError
@@ -140,12 +138,7 @@ def _on_table(engine: Engine, model: Model, original: Original, table: str, n_ro
     listed = ", ".join(f"{text} AS rb_{i}" for i, text in enumerate(wanted))
     with engine.drawing(0) as number:
         got = engine.fetch(f"SELECT {listed} FROM {source} AS t ORDER BY {number} LIMIT {n_rows}")
-    cells = {name: fetched_array([row[i] for row in got]) for i, name in enumerate(columns, 1)}
-    typed = (
-        conform(pa.table(cells), model.used_inputs, AS_IN_SQL)
-        if cells and got
-        else Table({}, len(got))
-    )
+    typed = fetched_inputs(model, columns, [row[1:] for row in got])
     return _compared(
         engine, model, original, f"rows of {table}", typed.rows(), typed, [row[0] for row in got]
     )

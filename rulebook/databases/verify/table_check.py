@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-import pyarrow as pa
-
 from rulebook.databases.columns import (
     Family,
     TableColumn,
@@ -13,8 +11,8 @@ from rulebook.databases.columns import (
     wrong_types,
 )
 from rulebook.databases.engines.engine import Engine
-from rulebook.databases.records import fetched_array, plain
-from rulebook.databases.verify.answers import AS_IN_SQL, Check, predicted
+from rulebook.databases.records import plain
+from rulebook.databases.verify.answers import Check, fetched_inputs, predicted
 from rulebook.databases.verify.script import agreement, output_storage
 from rulebook.display import counted
 from rulebook.errors import did_you_mean
@@ -25,8 +23,6 @@ from rulebook.exporters.storage import storage_of
 from rulebook.ir.schema import Input, Label
 from rulebook.language.literals import print_value
 from rulebook.options import option_name
-from rulebook.tables.schema.convert import conform
-from rulebook.tables.table import Table
 
 _MOST_LABELS, _MOST_FETCHED = 10, 200
 
@@ -142,12 +138,7 @@ def _compare_sample(
         fetched = engine.fetch(f"SELECT {listed} FROM (\n{query.select(sample)}) AS s")
     if not fetched:
         return
-    arrays = {name: fetched_array([r[i] for r in fetched]) for i, name in enumerate(columns)}
-    typed = (
-        conform(pa.table(arrays), model.used_inputs, AS_IN_SQL)
-        if arrays
-        else Table({}, len(fetched))
-    )
+    typed = fetched_inputs(model, columns, fetched)
     origins = ["sampled"] * len(fetched)
     cases = zip(origins, typed.rows(), predicted(model, typed), strict=True)
     check.compare(
