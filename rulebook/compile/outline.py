@@ -14,7 +14,7 @@ from rulebook.errors import RulebookError, did_you_mean
 from rulebook.ir.conditions import Expression
 from rulebook.ir.flat import member_tree
 from rulebook.ir.guards import Atom, Variable
-from rulebook.ir.model import ELSE, Model
+from rulebook.ir.model import Model, names_of_rules
 from rulebook.ir.rules import Ensemble, Member, Outcome, Rule, RuleList
 from rulebook.ir.schema import Kind, Label
 from rulebook.ir.semantics import SymbolTable
@@ -155,8 +155,7 @@ def outline(model: Model, member: Member | None = None) -> Outline:
         node.number = number
     if member is None:
         return Outline(root, model.rule_names, model.outcomes)
-    names = [rule.name or str(i) for i, rule in enumerate(listed.rules, 1)]
-    return Outline(root, [*names, ELSE], listed.outcomes)
+    return Outline(root, names_of_rules((), listed), listed.outcomes)
 
 
 def member_named(model: Model, name: str | None) -> Member | None:
@@ -189,7 +188,8 @@ def _tree_plan(listed: RuleList, symbols: SymbolTable) -> Plan | None:
                 return None
             parts += [*(then for _, then in part.cases), part.otherwise]
     unmatched = -1 if member_tree(listed) else len(rules)
-    return parts[0] if len({*parts, unmatched}) == len(parts) + 1 else None
+    is_each_reached_once = len(set(parts)) == len(parts)
+    return parts[0] if is_each_reached_once and unmatched not in parts else None
 
 
 def _left_over(rules: Sequence[Rule], symbols: SymbolTable) -> Box:

@@ -87,6 +87,7 @@ _Branch = tuple[ValueSet, list[_Open]]
 def plan_rules(rules: Sequence[Rule], symbols: SymbolTable) -> Plan:
     """The list nested as far as its shared conditions allow."""
     with bulk_allocation():
+        # A member's last leaf is its else, whereas a partition has a rule for every leaf.
         if isinstance(rules, TreeRules) and len(rules) < len(rules.tree.leaves):
             return _member_plan(rules.tree, symbols)
         opened = [_open(number, symbols.guard(rule.condition)) for number, rule in enumerate(rules)]

@@ -93,7 +93,7 @@ def not_kept(kept: Model) -> list[str]:
 
 
 def _by_hand(kept: Model) -> list[Rule]:
-    return [*kept.overrides, *(kept.strategy.rules if kept.strategy else ())]
+    return [*kept.overrides, *kept.action_rules]
 
 
 def _refuse_unreadable(carried: Model, fresh: Model) -> None:

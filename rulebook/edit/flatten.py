@@ -34,7 +34,7 @@ def flattened(model: Model) -> Flattened | None:
 
 def reads_of(model: Model) -> set[str]:
     """Those of `PREDICTED` that the strategy names."""
-    rules = model.strategy.rules if model.strategy else []
+    rules = model.action_rules
     return {name for rule in rules for name in written.names_in(rule.condition)} & set(PREDICTED)
 
 

@@ -28,7 +28,5 @@ def without_idle_splits(model: Model) -> Model:
     rules = (rule for listed in model.lists for rule in listed.rules)
     return replace(
         model,
-        lets=lets_to_keep(
-            model, (*model.overrides, *rules, *(model.strategy.rules if model.strategy else ()))
-        ),
+        lets=lets_to_keep(model, (*model.overrides, *rules, *model.action_rules)),
     )

@@ -59,7 +59,7 @@ def _nested(model: Model, listed: RuleList) -> RuleList:
 
 def _as_tree(root: Node, listed: RuleList) -> RuleList | None:
     """None if that would lose a rule or its name, or nest too deep."""
-    statements: list[Rule | Else] = [*listed.rules, listed.otherwise]
+    statements = listed.statements
     rules, order = [], []
     pending: list[tuple[Node, tuple[Group, ...], bool]] = [(root, (), True)]
     while pending:

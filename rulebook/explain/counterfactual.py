@@ -16,7 +16,7 @@ from rulebook.ir.guards import AllOf, Atom, Guard, Variable, atoms_in
 from rulebook.ir.model import Model
 from rulebook.ir.phrasing import bound
 from rulebook.ir.schema import Input, Kind, Label, Value
-from rulebook.ir.valuesets import MISSING, PRESENT, ValueSet, after, compared
+from rulebook.ir.valuesets import MISSING, ValueSet, after, compared, real_values
 from rulebook.solver.boxes import Box
 from rulebook.solver.budget import OutOfBudgetError
 from rulebook.solver.definitions import input_names, variables_in
@@ -89,7 +89,7 @@ class Case:
 
     def _widened(self, variable: Variable, pins: dict[Variable, Atom]) -> Atom | None:
         own, cuts = self._encoded_values[variable], self._shared.cuts[variable]
-        real = _real_values(variable.declared)
+        real = real_values(variable.declared)
 
         def between(low: int, high: int) -> Atom:
             ends = tuple(cuts[i] for i in (low, high) if 0 <= i < len(cuts))
@@ -158,7 +158,7 @@ class Case:
 
     def _changes(self, free: Inputs, real: bool) -> Iterator[Change]:
         variables = [variable for name, variable in self._shared.inputs.items() if name in free]
-        limits = [Atom(v, _real_values(v.declared)) for v in variables if real]
+        limits = [Atom(v, real_values(v.declared)) for v in variables if real]
         region = self._pinned(self._everything - free, *limits)
         try:
             for part in self._shared.regions.other_parts(region, self._decision):
@@ -227,12 +227,6 @@ def _pin(variable: Variable, encoded: float) -> Atom:
     if variable.declared.is_coded:
         return Atom(variable, ValueSet.of_codes([int(encoded)], variable.declared.n_codes))
     return Atom(variable, compared("<=" if encoded == -math.inf else "=", encoded, variable.kind))
-
-
-def _real_values(declared: Input) -> ValueSet:
-    if declared.labels:
-        return ValueSet.of_codes(range(declared.other_code), declared.n_codes)
-    return PRESENT
 
 
 def nearest_value(declared: Input, values: ValueSet, encoded: float) -> Value | None:

@@ -47,11 +47,14 @@ def flags_of(model: Model) -> set[str]:
     flags = {one.name for one in model.used_inputs if one.kind is Kind.NUMBER}
     guards = (model.symbols.guard(rule.condition) for one in model.lists for rule in one.rules)
     for part in (part for guard in guards for part in atoms_in(guard)):
-        if not all(
-            0 <= cut < 1e-30 or abs(cut - round(2 * cut) / 2) < 1e-7 < cut < 1
-            for cut in part.values.cuts
-        ):
+        if not all(map(_parts_a_flag, part.values.cuts)):
             flags.discard(part.variable.name)
         if not flags:
             break
     return flags
+
+
+def _parts_a_flag(cut: float) -> bool:
+    """Libraries part 0 from 1 at 0, at 0.5 or just below 1, give or take their rounding."""
+    is_at_zero = 0 <= cut < 1e-30
+    return is_at_zero or abs(cut - 0.5) < 1e-7 or 0 < 1 - cut < 1e-7

@@ -105,7 +105,7 @@ def _ensemble_head(model: Model, ensemble: Ensemble) -> str:
     members = counted(len(ensemble.members), "member")
     if ensemble.scale and ensemble.start:
         start, link = (
-            f", in points from a base of {quoted(ensemble.start[ensemble.scale.safe])}",
+            f", in points from a base of {quoted(ensemble.base_points)}",
             "",
         )
     lines = [f"{literal(model.target.name)}: {ensemble.combine} of {members}{start}{link}"]

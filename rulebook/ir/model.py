@@ -130,7 +130,7 @@ class Model:
         """Where an action is also a class, it is the action unless `by` says otherwise."""
         if self.strategy is None or test.gives not in self.strategy.target.classes:
             return False
-        names = _names(self.strategy.overrides, self.strategy.body)
+        names = names_of_rules(self.strategy.overrides, self.strategy.body)
         return test.by is None or test.by in names or test.by not in self.rule_names
 
     @property
@@ -166,12 +166,17 @@ class Model:
         """The rules that the `rule` output can name: overrides, then those of a single list."""
         return [*self.overrides, *(self.rule_list.rules if self.rule_list else ())]
 
+    @property
+    def action_rules(self) -> list[Rule]:
+        """The overrides and rules of the `decide` list beneath the prediction, if there is one."""
+        return self.strategy.rules if self.strategy else []
+
     def expressions(self) -> Iterator[Expression]:
         """Those of the lets, and every rule's condition."""
         yield from (let.expression for let in self.lets)
         for rules in (self.overrides, *(listed.rules for listed in self.lists)):
             yield from (rule.condition for rule in rules)
-        yield from (rule.condition for rule in (self.strategy.rules if self.strategy else ()))
+        yield from (rule.condition for rule in self.action_rules)
 
     @property
     def event_class(self) -> int | None:
@@ -188,7 +193,7 @@ class Model:
     @cached_property
     def rule_names(self) -> list[str]:
         """The values of the `rule` output: overrides, then a single list's rules and `else`."""
-        return _names(self.overrides, self.rule_list)
+        return names_of_rules(self.overrides, self.rule_list)
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -248,7 +253,7 @@ class Model:
 
     @property
     def n_rules(self) -> int:
-        deciding = len(self.strategy.rules) if self.strategy else 0
+        deciding = len(self.action_rules)
         return len(self.overrides) + sum(len(listed.rules) for listed in self.lists) + deciding
 
     @cached_property
@@ -256,7 +261,7 @@ class Model:
         """The conditions of all rules, and once each those of the named conditions they use."""
         conditions = [rule.condition for rule in self.overrides]
         conditions += (rule.condition for listed in self.lists for rule in listed.rules)
-        conditions += (rule.condition for rule in (self.strategy.rules if self.strategy else ()))
+        conditions += (rule.condition for rule in self.action_rules)
         used = set().union(*map(names_in, conditions)) if self.lets else set()
         for let in reversed(self.lets):
             if let.name in used:
@@ -283,7 +288,7 @@ def _any_shares(rules: Iterable[Rule]) -> bool:
     return any(rule.outcome.shares is not None for rule in rules)
 
 
-def _names(overrides: Sequence[Rule], listed: RuleList | None) -> list[str]:
+def names_of_rules(overrides: Sequence[Rule], listed: RuleList | None) -> list[str]:
     names = [rule.name or f"override {i}" for i, rule in enumerate(overrides, 1)]
     if listed is None:
         return names

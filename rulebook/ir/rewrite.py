@@ -28,7 +28,9 @@ def with_model_outcomes(model: Model, outcomes: Sequence[Outcome]) -> Model:
 def with_outcomes(listed: RuleList, outcomes: Sequence[Outcome]) -> RuleList:
     """The list with these in place of `listed.outcomes`."""
     rules = (replace(r, outcome=new) for r, new in zip(listed.rules, outcomes[:-1], strict=True))
-    otherwise = replace(listed.otherwise, outcome=outcomes[-1 - listed.has_named_else])
+    # Beneath a named else, `otherwise` is not printed and repeats it.
+    last = outcomes[-2] if listed.has_named_else else outcomes[-1]
+    otherwise = replace(listed.otherwise, outcome=last)
     return replace(listed, rules=tuple(rules), otherwise=otherwise)
 
 

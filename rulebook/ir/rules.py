@@ -109,6 +109,10 @@ class RuleList:
         return [*own, self.otherwise.outcome]
 
     @property
+    def statements(self) -> list[Rule | Else]:
+        return [*self.rules, self.otherwise]
+
+    @property
     def has_named_else(self) -> bool:
         """Whether it ends in `rule NAME: else`, which leaves no row for `otherwise`."""
         last = self.rules[-1] if isinstance(self.rules, tuple) and self.rules else None
@@ -187,6 +191,12 @@ class Ensemble:
     def steepness(self) -> float:
         """The log-odds that one unit of a class's score is worth."""
         return math.log(2) / self.scale.doubling if self.scale else 1.0
+
+    @property
+    def base_points(self) -> float:
+        """What a row starts with on a scorecard."""
+        assert self.scale and self.start
+        return self.start[self.scale.safe]
 
     @property
     def total_weight(self) -> float:

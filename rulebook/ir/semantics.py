@@ -188,10 +188,12 @@ class SymbolTable:
         result, *others = map(read, arguments)
         if function == "hour" and microseconds_in(result) == DAY:
             raise SemanticError(call, "A date has no hour.", "Declare the input as a timestamp.")
-        for place, other in enumerate(others or [0.0], 1):
+        others = others or [0.0]  # a function of one argument ignores its second
+        for place, other in enumerate(others, 1):
             source = Calculation(result, function, other)
             if isinstance(result, Variable) or isinstance(other, Variable):
-                result = self._derive(source, Kind.NUMBER, name * (place >= len(others)))
+                is_last = place == len(others)  # only the whole call has the name
+                result = self._derive(source, Kind.NUMBER, name if is_last else "")
             else:
                 result = applied(source, result, other, SCALAR_MATHS)
         return result

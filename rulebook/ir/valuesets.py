@@ -122,3 +122,10 @@ def compared(comparison: str, encoded: float, kind: Kind) -> ValueSet:
     if comparison in ("<", ">="):
         return ValueSet(comparison == "<", (before(encoded, kind),))
     return ValueSet(comparison == "!=", (before(encoded, kind), encoded))
+
+
+def real_values(declared: Input) -> ValueSet:
+    """Those that are neither missing nor unlisted."""
+    if declared.labels:
+        return ValueSet.of_codes(range(declared.other_code), declared.n_codes)
+    return PRESENT

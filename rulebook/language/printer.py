@@ -184,15 +184,17 @@ def _tests_of(tree: FlatTree) -> Callable[[int], str]:
     numbers = [
         one if isinstance(one, Input) and one.kind is Kind.NUMBER else None for one in tree.columns
     ]
-    frames: dict[tuple[int, bool, int, float | None], list[str]] = {}
+    frames: dict[tuple[int, bool, int, float], list[str]] = {}
 
     def test(node: int) -> str:
         number, cut, own = numbers[column[node]], cuts[node], ""
         if number and math.isfinite(cut):
             sign, value = bound(number, cut + 0.0, upper=True)
             own = f" {sign} {print_value(value)}"
-        # A stand-in decides whether blanks need a mention.
-        side = cut if not own else None if number is None else float(number.encoded_missing <= cut)
+            # The side that a stand-in falls on decides whether blanks need a mention.
+            side = float(number.encoded_missing <= cut)
+        else:
+            side = cut  # it is part of the frame
         key = column[node], missing_left[node], label_start[node], side
         if key not in frames:
             text = print_expression(tree.left_condition(node))
@@ -231,7 +233,8 @@ def _print_rules(
 
     for number, rule in enumerate(rules, 1):
         groups, parts = rule.as_written()
-        yield from closing(sum(takewhile(bool, map(is_, opened, groups))))
+        n_still_open = len(list(takewhile(bool, map(is_, opened, groups))))
+        yield from closing(n_still_open)
         for group in groups[len(opened) :]:
             yield (
                 f"{margin}{'  ' * len(opened)}when {print_expression(group.condition)}:",
@@ -256,7 +259,8 @@ def _print_rules(
         if len(text) > LINE_WIDTH and rule.outcome.support is None:  # as `print_tree` has it
             text = indent + f"\n{indent}  ".join(pieces)
         yield text, rule.comments
-        yield from closing(len(opened) - (not parts and bool(opened)))
+        if opened and not parts:  # an else ends its group
+            yield from closing(len(opened) - 1)
     yield from closing(0)
 
 
@@ -280,7 +284,7 @@ def _print_per_class(numbers: Iterable[tuple[Label, float]]) -> str:
 
 def _print_combine(ensemble: Ensemble, target: Target) -> str:
     if (scale := ensemble.scale) and ensemble.start:
-        numbers = ensemble.start[scale.safe], scale.odds, scale.points, scale.doubling
+        numbers = ensemble.base_points, scale.odds, scale.points, scale.doubling
         return "scorecard base {}, odds {} at {}, doubling every {}".format(
             *map(print_value, numbers)
         )

@@ -11,7 +11,7 @@ from rulebook.ir.conditions import Name
 from rulebook.ir.flat import TreeRules
 from rulebook.ir.model import ELSE, PREDICTED, Let, Model
 from rulebook.ir.outputs import outputs_of
-from rulebook.ir.rules import Combine, Else, Ensemble, Link, Member, Outcome, Rule, RuleList
+from rulebook.ir.rules import Combine, Ensemble, Link, Member, Outcome, Rule, RuleList
 from rulebook.ir.schema import Event, Input, Kind, Label, Value, kind_of
 from rulebook.ir.source import Span
 from rulebook.language.diagnostics import MAX_ERRORS, Diagnostic, RuleFileError, error
@@ -278,9 +278,9 @@ class Validator:
         for member in ensemble.members:
             self._member(member, combine, answers)
         if ensemble.scale and ensemble.start:
-            self._whole_points(ensemble.start[ensemble.scale.safe], span)
+            self._whole_points(ensemble.base_points, span)
             for listed in self._model.lists:
-                statements: list[Rule | Else] = [*listed.rules, listed.otherwise]
+                statements = listed.statements
                 for statement in statements:
                     self._whole_points(statement.outcome.value, statement.span)
         self.errors += repeats((member.name, member.span) for member in ensemble.members)

@@ -143,9 +143,8 @@ class Predictor:
         return leaves.T
 
     def _raw_scores(self, body: Ensemble, table: Table, n_jobs: int | None) -> NDArray[np.float64]:
-        raw = np.zeros((max(1, len(self.model.target.classes)), table.n_rows))
-        if body.start is not None:
-            raw += np.array(body.start)[:, None]
+        starts = np.array(body.starting_scores(self.model.target.classes))
+        raw: Floats = starts[:, None] + np.zeros(table.n_rows)
         self._body.add(table, self._amounts, raw, n_jobs)
         return raw
 
@@ -247,6 +246,13 @@ class StandInCount(NamedTuple):
     other: int
 
 
+def count_unlisted(column: Column) -> int:
+    """Text lists no labels, so none of it is unlisted."""
+    if column.declared.is_text or not column.unlisted:
+        return 0
+    return int(np.count_nonzero(column.is_unlisted()))
+
+
 def stand_in_counts(model: Model, table: Table) -> dict[str, StandInCount]:
     """An entry for each used input that has a stand-in or lists its labels."""
     counts = {}
@@ -256,6 +262,5 @@ def stand_in_counts(model: Model, table: Table) -> dict[str, StandInCount]:
             continue
         column = table.columns[declared.name]
         missing = 0 if declared.missing_as is None else np.count_nonzero(column.is_missing())
-        other = np.count_nonzero(column.is_unlisted()) if is_listed and column.unlisted else 0
-        counts[declared.name] = StandInCount(int(missing), int(other))
+        counts[declared.name] = StandInCount(int(missing), count_unlisted(column))
     return counts

@@ -23,7 +23,7 @@ from rulebook.ir.model import Model
 from rulebook.ir.rewrite import free_name
 from rulebook.ir.rules import RuleList
 from rulebook.ir.schema import Input, Kind, Value
-from rulebook.ir.valuesets import PRESENT, ValueSet
+from rulebook.ir.valuesets import PRESENT, ValueSet, real_values
 from rulebook.solver.budget import OutOfBudgetError
 from rulebook.solver.equivalence import GuardList, ListPair
 from rulebook.solver.search import Region, Search
@@ -119,9 +119,8 @@ class _Twins:
     def _rises(self) -> Guard:
         """A rise matters only if it crosses a cut, or if something is computed from the input."""
         low, high, declared = self._variable, self.raised, self._variable.declared
-        ranked, cuts, ways = PRESENT, sorted(self._cuts), []
+        ranked, cuts, ways = real_values(declared), sorted(self._cuts), []
         if declared.labels:
-            ranked = ValueSet.of_codes(range(declared.other_code), declared.n_codes)
             cuts = list(map(float, range(declared.other_code)))
         elif self._is_computed_with:
             is_less = Variable(

@@ -47,6 +47,6 @@ def _ranges(model: Model) -> dict[str, tuple[float, float]]:
     ranges = {PROBABILITY_OF_EVENT: (0.0, 1.0)}
     if (card := model.ensemble) and card.scale and card.start:
         points = [[float(one.value) for one in listed.outcomes] for listed in model.lists]
-        base = card.start[card.scale.safe]
+        base = card.base_points
         ranges[POINTS_TOTAL] = base + sum(map(min, points)), base + sum(map(max, points))
     return ranges

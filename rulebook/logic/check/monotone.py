@@ -49,7 +49,7 @@ def _breaches(model: Model, name: str, direction: int) -> Iterator[Diagnostic]:
     """An ensemble is monotone if each member is. Only real rows can show that it is not."""
     scorer, seen, codes = model.view(RowScorer), set(), _special_codes(model, name)
     for listed, levels in _levels(model):
-        rules: list[Rule | Else] = [*model.overrides, *listed.rules, listed.otherwise]
+        rules: list[Rule | Else] = [*model.overrides, *listed.statements]
 
         def turns(lower: int, higher: int, levels: list[float] = levels) -> bool:
             return not direction * (levels[higher] - levels[lower]) >= 0

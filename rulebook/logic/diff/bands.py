@@ -46,8 +46,8 @@ def _reasons(model: Model, by_place: bool) -> dict[int | str, str]:
 
 def _bands(model: Model) -> Iterator[tuple[str, str]]:
     card = model.ensemble
-    assert card and card.scale and card.start
-    yield "base", print_value(card.start[card.scale.safe])
+    assert card
+    yield "base", print_value(card.base_points)
     for member in card.members:
         names = [*(f"if {print_expression(rule.condition)}" for rule in member.body.rules), ELSE]
         for name, outcome in zip(names, member.body.outcomes, strict=True):

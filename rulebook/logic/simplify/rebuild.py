@@ -18,7 +18,7 @@ from rulebook.logic.simplify.passes import Entry
 
 def rebuilt_list(old: RuleList, entries: Sequence[Entry], taken_names: set[str]) -> RuleList:
     """The last entry becomes the else. Nothing that a person wrote on a removed rule is lost."""
-    statements: list[Rule | Else] = [*old.rules, old.otherwise]
+    statements = old.statements
     comments = _comments(old, entries)
     numbers = count(1) if any(rule.name for rule in old.rules) else ()
     fresh_names = (f"r{n}" for n in numbers if f"r{n}" not in taken_names)
@@ -32,7 +32,7 @@ def rebuilt_list(old: RuleList, entries: Sequence[Entry], taken_names: set[str])
 
 def _comments(old: RuleList, entries: Sequence[Entry]) -> list[Comments]:
     """Each entry's own comments, below those of the removed rules that it takes over from."""
-    statements: list[Rule | Else] = [*old.rules, old.otherwise]
+    statements = old.statements
     places = {entry.origin: place for place, entry in reversed(list(enumerate(entries)))}
     heirs = {statements[origin].outcome: place for origin, place in places.items()}
     reasons = {outcome.reason for outcome in heirs}

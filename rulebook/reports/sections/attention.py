@@ -57,7 +57,7 @@ def _faults(study: Study) -> Iterator[Concern]:
 
 
 def _skill(study: Study) -> Iterator[Concern]:
-    ranks = "gini" in study.judged.evaluation.metrics
+    ranks = study.ranks_events
     key, margin = _RANKING_SKILL if ranks else _SKILL[study.model.target.kind]
     metric, judged = METRICS[key], study.judged.evaluation
     trained, score = study.train.evaluation.metrics[key], judged.metrics[key]
@@ -130,7 +130,7 @@ def _misstated_groups(study: Study) -> Iterator[Concern]:
 
 
 def _classes(study: Study) -> Iterator[Concern]:
-    if "gini" in study.judged.evaluation.metrics:
+    if study.ranks_events:
         return  # a rare event is ranked, and is seldom any rule's likelier class
     scores = [score for score in study.judged.evaluation.classes if score.recall is not None]
     if missed := [score for score in scores if (score.recall or 0) < _LOW_RECALL]:
@@ -142,7 +142,7 @@ def _classes(study: Study) -> Iterator[Concern]:
 
 
 def _groups(study: Study) -> Iterator[Concern]:
-    if "gini" in study.judged.evaluation.metrics:
+    if study.ranks_events:
         yield from _misstated_groups(study)
         return
     overall = study.judged.evaluation.metrics.get("accuracy")

@@ -41,7 +41,7 @@ def scores_grid(study: Study, keys: Sequence[str] = tuple(METRICS)) -> Grid:
 
 def headline_metrics(study: Study) -> Sequence[str]:
     """Where there is an event: how well it is ranked, and how true its stated rates are."""
-    return EVENT_METRICS if "gini" in study.judged.evaluation.metrics else HEADLINE_METRICS
+    return EVENT_METRICS if study.ranks_events else HEADLINE_METRICS
 
 
 def gains_grid(study: Study) -> Grid:

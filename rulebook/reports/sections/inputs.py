@@ -14,7 +14,7 @@ from rulebook.ir.schema import Input, Kind
 from rulebook.language.words import literal, quoted
 from rulebook.options import given
 from rulebook.reports.scored_table import ScoredTable, spaced_rows
-from rulebook.scoring.predict import Scores, predictor_of
+from rulebook.scoring.predict import Scores, count_unlisted, predictor_of
 from rulebook.tables.table import Column
 
 RELIANCE_ROWS = 5000
@@ -29,10 +29,7 @@ class Gaps(NamedTuple):
 
 
 def gaps_in(column: Column) -> Gaps:
-    return Gaps(
-        int(column.is_missing().sum()),
-        int(column.is_unlisted().sum()) * (not column.declared.is_text),
-    )
+    return Gaps(int(column.is_missing().sum()), count_unlisted(column))
 
 
 def inputs_grid(model: Model, samples: list[ScoredTable]) -> Grid:

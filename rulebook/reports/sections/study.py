@@ -48,6 +48,11 @@ class Study:
         """The test data if there are any: the fairest table at hand."""
         return self.samples[-1]
 
+    @property
+    def ranks_events(self) -> bool:
+        """Whether the figures say how well the score ranks an event."""
+        return "gini" in self.judged.evaluation.metrics
+
 
 _MOST_VERIFIED_RULES = 20_000
 
