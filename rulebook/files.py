@@ -41,6 +41,7 @@ def read_text(path: PathLike, max_bytes: int) -> str:
         line = content.count(b"\n", 0, error.start) + 1
         raise RulebookError(
             f"{path}, line {line}: this is not UTF-8 text. If it is a rule file, save it as UTF-8."
+            " A workbook or a model is read by `import`, or `from_model` in Python."
         ) from None
 
 

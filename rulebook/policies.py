@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ WORKBOOK_SUFFIXES, SQL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods"), (".sql",)
 _MOST_BYTES = 16 << 20
 
 
-def sql_in(path: PathLike) -> str:
+def read_sql_file(path: PathLike) -> str:
     return read_text(path, _MOST_BYTES)
 
 
@@ -82,7 +83,7 @@ def import_policy(
     for name in others:
         raise RulebookError(f"{option_name(name)} is for a trained model, and {path} is a policy.")
     if Path(path).suffix.lower() in SQL_SUFFIXES:
-        return import_sql(sql_in(path), dialect, target, data, db, table, reading, str(path))
+        return import_sql(read_sql_file(path), dialect, target, data, db, table, reading, str(path))
     return import_workbook(path, target, data, db, table, reading)
 
 
@@ -123,7 +124,11 @@ def verify_against(
     from rulebook.importers.policies.sql import NULL_CLASS, read_sql
     from rulebook.importers.policies.sql_text import deep_enough, policy_in, reader_for
 
-    text, written = sql_in(path), _dialect(dialect, db)
+    if isinstance(path, str) and re.search(r"\bwhen\s", path, re.IGNORECASE):
+        raise RulebookError(
+            f"{option_name('against')} takes the path of a file. Save the SQL first."
+        )
+    text, written = read_sql_file(path), _dialect(dialect, db)
     source = None if data is None else open_table(data, reading)
     known = _known(source, db, table, None)
     # The rules' own declarations stand in where no table shows a kind.

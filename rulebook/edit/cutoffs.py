@@ -23,8 +23,8 @@ from rulebook.ir.rules import Else, Outcome, Rule, RuleList, Strategy
 from rulebook.ir.schema import Label, Target, TargetKind
 from rulebook.options import option_name
 
-APPROVE_OR_DECLINE = ("approve", "decline")
-_ADVERSE, _INCOMPLETE, _CLEARED = "adverse", "incomplete", "cleared"
+_APPROVE_OR_DECLINE = ("approve", "decline")
+_ADVERSE, INCOMPLETE, _CLEARED = "adverse", "incomplete", "cleared"
 
 
 def risk_score(model: Model) -> str:
@@ -47,6 +47,15 @@ def risk_score(model: Model) -> str:
     return PROBABILITY_OF_EVENT
 
 
+def two_actions(model: Model) -> tuple[Label, ...]:
+    """The safest and the last action of earlier cut-offs, if the file has some."""
+    if model.strategy:
+        for rule in model.strategy.rules:
+            if rule.name == f"{rule.outcome.value}_cutoff":
+                return model.final.outcomes[-1].value, rule.outcome.value
+    return _APPROVE_OR_DECLINE
+
+
 @dataclass(frozen=True)
 class CutoffList:
     """In order: rules that ignore the score, the last action's cut-off, rows whose score cannot
@@ -63,8 +72,8 @@ class CutoffList:
         scores = {POINTS_TOTAL, PROBABILITY_OF_EVENT, risk_score(self.model)}
         return [
             rule
-            for rule in (self.model.strategy.rules if self.model.strategy else ())
-            if rule.name not in (_ADVERSE, _INCOMPLETE, _CLEARED)
+            for rule in self.model.action_rules
+            if rule.name not in (_ADVERSE, INCOMPLETE, _CLEARED)
             and not rule.is_named_else
             and not names_in(rule.condition) & scores
         ]
@@ -81,7 +90,7 @@ class CutoffList:
             if declared.missing_as is not None and declared.name not in self.usually_blank
         ]
         referred = Outcome(self.actions[1], reason="Incomplete application")
-        incomplete = [Rule(_INCOMPLETE, disjunction(blanks), referred)] * bool(blanks)
+        incomplete = [Rule(INCOMPLETE, disjunction(blanks), referred)] * bool(blanks)
         return [*incomplete, *self._for_unscored(_CLEARED, self.actions[0], adverse=False)]
 
     def _for_unscored(self, name: str, action: Label, adverse: bool) -> list[Rule]:
@@ -135,4 +144,4 @@ def with_threshold(model: Model, threshold: float, usually_blank: Collection[str
             f"{option_name('threshold')} cuts a probability, and these rules give a number."
         )
     condition = Compare(Name(PROBABILITY_OF_EVENT), ">=", Constant(threshold))
-    return CutoffList(model, APPROVE_OR_DECLINE, usually_blank).written([condition])
+    return CutoffList(model, two_actions(model), usually_blank).written([condition])

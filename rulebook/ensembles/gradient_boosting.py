@@ -71,6 +71,9 @@ def fit_boosting(dataset: Dataset, options: FitOptions) -> tuple[Ensemble, Ensem
                 break
     if stops_early:
         notes.append(f"Kept {counted(best + 1, 'round')}, where the held-out loss is least.")
+    else:
+        stopping = option_name("early_stopping_rounds", _PATIENCE)
+        notes.append(f"No rows were held out. To stop before it overfits, pass {stopping}.")
     grown = [tree for trees in rounds[: best + 1] for tree in trees]
     loss, start = booster.loss, booster.start.tolist()
     rows = "held-out" if stops_early else "training"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rulebook.display import counted, listing
+from rulebook.edit.cutoffs import INCOMPLETE
 from rulebook.edit.naming import rule_title, title
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import measure_rules
@@ -74,7 +75,7 @@ def _idle_actions(model: Model, source: RawTable) -> Iterator[Diagnostic]:
     final, scores = model.final, predictor_of(model).score(conform(source, model.used_inputs))
     rows = np.bincount(scores.final.rule, minlength=len(final.rule_names)).tolist()
     for rule, figures in zip(final.named_rules, counted_rules(final, rows), strict=False):
-        if not figures.rows:
+        if not figures.rows and rule.name != INCOMPLETE:  # `cutoff` writes it for rows to come
             yield _few_rows(rule, figures)
 
 

@@ -5,11 +5,15 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rulebook.edit.statements import views_of
+from rulebook.evaluation.bands import card_figures
 from rulebook.evaluation.evaluate import measure_rules
+from rulebook.evaluation.totals import answered_rows
 from rulebook.ir.model import Model
+from rulebook.language.identity import is_card
 from rulebook.scoring.predict import score_data
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
@@ -27,7 +31,14 @@ _FIGURES = (
 
 
 def rule_frame(model: Model, data: Any, reading: ReadOptions | None) -> pd.DataFrame:
-    """The rules of a `decide` list get their rows; `evaluate` has their other figures."""
+    """The rules of a `decide` list get their rows; `evaluate` has their other figures.
+
+    With data, a scorecard gives its bands instead.
+    """
+    if is_card(model) and data is not None:
+        table, sample, used = answered_rows(model, data, reading, None)
+        card = card_figures(model, table.take(used), sample.take(np.flatnonzero(used)))
+        return pd.DataFrame([band._asdict() for bands in card.members for band in bands])
     records = list(map(asdict, views_of(model)))
     if data is not None:
         source = open_table(data, reading)

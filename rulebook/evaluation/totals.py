@@ -13,14 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Mask
+from rulebook.errors import RulebookError
 from rulebook.evaluation.survival import cumulative_hazard
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Input, Kind, Label, TargetKind
 from rulebook.language.identity import recorded_weights
+from rulebook.language.literals import print_name
 from rulebook.options import given
 from rulebook.scoring.predict import Scores
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.sample import read_sample, read_weights, row_weight
+from rulebook.tables.sample import Sample, read_sample, read_weights, row_weight, unusable_rows
 from rulebook.tables.schema.convert import conform
 from rulebook.tables.spelling import shown
 from rulebook.tables.table import Table
@@ -253,3 +255,19 @@ def known_pairs(model: Model, table: Table, scores: Scores) -> tuple[Mask, Pairs
             actual, predicted, cumulative_hazard(extent, actual, weight), weight, extent
         )
     return known, Pairs(actual, predicted, extent, weight)
+
+
+def answered_rows(
+    model: Model, data: Any, reading: ReadOptions | None, sample_weight: str | None
+) -> tuple[Table, Sample, Mask]:
+    """The table, its answers, and the rows that can be learned from."""
+    table = read_answered(model, data, reading, sample_weight=sample_weight)
+    sample = read_sample(table, model.target, table.weights)
+    unlisted = table.columns[model.target.name].is_unlisted()
+    used = ~np.any([unlisted, *unusable_rows(sample, model.target).values()], axis=0)
+    if not used.any():
+        raise RulebookError(
+            f"No row has a usable value in {print_name(model.target.name)}, and a weight above 0. "
+            "Give a table with the true answers."
+        )
+    return table, sample, used

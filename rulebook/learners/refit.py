@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from rulebook.errors import RulebookError
@@ -22,11 +23,15 @@ def refit_model(
     hold: Sequence[str] = (),
 ) -> Refit:
     if is_card(model):
-        return refit_card(
-            model, data, reading, sample_weight, [hold] if isinstance(hold, str) else hold
-        )
-    if hold:
+        held = [hold] if isinstance(hold, str) else hold
+        result = refit_card(model, data, reading, sample_weight, held)
+    elif hold:
         raise RulebookError(
             f"{option_name('hold')} keeps the points of a scorecard, and this is none."
         )
-    return refit(model, data, reading, sample_weight)
+    else:
+        result = refit(model, data, reading, sample_weight)
+    if model.strategy and result.model != model:
+        advice = "The `decide` list is as it was. If it cuts the score, run `cutoff` again."
+        return replace(result, notes=(*result.notes, advice))
+    return result

@@ -12,7 +12,14 @@ from rulebook.distillation.training_set import core_of, emphasis_of, strata_of
 from rulebook.ir.conditions import Expression
 from rulebook.mining.columns import binned, bins_of, conditions_of
 from rulebook.mining.options import MineOptions
-from rulebook.mining.search import Aim, fitted_to_aim, matches, search_alerts
+from rulebook.mining.search import (
+    Aim,
+    Rules,
+    fitted_to_aim,
+    matches,
+    search_alerts,
+    without_idle_conditions,
+)
 from rulebook.training.dataset import Dataset
 from rulebook.training.folds import assign_folds
 
@@ -53,8 +60,10 @@ class Miner:
             else _TEACHERS_SHARE * min(1, _TAUGHT_EVENTS / self._n_events) ** 2
         )
         # Held-out rows count against the budget, and are events as far as the other rows say.
-        hits = np.where(self.held, self._trust * self._risk, y + self._trust * (self._risk - y))
-        told = np.average(np.where(self.held, self._trust, 1), weights=weight)
+        # If they counted for less in a small table, rules would be cut to avoid them.
+        believed = self._trust / _TEACHERS_SHARE
+        hits = np.where(self.held, believed * self._risk, y + self._trust * (self._risk - y))
+        told = np.average(np.where(self.held, believed, 1), weights=weight)
         hits *= weight / told
         self._money = np.ones(len(y)) if money is None else np.maximum(money, 0)
         self._hit_worth = float(np.average(self._money, weights=hits + 1e-12)) or 1.0
@@ -100,7 +109,15 @@ class Miner:
         for column in {test.column for rule in rules for test in rule} - self._all_binned.keys():
             name = dataset.input_names[column]
             self._all_binned[column] = binned(dataset.table, [name], [self._bins[column]])[0]
-        rules = fitted_to_aim(rules, self._all_binned, self._bins, self._utility, aim, penalty / 20)
+
+        def fit_to_aim(some: Rules) -> Rules:
+            return fitted_to_aim(
+                some, self._all_binned, self._bins, self._utility, aim, penalty / 20
+            )
+
+        rules = without_idle_conditions(
+            fit_to_aim(rules), self._all_binned, self._utility, fit_to_aim
+        )
         rules.sort(key=lambda rule: -self._utility[matches(rule, self._all_binned), WORTH].sum())
         return conditions_of(dataset, self._bins, rules)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -48,7 +48,10 @@ class Mined(Training):
         head = "\n".join(
             [*self.notes, f"{size}; they flag {percent(self.alerts)} of all rows.", *self.remarks]
         )
-        held = f"On the fifth of the rows that was held out:\n{self.held_out}"
+        # A fifth of the rows is too few to advise retiring a rule.
+        held = (
+            f"On the fifth of the rows that was held out:\n{replace(self.held_out, retirable=[])}"
+        )
         if self.measured is not None:
             held += f"\n\nOn all the rows, each rule after those above it:\n{self.measured}"
         return f"{head}\n\n{held}" if self.model.n_rules else head

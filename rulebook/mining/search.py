@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ _FIRST_MOVES, _LAST_MOVES = 800, 500
 _SUPPLE, _STIFF = 3.0, 12.0
 _HEAT = 0.002  # times all that could be gained
 _MOST_ADJUSTMENTS = 60
+_AS_GOOD, _SPARED = 0.85, 0.02  # shares of the worth of an alert, and of the catch
 
 
 class Aim(NamedTuple):
@@ -111,21 +112,51 @@ def fitted_to_aim(
                 gains / np.maximum(changes[:, LOAD], 1e-9),
                 -np.inf,
             )
-        if excess <= 0 and (merit.max() == -np.inf or (moves := moves + 1) > _MOST_ADJUSTMENTS):
-            break
+        if excess <= 0:
+            moves += 1
+            if merit.max() == -np.inf or moves > _MOST_ADJUSTMENTS:
+                break
         if merit.max() == -np.inf:  # rules that hide behind each other
             rules.pop()
             continue
-        best = int(merit.argmax())
-        for number, place, choices, _ in options:
-            if 0 <= best < len(choices):
-                if choices[best].any():
-                    rules[number][place] = BinTest(rules[number][place].column, choices[best])
-                else:
-                    del rules[number]
-            best -= len(choices)
+        moved = [(number, place, one) for number, place, choices, _ in options for one in choices]
+        number, place, holds = moved[int(merit.argmax())]
+        if holds.any():
+            rules[number][place] = BinTest(rules[number][place].column, holds)
+        else:
+            del rules[number]
         if excess <= 0:  # a wider condition brings other rows near
             near, worth = _near(rules, binned, utility)
+    return rules
+
+
+def without_idle_conditions(
+    rules: Rules,
+    binned: dict[int, NDArray[np.uint8]],
+    utility: Floats,
+    fit_to_aim: Callable[[Rules], Rules],
+) -> Rules:
+    """Drops conditions that only save budget: the rows they spare are as good as those flagged.
+
+    The other conditions make room, if that costs little of the catch.
+    """
+    if not rules:
+        return rules
+    near, worth = _near(rules, binned, utility)
+
+    def totals(some: Rules, rows: dict[int, NDArray[np.uint8]], of: Floats) -> Floats:
+        return np.asarray(of[np.any([matches(rule, rows) for rule in some], axis=0)].sum(axis=0))
+
+    now = totals(rules, near, worth)
+    for number, rule in enumerate(rules):
+        for place in range(len(rule) if len(rule) > 1 else 0):
+            wider = [*rules[:number], rule[:place] + rule[place + 1 :], *rules[number + 1 :]]
+            added = totals(wider, near, worth) - now
+            if added[WORTH] * now[LOAD] < _AS_GOOD * now[WORTH] * added[LOAD]:
+                continue
+            wider = fit_to_aim(wider)
+            if wider and totals(wider, binned, utility)[WORTH] >= (1 - _SPARED) * now[WORTH]:
+                return without_idle_conditions(wider, binned, utility, fit_to_aim)
     return rules
 
 

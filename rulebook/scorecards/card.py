@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from itertools import chain, count
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from rulebook.arrays import Floats, Mask
 from rulebook.ir.conditions import Compare, Constant, Expression, IsMissing, Name, conjunction
 from rulebook.ir.model import Model
 from rulebook.ir.phrasing import phrase
-from rulebook.ir.rewrite import free_name, with_outcomes
+from rulebook.ir.rewrite import with_outcomes
 from rulebook.ir.rules import Else, Member, Outcome, Rule, RuleList
 from rulebook.ir.valuesets import ValueSet
 from rulebook.scorecards.bins import MISSING_BIN, Bins
@@ -41,9 +42,9 @@ def members_of(
             for p in _phrased(bins[t.column], bins[t.column].values(search.test_holds(t)))
         ]
         name = " and ".join(bins[test.column].declared.name for test in term)
-        members.append(
-            _member(free_name(name, [one.name for one in members]), [conjunction(parts)])
-        )
+        taken = {one.name for one in members}
+        names = chain([name], (f"{name} ({number})" for number in count(2)))
+        members.append(_member(next(n for n in names if n not in taken), [conjunction(parts)]))
         scores.append(np.array([weights[term], 0.0]))
     return members, scores
 

@@ -13,6 +13,7 @@ from rulebook.display import counted
 from rulebook.distillation.synthetic import encoded_values
 from rulebook.distillation.training_set import mean_and_spread
 from rulebook.errors import RulebookError
+from rulebook.evaluation.totals import answered_rows
 from rulebook.ir.conditions import IsMissing
 from rulebook.ir.model import Model
 from rulebook.ir.rules import Member
@@ -30,7 +31,7 @@ from rulebook.tables.options import ReadOptions
 from rulebook.tables.sample import row_weight
 from rulebook.tables.spelling import find_names
 from rulebook.tables.table import Table
-from rulebook.training.refit import Refit, answered_rows
+from rulebook.training.refit import Refit
 
 RIDGE = 2.0
 
@@ -67,7 +68,13 @@ def refit_card(
         held,
     )
     moved = moved_points(model, after) or ["No points moved."] * bool(model.scale)
-    return Refit(after, (*table.notes, f"Measured on {counted(len(y), 'row')}.", *moved))
+    notes = [*table.notes, f"Measured on {counted(len(y), 'row')}.", *moved]
+    if after != model and not held:
+        notes.append(
+            "These points follow the outcomes alone, where `scorecard` smooths them, so they move "
+            f"even on the same rows. {option_name('hold')} keeps those of a part."
+        )
+    return Refit(after, tuple(notes))
 
 
 def measured_points(

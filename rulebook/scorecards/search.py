@@ -158,11 +158,15 @@ class TermSearch:
         return all(term not in self._companions(others, one) for one in own)
 
     def _misshapen(self, card: Card) -> list[int]:
-        """The terms that break a direction, or those of a column whose points zigzag."""
+        """The terms that break a direction, those of a column whose points zigzag, and pairs that
+        give points: missing such a bonus would be the chief reason of most rows.
+        """
         wrong, steps = [], defaultdict(list)
         for place, (term, weight) in enumerate(
             zip(card.terms, card.fit.weights[1:].tolist(), strict=True)
         ):
+            if len(term) == 2 and weight < 0 and self._problem.is_logistic:
+                wrong.append(place)
             for column, candidate, negated in term:
                 if candidate < ALONE and not self._is_labelled[column]:
                     if self._demands.directions[column] * weight * (1 - 2 * negated) < 0:
@@ -264,6 +268,8 @@ class TermSearch:
             curvature * (1 - share) + self._problem.ridge + 1e-3
         )
         gains *= (np.minimum(self._inside, self._present - self._inside)[:, :ALONE] > 0)[..., None]
+        if self._problem.is_logistic:
+            gains *= gradient > share * whole_gradient
         gains[:, [p.column for p in parents], :, np.arange(len(parents))] = 0
         steps, best = gains.argmax(axis=2), gains.max(axis=2)
         terms: list[Term] = []

@@ -12,7 +12,7 @@ import numpy as np
 from rulebook.arrays import Floats
 from rulebook.compile.row import RowScorer
 from rulebook.display import amount, counted, percent
-from rulebook.edit.cutoffs import APPROVE_OR_DECLINE, CutoffList, risk_score, with_threshold
+from rulebook.edit.cutoffs import INCOMPLETE, CutoffList, risk_score, two_actions, with_threshold
 from rulebook.errors import RulebookError
 from rulebook.evaluation.ledger import Ledger
 from rulebook.evaluation.tally import (
@@ -90,7 +90,7 @@ def set_cutoffs(
     scores = predictor_of(model).score(rows.table)
     levels = levels_of(model, scores)
     gains = gains_on(model.predicting, rows, levels)
-    listed = CutoffList(model, (*shares,) or APPROVE_OR_DECLINE, _usually_blank(model, rows.table))
+    listed = CutoffList(model, (*shares,) or two_actions(model), _usually_blank(model, rows.table))
     remarks: list[str] = []
     if options.threshold is not None:
         policy = with_threshold(model, options.threshold, listed.usually_blank)
@@ -123,10 +123,15 @@ def set_cutoffs(
             for (a, s), g in zip(shares.items(), got, strict=False)
         )
         remarks.append(f"Achieved: {', '.join(pairs)}. Rows with one score stay together.")
+    if lacking := next((rule for rule in rules if rule.name == INCOMPLETE), None):
+        remarks.append(
+            f"A row that lacks an input which was never missing before gets "
+            f"{literal(lacking.outcome.value)}. To score it instead, drop the rule `{INCOMPLETE}`."
+        )
     if model.strategy:
         remarks.append(
-            f"Of the earlier `decide` list, {counted(len(listed.kept), 'rule')} that cut no score "
-            "stayed."
+            f"This replaces the earlier `decide` list, and keeps the "
+            f"{counted(len(listed.kept), 'rule')} of it that did not read the score."
         )
     tell(rows.table.notes)
     return Cutoffs(policy, tuple(remarks), ledger, gains, rows.table.notes)

@@ -9,24 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.arrays import Mask
 from rulebook.display import counted, listing
 from rulebook.edit.naming import rule_title
 from rulebook.errors import RulebookError
 from rulebook.evaluation.per_rule import has_idle_else
-from rulebook.evaluation.totals import read_answered
+from rulebook.evaluation.totals import answered_rows
 from rulebook.ir.model import Model
 from rulebook.ir.rewrite import with_model_outcomes
 from rulebook.ir.rules import Outcome
 from rulebook.language.identity import recorded_setting
-from rulebook.language.literals import print_name, print_value
+from rulebook.language.literals import print_value
 from rulebook.logic.simplify.run import Simplification
 from rulebook.options import option_name
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.directions import recorded_directions
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.sample import Sample, read_sample, unusable_rows
-from rulebook.tables.table import Table
+from rulebook.tables.sample import Sample
 from rulebook.training.measure import measured_outcomes
 from rulebook.training.tasks import Classes, task_for
 
@@ -132,19 +130,3 @@ def _summary(
     ]
     if outvoted:
         yield f"Decisions are kept, but another class is more common in {listing(outvoted)}."
-
-
-def answered_rows(
-    model: Model, data: Any, reading: ReadOptions | None, sample_weight: str | None
-) -> tuple[Table, Sample, Mask]:
-    """The table, its answers, and the rows that can be learned from."""
-    table = read_answered(model, data, reading, sample_weight=sample_weight)
-    sample = read_sample(table, model.target, table.weights)
-    unlisted = table.columns[model.target.name].is_unlisted()
-    used = ~np.any([unlisted, *unusable_rows(sample, model.target).values()], axis=0)
-    if not used.any():
-        raise RulebookError(
-            f"No row has a usable value in {print_name(model.target.name)}, and a weight above 0. "
-            "Give a table with the true answers."
-        )
-    return table, sample, used

@@ -128,7 +128,7 @@ class Segment:
         )
         place = place_of(model, self._name)
         old = place.rule or Rule(None, conjunction([]), place.stage.outcomes[-1])
-        own = conjuncts(old.condition) if place.rule and old.as_written() != ((), ()) else ()
+        own = conjuncts(old.condition) if place.rule and not old.is_named_else else ()
         names = [
             free_name(f"{old.name}_{i}", place.stage.rule_names) if old.name else None
             for i in (1, 2)

@@ -27,7 +27,7 @@ def siblings_in_list(place: Place) -> tuple[list[int], Expression | None]:
         wider = rules[number + 1] if number + 1 < len(rules) else None
         if (
             wider is None
-            or wider.as_written() == ((), ())
+            or wider.is_named_else
             or set(conjuncts(wider.condition)) < set(conjuncts(rules[number].condition))
         ):
             return [number, number + 1], wider.condition if wider else None

@@ -113,3 +113,22 @@ def test_everyday_options_come_first_in_the_help():
         shown.index(word) for word in ("--budget", "--exclude", "--derive", "--db", "--encoding")
     ]
     assert max(places[:2]) < shown.index("More about learning") < places[2] < places[3] < places[4]
+
+
+def test_a_new_cut_off_keeps_the_actions_of_the_old(tree):
+    first = tree.cutoff(LOANS, share={"leave": 0.5, "email": 0.3, "call": "rest"})
+    assert set(first.cutoff(LOANS, max_rate=0.25).score(LOANS)["action"]) == {"leave", "call"}
+
+
+def test_a_pair_of_conditions_only_takes_points_away():
+    rows = pd.DataFrame(np.random.default_rng(0).random((4000, 3)), columns=list("abc"))
+    risk = np.where((rows["a"] > 0.7) & (rows["b"] > 0.7), 0.02, 0.4)
+    card = rulebook.scorecard(rows.assign(y=rows["c"] < risk), "y", exclude="c")
+    bands = card.to_frame(rows.assign(y=rows["c"] < risk))
+    pairs = bands[bands["member"].str.contains(" and ")]
+    assert len(pairs) and pairs["points"].max() == 0
+
+
+def test_a_connection_is_no_url(tree):
+    with pytest.raises(RulebookError, match="takes a URL"):
+        tree.verify(db=object(), table="loans")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +54,12 @@ class Address:
         raise RulebookError(f"There is no database file {self.path}.")
 
 
-def read_url(url: str) -> Address:
+def read_url(url: str | os.PathLike[str]) -> Address:
+    url = os.fspath(url) if isinstance(url, os.PathLike) else url
+    if not isinstance(url, str):
+        raise RulebookError(
+            f"{option_name('db')} takes a URL, not a {type(url).__name__}: {FORMS}."
+        )
     if not (whole := _URL.fullmatch(url)):
         if "://" not in url and (scheme := _BY_SUFFIX.get(Path(url).suffix)):
             return Address(scheme, path=url)

@@ -8,6 +8,7 @@ from rulebook.ir.schema import Input, Kind
 
 _GRADE = re.compile(r"([A-Z])\1{0,2}[0-9]?[+-]?")  # A, B2, BBB-
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_CODE = re.compile(r"code|zip|(?:^|[_ ])id$", re.IGNORECASE)
 _SCALES = (
     {"none", "very low", "low", "medium", "mid", "moderate", "high", "very high"},
     {"very poor", "poor", "bad", "fair", "average", "good", "very good", "excellent"},
@@ -26,4 +27,5 @@ def looks_ranked(declared: Input) -> bool:
         return min(letters) == ord("A") and max(letters) - min(letters) < len(letters) + 1
     words = {text.casefold().replace("_", " ") for text in texts}
     is_numbered = 4 * sum(bool(_NUMBER.search(text)) for text in texts) >= 3 * len(texts)
+    is_numbered &= not _CODE.search(declared.name)
     return is_numbered or any(words <= scale for scale in _SCALES)
