@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from rulebook.book import Rulebook
     from rulebook.tables.to_pandas import read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Rulebook", "RulebookError", "RulebookWarning", "cross_validate", "diff", "distill", "fit",
     "from_model", "from_sql", "load", "mine", "parse", "read_table", "scorecard", "slices",
