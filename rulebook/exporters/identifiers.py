@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from rulebook.ir.model import Model
+from rulebook.ir.outputs import outputs_of
 from rulebook.ir.schema import Label
 from rulebook.language.literals import print_value
 
@@ -42,11 +43,12 @@ class Namer:
         return name
 
 
-def purpose_of(model: Model) -> str:
-    """What an export does, for its opening comment."""
+def purpose_of(model: Model, outputs: Collection[str] = ()) -> str:
+    """What an export does, for its opening comment. It may give only some `outputs`."""
+    stages = [s for s in model.stages if any(one.name in outputs for one in outputs_of(s))]
     parts = (
         f"{'decides' if s.target.is_action else 'predicts'} {safe_comment(s.target.name)}"
-        for s in model.stages
+        for s in stages or model.stages
     )
     text = " and ".join(parts)
     return text[0].upper() + text[1:]

@@ -61,3 +61,14 @@ def test_bad_usage_exits_2_and_leaves_the_output_alone(book, options, message):
 def test_the_rule_file_is_never_overwritten(book):
     assert run("export", book, "--to", "python", "-o", book).exit_code == 2
     assert book.read_text() == books.CREDIT
+
+
+def test_a_bare_expression_says_which_answer_it_gives(tmp_path):
+    (path := tmp_path / "a.rules").write_text(
+        "rulebook 1\npredict y: number\ninput x: number\nif x > 1 then 1\nelse 0\n"
+        'decide act: one of ("go", "stop")\nif predicted.value > 0 then "go"\nelse "stop"\n'
+    )
+    result = run("export", path, "--to", "sql", "--plain", "--expression")
+    assert result.stdout.startswith("-- Predicts y. ") and "--expression-of act" in result.stderr
+    result = run("export", path, "--to", "sql", "--expression-of", "act")
+    assert result.stdout.startswith("-- Decides act. ") and not result.stderr

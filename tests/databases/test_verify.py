@@ -4,6 +4,8 @@ import json
 import sys
 from dataclasses import replace
 
+import duckdb
+import pandas as pd
 import pytest
 import sqlglot
 
@@ -62,8 +64,12 @@ def credit_file(tmp_path):
         (ProbeKind.INFINITE, ' OR isinf(t."Income"::DOUBLE)', ""),
         (ProbeKind.LISTED, "'Owner' THEN 'owner'", "'Owner' THEN 'rent'"),
         (ProbeKind.UNSEEN, "'rent') THEN 'owner'", "'rent') THEN 'rent'"),
-        (ProbeKind.ODD, '"Records" AS VARCHAR) COLLATE C', '"Records" AS VARCHAR) COLLATE NOCASE'),
-        (ProbeKind.ODD, 'CAST(t."Records" AS VARCHAR)', 'rtrim(t."Records")'),
+        (
+            ProbeKind.ODD,
+            '"Records" END AS VARCHAR) COLLATE C',
+            '"Records" END AS VARCHAR) COLLATE NOCASE',
+        ),
+        (ProbeKind.ODD, 'ELSE t."Records" END', 'ELSE rtrim(t."Records") END'),
     ],
 )
 def test_wrong_sql_is_caught_by_its_kind_of_probe(spoil, monkeypatch, kind, right, wrong):
@@ -170,3 +176,24 @@ def test_a_missing_driver_names_the_extra(monkeypatch, credit_file):
     monkeypatch.setitem(sys.modules, "duckdb", None)
     result = run("verify", credit_file, "--db", "duckdb://")
     assert result.exit_code == 2 and 'pip install ".[db]"' in result.stderr
+
+
+def test_against_checks_the_column_types_and_calls_the_sql_yours(tmp_path):
+    (rules := tmp_path / "a.rules").write_text(
+        'rulebook 1\npredict y: one of ("a", "b")\ninput plan: text\n'
+        'if plan = "yes" then "a"\nelse "b"\n'
+    )
+    (sql := tmp_path / "a.sql").write_text("CASE WHEN plan = 'yes' THEN 'b' ELSE 'a' END")
+    with duckdb.connect(path := tmp_path / "a.duckdb") as db:
+        db.execute("CREATE TABLE plans AS SELECT true AS plan")
+    result = run("verify", rules, "--against", sql, "--db", f"duckdb:///{path}", "--table", "plans")
+    assert "problem: Column `plan` is BOOLEAN" in result.stdout
+    assert 'yours:   prediction = "b"' in result.stdout
+
+
+def test_rows_are_asked_for_only_if_none_were_given(monkeypatch):
+    monkeypatch.setattr("rulebook.databases.verify.probes._MEMBER_RULES", 0)
+    table = pd.DataFrame({"x": range(100), "y": [0.5] * 50 + [1.5] * 50})
+    model = rulebook.fit(table, target="y", algorithm="boosting", n_estimators=2).model
+    assert "drawn at random. Add rows" in str(verify_model(model))
+    assert verify_model(model, table).notes[-1].endswith("drawn at random.")

@@ -269,3 +269,41 @@ def test_exporting_loads_nothing_heavy():
         "print(sorted({'pandas', 'numba', 'pyarrow'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+PLANS = """rulebook 1
+predict offer: one of ("no", "yes")
+input plan: {kind}
+if plan = "{label}" then "yes"
+else "no"
+"""
+
+
+@pytest.mark.parametrize("shape", [{}, {"expression": True}])
+@pytest.mark.parametrize(
+    ("kind", "label", "other"), [("text", "yes", "no"), ('one of ("F", "T")', "T", "F")]
+)
+def test_labels_that_duckdb_loaded_as_booleans_are_an_error(tmp_path, kind, label, other, shape):
+    (path := tmp_path / "a.csv").write_text(f"plan\n{label}\n{other}\n")
+    sql = rulebook.parse(PLANS.format(kind=kind, label=label)).to_sql(table="plans", **shape)
+    sql = f"SELECT\n{sql} AS prediction FROM plans" if shape else sql
+    with duckdb.connect() as db:
+        db.execute(f"CREATE TABLE plans AS FROM '{path}'")
+        with pytest.raises(duckdb.Error, match="plan is BOOLEAN"):
+            db.execute(sql).fetchall()
+        db.execute(f"CREATE OR REPLACE TABLE plans AS FROM read_csv('{path}', all_varchar = true)")
+        assert db.sql(sql).df().prediction.tolist() == ["yes", "no"]
+
+
+def test_other_labels_are_read_without_a_test_for_booleans():
+    assert "BOOLEAN" not in rulebook.parse(PLANS.format(kind="text", label="gold")).to_sql()
+
+
+def test_an_output_may_be_given_the_name_of_the_target():
+    deciding = 'decide act: one of ("go", "stop")\nif predicted.value = "yes" then "go"\n'
+    book = rulebook.parse(PLANS.format(kind="text", label="gold") + deciding + 'else "stop"')
+    sql = book.to_sql(table="loans", names={"prediction": "offer"})
+    assert on_duckdb(sql, [{"plan": "gold"}])[0]["offer"] == "yes"
+    assert on_duckdb(sql, [{"plan": "gold", "offer": "no"}])[0]["act"] == "go"
+    with pytest.raises(RulebookError, match="cannot tell the output `plan`"):
+        book.to_sql(names={"prediction": "plan"})

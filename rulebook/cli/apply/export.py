@@ -104,6 +104,9 @@ def command(
         )
         if table is None and not bare:
             note(f"The query reads a table named {DEFAULT_TABLE}. Name yours with --table.")
+        if expression and not expression_of and model.strategy:
+            action = model.final.target.name
+            note(f"This is the prediction. For what `decide` gives, use --expression-of {action}.")
     elif to == "dbt":
         options = (
             query_options(model, column, name, flat) | shape | {"dialect": dialect or "duckdb"}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -53,6 +53,8 @@ class Mismatch(NamedTuple):
 @dataclass
 class Check:
     """One export against `predict` on one set of rows."""
+
+    side: ClassVar[str] = "export"  # what stands before its answer, beneath that of `predict`
 
     export: str
     rows: str

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulebook.databases.columns import match_columns
+from rulebook.databases.columns import TableColumn, match_columns, wrong_types
 from rulebook.databases.engines.connect import connect
 from rulebook.databases.engines.engine import Engine
 from rulebook.databases.verify.answers import Check, fetched_inputs, predicted, table_of
@@ -41,6 +41,10 @@ class Original(NamedTuple):
     null_class: str
 
 
+class _OriginalCheck(Check):
+    side = "yours"
+
+
 def compare_with_original(
     model: Model,
     original: Original,
@@ -57,7 +61,13 @@ def compare_with_original(
     result = Verification(fingerprint(model))
     with connect(url) as engine:
         if table is not None:
-            result.checks.append(_on_table(engine, model, original, table, sample_rows))
+            query = Query(model, engine.dialect)
+            types = engine.column_types(table_reference(table, engine.dialect))
+            columns = match_columns(query, types, f"Table {table}")
+            result.problems += wrong_types(query, columns)
+            if not result.problems:
+                check = _on_table(engine, model, original, table, columns, sample_rows)
+                result.checks.append(check)
         if unknown := set(original.columns) - set(inputs):
             if table is None:
                 raise RulebookError(
@@ -126,11 +136,15 @@ def _storable(row: Row, integers: Collection[str]) -> list[Row]:
     ]
 
 
-def _on_table(engine: Engine, model: Model, original: Original, table: str, n_rows: int) -> Check:
+def _on_table(
+    engine: Engine,
+    model: Model,
+    original: Original,
+    table: str,
+    columns: dict[str, TableColumn],
+    n_rows: int,
+) -> Check:
     source = table_reference(table, engine.dialect)
-    columns = match_columns(
-        Query(model, engine.dialect), engine.column_types(source), f"Table {table}"
-    )
     wanted = [
         original.expression(engine.dialect),
         *(one.exact(engine.dialect) for one in columns.values()),
@@ -153,7 +167,8 @@ def _compared(
     table: Table,
     got: list[Any],
 ) -> Check:
-    check, name = Check(f"The original on {engine.title}", title), outputs_of(model.final)[0].name
+    check = _OriginalCheck(f"The original on {engine.title}", title)
+    name = outputs_of(model.final)[0].name
     if rows:
         answers = ({name: original.null_class if value is None else value} for value in got)
         check.compare(

@@ -71,7 +71,8 @@ class Verification:
         parts = [str(self.grid())]
         parts += (
             f"{check.export} differs on this row ({origin}):\n  {print_row(row.items())}\n"
-            f"  predict: {print_row(expected.items())}\n  export:  {print_row(got.items())}"
+            f"  predict: {print_row(expected.items())}\n"
+            f"  {check.side + ':':8} {print_row(got.items())}"
             for check in self.checks
             for origin, row, expected, got in check.examples
         )
@@ -145,18 +146,19 @@ def verify_on(engine: Engine, query: Query, data: RawTable | None = None) -> Ver
                     + ", or that plain SQL assumes away" * query.is_plain
                     + "."
                 )
-    result.notes += _gaps(probes, len(model.lists))
+    advice = f" Add rows with {option_name('data')}." if data is None else ""
+    result.notes += (gap + advice for gap in _gaps(probes, len(model.lists)))
     return result
 
 
 def _gaps(probes: Probes, n_lists: int) -> Iterator[str]:
     if probes.n_reached < probes.n_rules:
         missed = counted(probes.n_rules - probes.n_reached, "rule")
-        yield f"No probe was found that reaches {missed}. Add rows with {option_name('data')}."
+        yield f"No probe was found that reaches {missed}."
     if probes.n_lists < n_lists:
         yield (
             f"The probes run through all {n_lists:,} members, but aim at the rules of"
-            f" {probes.n_lists:,}, drawn at random. Add rows with {option_name('data')}."
+            f" {probes.n_lists:,}, drawn at random."
         )
 
 

@@ -48,6 +48,8 @@ class Dialect:
     readers: Mapping[Storage, str] = field(default_factory=dict)
 
     flag: str = "{1}"  # a column of numbers or of booleans, as a number; {1} reads one of numbers
+    # A column of text, or the error {1} if the engine has made booleans of its yes and no.
+    unless_boolean: str = "{0}"
 
     # Names.
     quotes: str = '""'

@@ -53,6 +53,7 @@ DUCKDB = Dialect(
         "  ELSE {0}::TIMESTAMP\n"
         "END"
     ),
+    unless_boolean="CASE WHEN typeof({0}) = 'BOOLEAN' THEN error({1}) ELSE {0} END",
     fold=_ascii_lower,
     unsafe="",
     element="[{0}][{1}]",

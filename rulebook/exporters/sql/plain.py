@@ -46,6 +46,7 @@ def plain_dialect(dialect: Dialect, model: Model) -> Dialect:
         dialect,
         readers=readers,
         flag="{0}",
+        unless_boolean="{0}",
         without_nan="{0}",
         label="{0}",
         double=dialect.double if model.ensemble else "{decimal}",

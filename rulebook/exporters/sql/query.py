@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rulebook.edit.flatten import flattened, reads_of
@@ -216,7 +216,8 @@ class Query:
     @bulk_allocation()
     def expression(self, output: str, table: str | None) -> str:
         check_known(output, self._all_names, "output")
-        return with_line_breaks(self._render("sql/plain.sql", text=self.bare(output, table)))
+        alone = replace(self, outputs=[output])  # so that the header claims no other
+        return with_line_breaks(alone._render("sql/plain.sql", text=self.bare(output, table)))
 
     def bare(self, output: str, table: str | None) -> str:
         if output == STAND_IN_FLAG:
@@ -243,7 +244,14 @@ class Query:
         model = self.model
         seen_later = [model.event.column] if model.event else []
         target = [] if model.target.is_action else [model.target.name]
-        return [*self.column_names.values(), *seen_later, *target]
+        unread = [name for name in (*seen_later, *target) if not self._replaces_target(name)]
+        return [*self.column_names.values(), *unread]
+
+    def _replaces_target(self, name: str) -> bool:
+        """Whether this is the target's name, and an output was given it on purpose."""
+        fold = self.dialect.fold
+        is_target = fold(name) == fold(self.model.target.name)
+        return is_target and fold(name) in map(fold, self.names.values())
 
     def _writer(self, stage: Model, table: str | None, inline: bool = False) -> SqlWriter:
         columns = self._columns(stage, table, inline)
@@ -263,13 +271,15 @@ class Query:
             name: prefix + column_name(column, dialect, quotes) for name, column in used.items()
         }
         for name in (one.name for one in stage.used_inputs if one.name in passed):
-            if inline or passed[name] not in self.output_names:
+            alias = self.output_names.get(passed[name])
+            # The table may have a column of the target's name too, which would be read instead.
+            if inline or alias is None or self._replaces_target(alias):
                 text = re.sub(
                     r"  -- [\w .-]*$", "", self.bare(passed[name], table), flags=re.MULTILINE
                 )
                 columns[name] = f"({text})"
             else:
-                columns[name] = prefix + column_name(self.output_names[passed[name]], dialect)
+                columns[name] = prefix + column_name(alias, dialect)
         return columns
 
     def _flag_writer(self, table: str | None) -> SqlWriter:
@@ -295,7 +305,7 @@ class Query:
         text = render(
             template,
             dialect=dialect,
-            purpose=purpose_of(self.model),
+            purpose=purpose_of(self.model, self.output_names),
             fingerprint=fingerprint(self.model),
             assumptions=assumptions(self.model) if self.is_plain else [],
             is_advised=dialect.layout != "grouped" or self.model.n_rules > MOST_RULES,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rulebook.errors import RulebookError
 from rulebook.exporters.branches import Choice
 from rulebook.exporters.formulas import FormulaWriter
-from rulebook.exporters.identifiers import Namer
+from rulebook.exporters.identifiers import Namer, safe_comment
 from rulebook.exporters.layout import comma_separated, hang, one_line
 from rulebook.exporters.sql.dialect import Dialect
 from rulebook.exporters.sql.literals import comparand, literal
@@ -16,12 +16,13 @@ from rulebook.exporters.sql.names import quoted
 from rulebook.exporters.storage import Storage, flags_of, stand_in_for_missing, storage_of
 from rulebook.ir.functions import DAY, FUNCTIONS
 from rulebook.ir.guards import Calculation, Comparison, NamedCondition, Variable, with_sources
-from rulebook.ir.model import Model
+from rulebook.ir.model import PREDICTED, Model
 from rulebook.ir.schema import Input, Value
 
 PREFIX = "rb_"  # of every name that a query makes up
 OPPOSITE_SIGNS = {"<": ">=", "<=": ">", "=": "<>"}
 _LONGEST_EXPRESSION = 16 << 20
+_TRUTH_WORDS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 
 
 class Step(NamedTuple):
@@ -165,6 +166,9 @@ class SqlWriter(FormulaWriter):
 
     def _reader(self, variable: Variable, column: str) -> str:
         declared = variable.declared
+        if _may_load_as_boolean(declared):
+            advice = f"{safe_comment(declared.name)} is BOOLEAN: load its column as VARCHAR"
+            column = self.dialect.unless_boolean.format(column, literal(advice, self.dialect))
         reader = self.dialect.reader(storage_of(declared)).format(column)
         if variable.name in self._model.view(flags_of):
             reader = self.dialect.flag.format(column, reader)
@@ -241,6 +245,12 @@ class SqlWriter(FormulaWriter):
     def _among(self, subject: str, declared: Input, values: Sequence[Value], negated: bool) -> str:
         items = comma_separated([self._comparand(declared, value) for value in values], 2)
         return f"{subject} {'NOT IN' if negated else 'IN'} ({items})"
+
+
+def _may_load_as_boolean(declared: Input) -> bool:
+    """A CSV reader may turn such labels into booleans, whose text then equals none of them."""
+    words = {label.lower() for label in declared.codes if isinstance(label, str)}
+    return declared.name not in PREDICTED and not words.isdisjoint(_TRUTH_WORDS)
 
 
 def _typed(declared: Input, value: Value) -> Value:
