@@ -79,6 +79,7 @@ def build_report(
         strategy = study_strategy(asked, sources, options)
         if strategy.gains:
             pictures["cutoffs"] = strategy_charts.curve_chart(strategy.gains, strategy.ledger)
+    alerts = _alerts(asked, [*sources.values()][-1][1], options)
     if not predicts:
         assert strategy
         study: Study | PolicyStudy = study_policy(model, strategy, baseline, options)
@@ -90,6 +91,8 @@ def build_report(
         notes = [note for sample in study.samples for note in sample.table.notes]
     else:
         study, content, notes = _on_predictions(model, asked, sources, options, baseline, pictures)
+        are_alerts = alerts is not None and not model.strategy
+        content |= {"leads_with_alerts": are_alerts, "concerns": concerns(study, are_alerts)}
     arguments = [*_file_arguments(study, *book_paths), *_flags(options, ReportOptions())]
     content |= {
         "model": model,
@@ -97,7 +100,7 @@ def build_report(
         "fingerprint": fingerprint(model),
         "version": version("rulebook"),
         "strategy": strategy,
-        "alerts": _alerts(asked, [*sources.values()][-1][1], options),
+        "alerts": alerts,
         "arguments": [*arguments, *_flags(reading or DEFAULTS, DEFAULTS)],
         "book_path": book_paths[0],
         "baseline_fingerprint": baseline and fingerprint(baseline),
@@ -176,7 +179,6 @@ def _content(study: Study) -> dict[str, Any]:
     return {
         "study": study,
         "ensemble": model.ensemble,
-        "concerns": concerns(study),
         "accuracy_interval": None if accuracy is None else share_interval(accuracy * known, known),
         "event": judged.rules.event,
         "riskiest": _riskiest(judged.gains),

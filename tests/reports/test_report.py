@@ -258,3 +258,16 @@ def test_bad_input_leaves_the_old_report(files, tmp_path, arguments, complaint):
     result = run(*files, "-o", "a.md", *arguments)
     assert (result.exit_code, complaint in result.stderr) == (2, True)
     assert [path.read_text() for path in tmp_path.glob("a[.-][!r]*")] == ["old"]
+
+
+def test_alert_rules_are_reported_by_what_they_catch(tmp_path):
+    book = rulebook.parse(
+        'rulebook 1\npredict y: one of ("no", "yes")\noutcome y = "yes"\ninput x: number\n'
+        'if x < 2 then "yes"\nif x > 97 then "yes"\nelse "no"\n'
+    )
+    table = pd.DataFrame({"x": range(100), "y": ["yes"] * 10 + ["no"] * 90})
+    book.report(table, table).save(path := tmp_path / "a.md")
+    text = path.read_text()
+    assert "**How well.**\nOn the test data: 4 alerts in 100 rows" in text
+    assert "It is right on" not in text and "are missed" not in text
+    assert "| Lift | That rate," in text and "above or below the training figure" in text

@@ -39,8 +39,10 @@ class Concern(NamedTuple):
     is_first: bool = False
 
 
-def concerns(study: Study) -> list[Concern]:
-    checks = (_faults, _skill, _rules, _classes, _groups, _provenance, _drift, _unknown_values)
+def concerns(study: Study, are_alerts: bool) -> list[Concern]:
+    checks = [_faults, _skill, _rules, _classes, _groups, _provenance, _drift, _unknown_values]
+    if are_alerts:  # they miss events by design, and the summary says how many they catch
+        checks.remove(_classes)
     found = [concern for check in checks for concern in check(study)]
     return sorted(found, key=lambda concern: not concern.is_first)
 
