@@ -33,6 +33,11 @@ class Decision(_Answer):
     action_reason: str | None = None
     action_reason_code: str | None = None
 
+    def __repr__(self) -> str:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        parts = (f"{name}={value!r}" for name, value in (self._asdict() | given).items())
+        return f"Decision({', '.join(parts)})"
+
     @property
     def final(self) -> Decision:
         """The answer of the list that has the last word."""

@@ -21,7 +21,7 @@ from rulebook.language.literals import print_name, print_value
 from rulebook.language.parser import read_rules
 from rulebook.language.printer import print_expression, print_model
 from rulebook.language.reading import StatementError, read_outcome
-from rulebook.language.statements import StatementReader
+from rulebook.language.statements import Statement, StatementReader
 
 
 @dataclass(frozen=True)
@@ -128,16 +128,22 @@ def place_of(model: Model, name: str | int) -> Place:
 
 
 def added(model: Model, text: str, before: str | None, after: str | None) -> Model:
-    """By default it goes last: above the else, or beneath the other overrides."""
+    """By default it goes last: above the else, or beneath the other overrides.
+
+    A rule whose value is only an action goes in the `decide` list.
+    """
     if before is not None and after is not None:
         raise RulebookError("Give `before` or `after`, not both.")
+    is_action = _gives_only_an_action(model, text)
     if (anchor := after if before is None else before) is not None:
-        place = place_of(model, anchor)
+        name = f"decide {str(anchor).removeprefix('decide ')}" if is_action else anchor
+        place = place_of(model, name)
         if after is not None and place.is_else:
             raise RulebookError("No rule can follow the else. Put it `before` that.")
         stage, number = place.stage, min(place.number + (after is not None), _end_of(place.stage))
     else:
-        stage, number = model.predicting, _end_of(model.predicting)
+        stage = model.final if is_action else model.predicting
+        number = _end_of(stage)
     rule, is_override = _read_rule(text, stage)
     rules, n_overrides = stage.named_rules, len(stage.overrides)
     if rule.is_else:
@@ -148,6 +154,11 @@ def added(model: Model, text: str, before: str | None, after: str | None) -> Mod
         raise RulebookError("Overrides come before all other rules. Choose another place.")
     rules.insert(min(number, n_overrides) if is_override else number, rule)
     return Place(model, stage, number).holding(rules, n_overrides + is_override)
+
+
+def _gives_only_an_action(model: Model, text: str) -> bool:
+    value = _one_statement(text).tree.children[-1].children[0].value
+    return value in model.final.target.classes and value not in model.target.classes
 
 
 def _end_of(stage: Model) -> int:
@@ -283,8 +294,7 @@ def _constant(given: Any) -> Value:
     return given
 
 
-def _read_rule(text: str, stage: Model) -> tuple[Rule, bool]:
-    """The rule or else, and whether it is an override."""
+def _one_statement(text: str) -> Statement:
     reader = StatementReader(text)
     statements = list(reader)
     if reader.errors:
@@ -292,7 +302,12 @@ def _read_rule(text: str, stage: Model) -> tuple[Rule, bool]:
     kinds = ("rule", "override", "otherwise", "named_else")
     if len(statements) != 1 or statements[0].tree.data not in kinds:
         raise RulebookError('Give one rule, as in: if Income <= 100 then "bad".')
-    (statement,) = statements
+    return statements[0]
+
+
+def _read_rule(text: str, stage: Model) -> tuple[Rule, bool]:
+    """The rule or else, and whether it is an override."""
+    statement = _one_statement(text)
     *head, written = statement.tree.children
     try:
         outcome = read_outcome(written, stage.target.as_input())

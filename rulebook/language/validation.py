@@ -209,8 +209,18 @@ class Validator:
                 )
             self._outcome(rule.outcome, gives, rule.span)
 
+    def _is_class_beneath_decide(self, value: Label, gives: Input) -> bool:
+        strategy = self._model.strategy
+        is_action = strategy is not None and gives.name == strategy.target.name
+        return is_action and value not in gives.labels and value in self._model.target.classes
+
     def _outcome(self, outcome: Outcome, gives: Input | None, span: Span | None) -> None:
         shares = outcome.shares
+        if gives and self._is_class_beneath_decide(outcome.value, gives):
+            message = f"{print_value(outcome.value)} is a class of the prediction, not an action."
+            fix = "Move this rule above `decide`."
+            self._report("unknown-label", message, fix, span, outcome.value)
+            return
         if (
             gives is None
             or outcome is UNREAD

@@ -129,3 +129,26 @@ def test_the_new_words_are_still_names():
     condition = " and\n".join(f"{name} > 1" for name in names)
     book = rulebook.parse(f"rulebook 1\npredict y: number\n{inputs}if {condition} then 1\nelse 0")
     assert book.predict(dict.fromkeys(names, 2)) == 1
+
+
+TWO_LISTS = """rulebook 1
+predict churn: one of ("no", "yes")
+input x: number
+if x > 5 then "yes"
+else "no"
+decide action: one of ("leave", "call")
+if predicted.value = "yes" then "call"
+else "leave"
+"""
+
+
+def test_a_class_beneath_decide_is_sent_above_it():
+    with pytest.raises(RulebookError, match="Move this rule above `decide`"):
+        rulebook.parse(TWO_LISTS + 'override big: if x > 9 then "yes"')
+
+
+@pytest.mark.parametrize("place", [{}, {"before": "else"}, {"before": "decide else"}])
+def test_an_added_action_goes_in_the_decide_list(place):
+    decision = rulebook.parse(TWO_LISTS).add('if x < 0 then "call"', **place).decide({"x": -1})
+    assert (decision.value, decision.action) == ("no", "call")
+    assert "action='call'" in repr(decision)
