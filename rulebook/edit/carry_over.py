@@ -128,7 +128,7 @@ def _clear_of(fresh: Model, carried: Model) -> Model:
     let_names = {let.name for let in carried.lets}
     for name in sorted(let_names.intersection(one.name for one in fresh.used_inputs)):
         raise RulebookError(
-            f"{print_name(name)} is a `let` in the kept book and a column of the data. "
+            f"{print_name(name)} is a `let` in the kept rule file and a column of the data. "
             f"Rename the let, or leave the column out with {option_name('exclude')}."
         )
     taken = let_names | {one.name for one in carried.inputs} | set(fresh.symbols.terms)
@@ -168,7 +168,7 @@ def _with_classes(fresh: Model, carried: Model) -> Model:
         classes and common_input(target.as_input(), carried.target.as_input()) is None
     ):
         raise RulebookError(
-            f"The kept book predicts {print_name(carried.target.name)} as "
+            f"The kept rule file predicts {print_name(carried.target.name)} as "
             f"`{carried.target.kind}`, with values of another kind than this fit's. Check "
             f"{option_name('target')} and {option_name('task')}."
         )
@@ -181,7 +181,7 @@ def _with_classes(fresh: Model, carried: Model) -> Model:
         return fresh
     if fresh.ensemble and fresh.ensemble.combine is Combine.SUM:
         raise RulebookError(
-            f"The data has no row of the class {print_value(extra[0])}, which the kept book "
+            f"The data has no row of the class {print_value(extra[0])}, which the kept rule file "
             "gives, and a sum of trees cannot take a class without a score. Use another "
             f"{option_name('algorithm')}."
         )
@@ -223,14 +223,14 @@ def _merged(kept: Input, fresh: Input) -> Input:
     if common_input(kept, fresh) is None or (kept.labels and not fresh.labels):
         option = option_name("categorical" if kept.labels else "exclude")
         raise RulebookError(
-            f"The kept book declares `{print_input(kept)}`, but the column was read as "
+            f"The kept rule file declares `{print_input(kept)}`, but the column was read as "
             f"`{fresh.kind}`. Change the declaration, or name the column in {option}."
         )
     new = tuple(label for label in fresh.labels if kept.labels and label not in kept.codes)
     if new and (kept.kind is Kind.ORDERED or kept.other_as is not None):
         labels = listing([print_value(label) for label in new])
         raise RulebookError(
-            f"The kept book does not say where {labels} of {print_name(kept.name)} would stand. "
-            "Add the new labels to its `input` line."
+            f"The kept rule file does not say where {labels} of {print_name(kept.name)} would "
+            "stand. Add the new labels to its `input` line."
         )
     return replace(kept, labels=kept.labels + new)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.display import Grid, amount, decimals, percent
+from rulebook.display import Grid, amount, decimals, listing, percent
 from rulebook.evaluation.metrics import ratio
 from rulebook.ir.conditions import conjunction
 from rulebook.ir.guards import Atom, atoms_in
@@ -26,6 +27,9 @@ from rulebook.tables.sample import Sample
 from rulebook.tables.table import Table
 
 _EMPTY_BAND_ROWS = 0.5  # keeps the weight of evidence finite
+_MOST_LABELS = 5
+_LABEL = r'"(?:[^"\\]|\\.)*"|[^", ()]+'
+_LABEL_LIST = re.compile(rf"(?<=in \()(?:(?:{_LABEL}), ){{{_MOST_LABELS + 1},}}(?:{_LABEL})(?=\))")
 
 
 class BandFigures(NamedTuple):
@@ -72,7 +76,17 @@ class CardFigures:
         return pd.DataFrame([band for bands in self.members for band in bands])
 
     def __repr__(self) -> str:
-        return str(self.grid())
+        """Aligned text pads every line to the longest. A report wraps, so it keeps each label."""
+        members = [
+            [band._replace(band=with_few_labels(band.band)) for band in bands]
+            for bands in self.members
+        ]
+        return str(replace(self, members=members).grid())
+
+
+def with_few_labels(band: str) -> str:
+    """A band's name with a count in place of the end of a long list of labels."""
+    return _LABEL_LIST.sub(lambda found: listing(re.findall(_LABEL, found[0]), _MOST_LABELS), band)
 
 
 def card_figures(model: Model, table: Table, sample: Sample) -> CardFigures:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rulebook.arrays import Mask
 from rulebook.compile.outline import Counts, member_named
-from rulebook.display import Grid, counted, decimals, percent
+from rulebook.display import Grid, counted, decimals, percent, suggestion
 from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
 from rulebook.evaluation import classification as classes
@@ -199,6 +199,14 @@ def judge_model(
         rows = read_rows(model, source, None, judging, optional=False)
         tell(rows.table.notes)
         return Ledger(model, rows.basis, rows.periods, rows.tally(model), rows.table.notes)
+    target = model.target.name
+    if model.final.target.classes and name_key(target) not in map(name_key, source.names):
+        outcome = option_name("outcome", {"COLUMN": "VALUE"})
+        advice = f"To judge them by another column, pass {outcome}."
+        raise RulebookError(
+            f"{source.origin.title} has no column `{target}`, which the rules predict. "
+            + suggestion(target, source.names, advice)
+        )
     table = read_answered(model, source, sample_weight=judging.sample_weight)
     scores = predictor_of(model).score(table)
     evaluation = evaluate_scores(model, table, scores)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rulebook.display import Grid, json_ready, listing, percent
 from rulebook.edit.naming import rule_title
+from rulebook.evaluation.bands import with_few_labels
 from rulebook.explain.attribution import Attribution
 from rulebook.explain.counterfactual import Change
 from rulebook.explain.points import Band
@@ -32,6 +33,7 @@ class Evidence(NamedTuple):
 class Explanation:
     """`forced_by` and `change` are for single lists, and `attribution` for ensembles.
 
+    No change is searched for where members decide, so there None does not mean that none exists.
     If `exact` is false, both still hold, but a smaller set or change may exist.
     """
 
@@ -132,6 +134,7 @@ class Explanation:
             yield from self._smallest_change()
         if self.attribution is not None:
             yield from self._contributions(self.attribution)
+            yield "For an ensemble, no change that alters the answer is searched for."
 
     def _passed_over(self) -> Iterator[str]:
         """A line for each failed condition or, if those are many, for each input that failed."""
@@ -152,7 +155,7 @@ class Explanation:
             [
                 literal(band.name),
                 self._shown(band.name, self.values[band.name]) if band.name in self.values else "",
-                band.condition,
+                with_few_labels(band.condition),
                 f"{band.points:+}",
                 str(band.best - band.points or ""),
             ]

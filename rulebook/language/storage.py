@@ -29,7 +29,7 @@ def save_rule_text(text: str, path: PathLike) -> None:
 
 @contextmanager
 def keeping_handwork(path: Path, tell: Callable[[str], None]) -> Iterator[None]:
-    """If this replaces a rule file that was edited by hand, a copy of it stays beside it."""
+    """If this replaces a rule file that holds more than a learner wrote, a copy stays beside it."""
     content = _handwork_in(path)
     if content is None:
         yield
@@ -43,7 +43,7 @@ def keeping_handwork(path: Path, tell: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         if path.read_bytes() != content:
-            tell(f"{path} had been edited by hand; that version is now in {copy}.")
+            tell(f"{path} held more than a learner wrote; that version is now in {copy}.")
         elif is_new:
             copy.unlink()
 

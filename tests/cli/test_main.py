@@ -67,7 +67,7 @@ def test_fitting_over_an_edited_file_keeps_a_copy(tmp_path):
     edits = [fitted.replace("<= ", "<= 1", 1), fitted + "# reviewed\n"]
     for edited in edits:
         (tmp_path / "b.rules").write_text(edited)
-        assert "edited by hand" in run(*fit).stderr
+        assert "held more than a learner wrote" in run(*fit).stderr
     assert [copy.read_text() for copy in sorted(tmp_path.glob("*.bak*"))] == edits
 
 

@@ -222,3 +222,11 @@ def test_a_table_without_answers_is_refused(table, complaint, tmp_path):
     result = run("evaluate", tmp_path / "a.rules", tmp_path / "a.csv")
     assert result.exit_code == 2
     assert complaint in result.stderr
+
+
+def test_a_table_without_the_target_may_be_judged_by_an_outcome(tmp_path):
+    (tmp_path / "a.rules").write_text(SMALL)
+    (tmp_path / "a.csv").write_text("x,churn\n1,yes\n")
+    assert (
+        "--outcome COLUMN=VALUE" in run("evaluate", tmp_path / "a.rules", tmp_path / "a.csv").stderr
+    )

@@ -195,3 +195,21 @@ def test_the_command_counts_rows_from_one(tmp_path):
     for wrong, complaint in ((["--row", 0], "from 1 to 4,454"), (["--fixed", "Agee"], "`Age`")):
         result = run("explain", rules, data, *wrong)
         assert (result.exit_code, complaint in result.stderr) == (2, True)
+
+
+def test_an_ensemble_says_that_no_change_is_searched_for():
+    table = load("credit_data")[:300]
+    book = rulebook.fit(table, target="Status", algorithm="boosting", n_estimators=2)
+    assert "no change that alters the answer is searched for" in str(book.explain(table[:1])[0])
+
+
+def test_a_long_list_of_labels_is_cut_short_in_the_sum_but_not_in_its_json():
+    labels = ", ".join(f'"{letter}, {letter}"' for letter in "abcdefgh")
+    card = rulebook.parse(
+        'rulebook 1\npredict y: one of ("bad", "good")\noutcome y = "bad"\ninput x: text\n'
+        "scorecard base 470, odds 50 at 600, doubling every 20\n"
+        f"points x:\nif x in ({labels}) then 10\nelse 0\n"
+    )
+    (explanation,) = card.explain({"x": "a, a"})
+    assert '"d, d", "e, e" and 3 more)' in str(explanation)
+    assert explanation.as_json()["bands"][0]["condition"] == f"in ({labels})"

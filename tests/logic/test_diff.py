@@ -4,6 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+import rulebook
 from rulebook.ir.named_labels import with_text_labels
 from rulebook.ir.schema import Kind
 from rulebook.language.printer import print_model
@@ -178,3 +179,15 @@ def test_a_long_list_of_regions_is_cut_short_with_decisions_first():
     difference = diff_models(random_tree(1, 30), random_tree(2, 30), max_regions=5)
     assert difference.has_more
     assert [change.flips for change in difference.changes] == [True] * 5
+
+
+def test_between_scorecards_the_points_come_first_and_probabilities_are_short():
+    text = (
+        'rulebook 1\npredict y: one of ("bad", "good")\noutcome y = "bad"\ninput x: number\n'
+        "scorecard base 600, odds 50 at 600, doubling every 20\n"
+        "points x:\nif x > 1 then {}\nelse 0\n"
+    )
+    shown = str(diff_models(*(rulebook.parse(text.format(n)).model for n in (0, 20))))
+    verdict, moved, *_ = shown.split("\n\n")
+    assert verdict.startswith("The rule files differ") and moved.startswith("Points that moved")
+    assert '("bad": 0.019608, "good": 0.98039)' in shown

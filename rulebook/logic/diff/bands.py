@@ -9,6 +9,8 @@ from rulebook.ir.reasons import points_lost, reason_of
 from rulebook.language.literals import print_name, print_value
 from rulebook.language.printer import print_expression, print_reason
 
+MOVED_POINTS = "Points that moved:"
+
 
 def moved_points(old: Model, new: Model) -> list[str]:
     """One note, if both are scorecards and they differ."""
@@ -20,7 +22,7 @@ def moved_points(old: Model, new: Model) -> list[str]:
         for band in before | after
         if before.get(band) != after.get(band)
     ]
-    return ["\n".join(["Points that moved:", *lines])] if lines else []
+    return ["\n".join([MOVED_POINTS, *lines])] if lines else []
 
 
 def changed_reasons(old: Model, new: Model, by_place: bool) -> list[str]:

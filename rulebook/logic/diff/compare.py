@@ -52,7 +52,7 @@ def _diff_answers(old: Model, new: Model, decisions: bool, max_regions: int) -> 
         space = JointSpace(old, new)
         if space.clashes:
             names = listing([print_name(name) for name in space.clashes])
-            cause = f"No value of {names} is of the kind that both books declare."
+            cause = f"No value of {names} is of the kind that both rule files declare."
             found = Difference(None, None, notes=(cause,))
         elif old.rule_list and new.rule_list:
             found = _ListDiff(old, new, space).run(decisions, max_regions)
@@ -112,13 +112,13 @@ def _diff_beneath_ensembles(
 def _declaration_notes(old: Model, new: Model) -> Iterator[str]:
     if (old.target.name, old.target.kind) != (new.target.name, new.target.kind):
         before, after = (f"{print_name(m.target.name)}: {m.target.kind}" for m in (old, new))
-        yield f"The old book predicts `{before}`, the new one `{after}`."
+        yield f"The old rule file predicts `{before}`, the new one `{after}`."
     elif old.target.classes != new.target.classes:
-        yield "The books list different classes, or list them in another order."
+        yield "The rule files list different classes, or list them in another order."
     declared = {one.name: one for one in old.used_inputs}
     for one in new.used_inputs:
         if one.name not in declared:
-            yield f"Only the new book needs the input {print_name(one.name)}."
+            yield f"Only the new rule file needs the input {print_name(one.name)}."
         elif bare(one) != bare(was := declared[one.name]):
             yield f"A declaration changed.\n  old: {print_input(was)}\n  new: {print_input(one)}"
 

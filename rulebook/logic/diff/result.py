@@ -15,6 +15,7 @@ from rulebook.ir.rules import Outcome
 from rulebook.ir.schema import Target
 from rulebook.language.literals import print_row
 from rulebook.language.printer import print_outcome
+from rulebook.logic.diff.bands import MOVED_POINTS
 from rulebook.options import option_name
 from rulebook.solver.outcomes import decision_of
 
@@ -30,7 +31,10 @@ class Side:
 
     def __str__(self) -> str:
         by = "the members" if self.rule is None else rule_title(self.rule)
-        return f"{print_outcome(self.outcome, self.target)}, by {by}"
+        outcome = self.outcome
+        if self.rule is None and outcome.shares:  # worked out, so with more digits than help
+            outcome = replace(outcome, shares=tuple(float(f"{s:.5g}") for s in outcome.shares))
+        return f"{print_outcome(outcome, self.target)}, by {by}"
 
     def as_json(self) -> dict[str, Any]:
         shares = self.outcome.shares
@@ -68,7 +72,7 @@ class Change:
         lines = ["On this row:" if self.where is None else f"Where {self.where}"]
         if self.rows is not None:
             lines[0] += f" ({counted(self.rows, 'row')})"
-        exceptions = {" in the old book": self.old.unless, " in the new book": self.new.unless}
+        exceptions = {" in the old file": self.old.unless, " in the new file": self.new.unless}
         if self.old.unless == self.new.unless:
             exceptions = {"": self.old.unless}
         for place, names in exceptions.items():
@@ -149,12 +153,15 @@ class Difference:
         more = [
             f"There are more such regions; raise {option_name('max_regions')} to see them."
         ] * self.has_more
-        notes = list(self.notes)
+        # Between scorecards, the points that moved are the cause of every region that follows.
+        moved = [note for note in self.notes if note.startswith(MOVED_POINTS)]
+        notes = [note for note in self.notes if note not in moved]
         if self.flips is None and (self.equivalent is None or self.same_decisions is None):
             notes.append(f"To compare them on real rows, add {option_name('data')}.")
         parts = [
             self.flips and self.flips.swap_set(),
             self.headline(),
+            *moved,
             *self.changes,
             *more,
             *notes,
@@ -164,13 +171,13 @@ class Difference:
 
     def headline(self) -> str:
         if self.equivalent:
-            return "The books are equivalent: they agree on every possible row."
+            return "The rule files are equivalent: they agree on every possible row."
         if self.same_decisions is False:
-            return "The books differ: some rows get another decision."
+            return "The rule files differ: some rows get another decision."
         if self.equivalent is None:
-            return "Equivalence is unknown: no row was found on which the books disagree."
+            return "Equivalence is unknown: no row was found on which the rule files disagree."
         decisions = "every decision is the same" if self.same_decisions else "decisions may too"
-        return f"The books differ in probabilities or reasons; {decisions}."
+        return f"The rule files differ in probabilities or reasons; {decisions}."
 
     def as_json(self) -> dict[str, Any]:
         return {
