@@ -9,23 +9,25 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from rulebook.arrays import Rows
+from rulebook.arrays import Floats, Integers, Rows
 from rulebook.display import counted
 from rulebook.ensembles.losses import loss_for
 from rulebook.ensembles.members import (
     Grown,
-    leaves_as_printed,
     member_random,
     members_of,
     sample_size,
     seed_from,
+    shorten_cuts,
     summary_of,
     threads_for_members,
     with_least_leaf,
 )
+from rulebook.ensembles.newton_steps import draw_by_gradient, sum_by_leaf
 from rulebook.ensembles.result import EnsembleSummary
 from rulebook.errors import RulebookError
 from rulebook.evaluation.error_curves import ErrorCurve
@@ -39,11 +41,15 @@ from rulebook.training.rounding import printed_values
 from rulebook.trees.algorithms import Growth, growth_for
 from rulebook.trees.grow.builder import TreeBuilder
 from rulebook.trees.options import FitOptions
+from rulebook.trees.structs import Response
 from rulebook.trees.to_rules import flat_tree
+from rulebook.trees.tree import Tree
 
 _ROUNDS, _ROUNDS_IF_STOPPING = 100, 1000
 _LEARNING_RATE, _L2, _LEAVES, _ROWS_IN_LEAF = 0.1, 1.0, 31, 20
 _PATIENCE, _HELD_SHARE = 10, 0.1
+_FEWEST_TO_DRAW_FROM, _DRAWN_BY_ROOT = 20_000, 60  # 60,000 of 1,000,000 rows
+_SCORES_A_BLOCK = 60_000
 _LEAST_HESSIAN, _LEAST_LEAF_HESSIAN = 1e-6, 1e-3
 
 
@@ -60,7 +66,8 @@ def fit_boosting(dataset: Dataset, options: FitOptions) -> tuple[Ensemble, Ensem
     with progress("Boosting", n_rounds) as advance:
         for number in range(n_rounds):
             trees = booster.step(number)
-            if rounds and options.max_samples is None and not any(t.gains.any() for t in trees):
+            sees_all = options.max_samples is None and not booster.drawn_rows
+            if rounds and sees_all and not any(t.gains.any() for t in trees):
                 notes.append(f"Stopped after {counted(number, 'round')}: no split is left.")
                 break
             rounds.append(trees)
@@ -83,27 +90,46 @@ def fit_boosting(dataset: Dataset, options: FitOptions) -> tuple[Ensemble, Ensem
     return ensemble, summary_of("Gradient boosting", grown, dataset, curve, notes)
 
 
+class _Step(NamedTuple):
+    """A tree of one round."""
+
+    tree: Tree
+    leaves: Integers  # of each row
+    values: Floats
+    support: Floats
+
+
 class _Booster:
     """The scores of all rows, as the rule file will give them, and the next step from there."""
 
     def __init__(self, dataset: Dataset, options: FitOptions, held: Rows | None) -> None:
-        self._dataset, self._options, self.loss = dataset, options, loss_for(dataset)
+        self._dataset, self._options, n_rows = dataset, options, dataset.n_rows
+        self.loss = loss_for(dataset, dataset.sample)
         weight = dataset.task.growth_weight(dataset.sample)
         weight = weight / weight.mean()  # so that the penalty on leaves is in rows
-        self._judged = weight
+        judged = weight
         if held is not None:
             is_held = np.isin(dataset.sample.rows, held)
-            self._judged, weight = weight * is_held, weight * ~is_held
-        self._sample = dataset.sample.reweighted(weight)
+            judged, weight = weight * is_held, weight * ~is_held
+        self._judged, self._sample = judged / judged.sum(), dataset.sample.reweighted(weight)
         self._rate = float(given(options.learning_rate, _LEARNING_RATE))
         self._builder = TreeBuilder(dataset.features, _growth(dataset, options))
+        self.drawn_rows = _rows_to_draw(options, len(self._sample.rows))
+        self._threads = threads_for_members(dataset)
         start = self.loss.start(weight)
         self._spread = 1.0
         if self.loss.link is None:
             self._spread = math.sqrt(np.average((dataset.sample.y - start) ** 2, weights=weight))
         self.start = printed_values(start, self._spread)
-        self._scores = np.repeat(self.start[:, None], dataset.n_rows, axis=1)
-        self._measure()
+        self._scores = np.repeat(self.start[:, None], n_rows, axis=1)
+        self._negative_gradient, self._hessian = np.empty((2, *self._scores.shape))
+        size = math.ceil(n_rows / math.ceil(n_rows * len(start) / _SCORES_A_BLOCK))
+        self._blocks = [slice(first, first + size) for first in range(0, n_rows, size)]
+        self._losses = [
+            loss_for(dataset, dataset.sample.take(dataset.sample.rows[block]))
+            for block in self._blocks
+        ]
+        self._advance([])
 
     def step(self, number: int) -> list[Grown]:
         """Add a round: a tree for each score."""
@@ -111,42 +137,72 @@ class _Booster:
         if self._options.max_samples is not None:
             size = min(sample_size(self._options.max_samples, self._dataset.n_rows), len(rows))
             rows = np.sort(random.choice(rows, size, replace=False, shuffle=False))
-        threads, n_scores = threads_for_members(self._dataset), len(self._scores)
-        grow = partial(self._tree, rows, seed_from(random), max(1, threads // n_scores))
-        trees = in_parallel(grow, range(n_scores), threads)
-        self._measure()
-        return trees
+        n_scores = len(self._scores)
+        grow = partial(self._tree, rows, seed_from(random), max(1, self._threads // n_scores))
+        steps = in_parallel(grow, range(n_scores), self._threads)
+        self._advance(steps)
+        return [self._member(step, score) for score, step in enumerate(steps)]
 
-    def _measure(self) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            losses, self._negative_gradient, self._hessian = self.loss.at(self._scores)
-            self.error = float(np.einsum("i,i", losses, self._judged) / self._judged.sum())
+    def _advance(self, steps: list[_Step]) -> None:
+        """Adds the steps to the scores, and measures the loss and its derivatives there."""
+
+        def advance(number: int) -> float:
+            block = self._blocks[number]
+            for score, step in enumerate(steps):
+                self._scores[score, block] += (self._rate * step.values).take(step.leaves[block])
+            with np.errstate(over="ignore", invalid="ignore"):
+                losses, gradient, hessian = self._losses[number].at(self._scores[:, block])
+                self._negative_gradient[:, block] = gradient
+                np.maximum(hessian, _LEAST_HESSIAN, out=self._hessian[:, block])
+                return float(np.einsum("i,i", losses, self._judged[block]))
+
+        self.error = sum(in_parallel(advance, range(len(self._blocks)), self._threads))
         if not math.isfinite(self.error):
             raise RulebookError(
                 f"Boosting's loss grew without bound. Lower {option_name('learning_rate')}."
             )
 
-    def _tree(self, rows: Rows, seed: int, threads: int, score: int) -> Grown:
+    def _tree(self, rows: Rows, seed: int, threads: int, score: int) -> _Step:
         dataset, largest = self._dataset, self.loss.largest_step
-        hessian = np.maximum(self._hessian[score], _LEAST_HESSIAN)
-        sample = Sample(
-            rows, self._negative_gradient[score] / hessian, hessian * self._sample.weight
-        )
+        derivatives = self._negative_gradient[score], self._hessian[score], self._sample.weight
+        sample = self._to_grow_on(rows, *derivatives, seed + score)
         tree, leaves = self._builder.grow(sample, seed + score, threads)
-        seen, weight = sample.of_rows(leaves), sample.of_rows(sample.weight)
-        negative_gradients = np.bincount(seen, weight * sample.of_rows(sample.y), tree.n_nodes)
-        hessians = np.bincount(seen, weight, tree.n_nodes) + self._builder.growth.l2
-        steps = negative_gradients / np.where(tree.is_leaf, hessians, 1)
-        values = printed_values(steps.clip(-largest, largest), self._spread)
-        support = np.bincount(seen, sample.of_rows(dataset.sample.weight), tree.n_nodes)
-        flat = flat_tree(tree, dataset, values, support=support.astype(float))
-        if len(rows) < dataset.n_rows:
-            unseen = np.flatnonzero(leaves < 0).astype(np.uint32)
-            leaves[unseen] = leaves_as_printed(tree, dataset, unseen)
-        self._scores[score] += (self._rate * values).take(leaves)
-        classes = dataset.target.classes
+        if len(sample.rows) < dataset.n_rows:
+            shorten_cuts(tree, dataset)
+            leaves = self._builder.leaves_of_all(tree)
+        sums = np.zeros((tree.n_nodes, 3))
+        sum_by_leaf(leaves, rows, *derivatives, dataset.sample.weight, sums)
+        negative_gradients, hessians, support = sums.T
+        steps = negative_gradients / np.where(tree.is_leaf, hessians + self._builder.growth.l2, 1)
+        return _Step(
+            tree, leaves, printed_values(steps.clip(-largest, largest), self._spread), support
+        )
+
+    def _to_grow_on(
+        self, rows: Rows, gradient: Floats, hessian: Floats, weight: Floats, seed: int
+    ) -> Sample:
+        if not self.drawn_rows:
+            return Sample(rows, gradient / hessian, hessian * weight)
+        drawn, offset = np.empty(len(weight), np.uint32), seed % 2**20 / 2**20
+        response = Response(np.empty(len(weight)), np.empty(len(weight)), np.empty(0))
+        n_drawn = draw_by_gradient(
+            gradient, hessian, weight, self.drawn_rows, offset, drawn, response
+        )
+        return Sample(drawn[:n_drawn], response.y, response.weight)
+
+    def _member(self, step: _Step, score: int) -> Grown:
+        dataset, classes = self._dataset, self._dataset.target.classes
+        flat = flat_tree(step.tree, dataset, step.values, support=step.support)
         for_class = classes[score + (self.loss.link is Link.LOGISTIC)] if classes else None
-        return Grown(flat, tree.importance(len(dataset.inputs)), self._rate, for_class)
+        return Grown(flat, step.tree.importance(len(dataset.inputs)), self._rate, for_class)
+
+
+def _rows_to_draw(options: FitOptions, n_rows: int) -> int:
+    """How many choose each tree's splits, or 0 for all. Limits in rows and directions need all."""
+    limits = options.max_samples, options.min_samples_leaf, options.min_samples_split
+    if n_rows < _FEWEST_TO_DRAW_FROM or options.monotone or any(one is not None for one in limits):
+        return 0
+    return round(_DRAWN_BY_ROOT * math.sqrt(n_rows))
 
 
 def _growth(dataset: Dataset, options: FitOptions) -> Growth:

@@ -105,8 +105,8 @@ class Poisson(Loss):
         return 2 * (self.y * log_ratio - negative_gradient[0]), negative_gradient, expected
 
 
-def loss_for(dataset: Dataset) -> Loss:
-    sample, n_classes = dataset.sample, len(dataset.target.classes)
+def loss_for(dataset: Dataset, sample: Sample) -> Loss:
+    n_classes = len(dataset.target.classes)
     if n_classes:
         return Logistic(sample) if n_classes == 2 else Softmax(sample, n_classes)
     return Poisson(sample) if dataset.task.name == "poisson" else Squared(sample)

@@ -65,13 +65,15 @@ def threads_for_members(dataset: Dataset) -> int:
     return dataset.threads if cells >= _FEWEST_CELLS_TO_SHARE else 1
 
 
-def leaves_as_printed(tree: Tree, dataset: Dataset, rows: Rows) -> Integers:
-    """The leaves of rows that the tree did not see, which may lie between a cut and its short form.
+def shorten_cuts(tree: Tree, dataset: Dataset) -> None:
+    """Rows that the tree did not see may lie between a cut and the short one that is printed."""
+    inner = np.flatnonzero(~tree.is_leaf)
+    tree.splits["cut"][inner] = short_cuts_of(tree.splits.take(inner), dataset)
 
-    The tree keeps the short cuts.
-    """
+
+def leaves_as_printed(tree: Tree, dataset: Dataset, rows: Rows) -> Integers:
     if len(rows):
-        tree.splits["cut"][~tree.is_leaf] = short_cuts_of(tree.splits[~tree.is_leaf], dataset)
+        shorten_cuts(tree, dataset)
     return tree.route(dataset.features, rows)
 
 

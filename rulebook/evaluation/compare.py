@@ -232,7 +232,7 @@ def compare_on_data(
 ) -> Flips:
     """Each book reads the table by its own declarations."""
     if bool(old.final.target.classes) != bool(new.final.target.classes):
-        raise RulebookError("One book predicts classes and the other numbers: no row can agree.")
+        raise RulebookError("One file predicts classes and the other numbers: no row can agree.")
     event = given(judging.event, given(new.event_label, old.event_label))
     source = open_table(data, reading)
     weights = weights_column(judging.sample_weight, source.names, new, old) or ""

@@ -134,13 +134,8 @@ class Tree(Hierarchy):
     def importance(self, n_columns: int) -> Floats:
         """The gains of each column's splits, and its share in those where it is a surrogate."""
         gains, inner = np.zeros(n_columns), np.flatnonzero(~self.is_leaf)
-        for split_table in (
-            self.splits,
-            *self.split_table.surrogates.T,
-        ):  # an unused surrogate gains 0
-            gains += np.bincount(
-                split_table["column"][inner], split_table["gain"][inner], n_columns
-            )
+        for splits in (self.splits, *self.split_table.surrogates.T):  # an unused surrogate gains 0
+            gains += np.bincount(splits["column"][inner], splits["gain"][inner], n_columns)
         return gains
 
 

@@ -67,8 +67,8 @@ def learn_as_declared(cells: Cells, declared: Input, origin: Origin) -> Column:
         values = np.where(column.is_unlisted(), np.int32(declared.codes[declared.other_as]), values)
     elif column.unlisted and declared.kind is Kind.ORDERED:
         problem = (
-            f"the kept book does not say where {listing(column.unlisted)} would stand. Add the "
-            "new labels to its `input` line."
+            f"the kept rule file does not say where {listing(column.unlisted)} would stand. Add "
+            "the new labels to its `input` line."
         )
         raise CellError(int(column.is_unlisted().argmax()), problem)
     else:

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Records, Rows
 from rulebook.progress import progress
-from rulebook.tables.sample import Sample
+from rulebook.tables.sample import Sample, all_rows
 from rulebook.threads import in_parallel
 from rulebook.training.inputs.columns import Features
 from rulebook.trees.algorithms import Growth
 from rulebook.trees.grow.binning import MOST_LABELS, Bins, bin_features
+from rulebook.trees.grow.descent import MOST_NODES, descend
 from rulebook.trees.grow.workspace import Context, Job, Part
 from rulebook.trees.split.criteria import has_bin_bounds, log_table
 from rulebook.trees.structs import (
@@ -77,6 +81,22 @@ class TreeBuilder:
                 done = zip(parts, in_parallel(work, parts, threads), strict=True)
                 parts = [left for part, (job, rest) in done for left in pieces.add(part, job, rest)]
         return pieces.join(markers, params)
+
+    def leaves_of_all(self, tree: Tree) -> NDArray[Any]:
+        """The leaf of each row of the table."""
+        features, bins = self.features, self._bins
+        if bins is None or tree.n_nodes > MOST_NODES:
+            return tree.route(features, all_rows(features.n_rows))
+        nodes, stuck = np.zeros(features.n_rows, np.uint8), np.empty(features.n_rows, np.uint32)
+        n_stuck = descend(tree.split_table, tree.first_child, bins, self._by_column, nodes, stuck)
+        stuck = stuck[:n_stuck]
+        nodes[stuck] = tree.route(features, stuck, nodes[stuck].astype(np.int64))
+        return nodes
+
+    @cached_property
+    def _by_column(self) -> NDArray[Any]:
+        assert self._bins is not None
+        return np.ascontiguousarray(self._bins.codes.T)
 
     def _worker(
         self, context: Context, threads: int, advance: Callable[[int], None]

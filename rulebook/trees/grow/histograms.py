@@ -13,7 +13,7 @@ from rulebook.intrinsics import add_four, prefetch
 from rulebook.kernels import inline, inline_ir, noinline, record_type
 from rulebook.training.inputs.columns import place_of, value_at
 from rulebook.trees.grow.binning import Bins, bin_of
-from rulebook.trees.split.criteria import clear, combine, squared_error
+from rulebook.trees.split.criteria import clear, combine, squared_error, subtract
 from rulebook.trees.structs import AMOUNT, EXTRA, SUBSET, GrowthParams, Response, Search
 
 AHEAD = 16  # rows by which loads from memory lead their use
@@ -127,7 +127,7 @@ def open_binned(
         _build(sibling, sibling.histogram, slots[slot].center, binned, params)
         slots[sibling.histogram].scale = slots[slot].scale
         own = binned.histograms[slot].reshape(-1)
-        combine(own, own, binned.histograms[sibling.histogram].reshape(-1), -1.0)
+        subtract(own, binned.histograms[sibling.histogram].reshape(-1))
     if slot and _sum_node(slot, binned, search.total) > PRECISION * slots[slot].scale:
         return int(slot)
     if not slot:

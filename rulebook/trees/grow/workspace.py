@@ -38,7 +38,7 @@ from rulebook.trees.structs import (
 )
 from rulebook.trees.tree import SplitTable, spans
 
-_FIRST_NODES, _MOST_MULTIWAY_NODES = 2048, 2_000_000
+_FIRST_NODES, _MOST_MULTIWAY_NODES = 2**17, 2_000_000
 _CELLS_PER_BATCH = 2**16  # small nodes are copied and sorted in batches that fit the cache
 _MOST_SLOTS, _HISTOGRAM_BYTES = 64, 2**26
 
@@ -114,7 +114,9 @@ class Job:
             self._run(0, self._sorted(members[at], new_ends, 1), None)
 
     def _deferred(self) -> Integers:
-        return np.flatnonzero(self.growing.nodes["state"] == DEFERRED)
+        return np.flatnonzero(
+            self.growing.nodes["state"][: self.growing.used["nodes"][0]] == DEFERRED
+        )
 
     def _deferred_slices(self) -> list[tuple[int, slice]]:
         nodes = self.growing.nodes
@@ -178,7 +180,8 @@ class Job:
     def _first_node(self) -> Growing:
         context, part = self._context, self._part
         branches = max(2, self._most_labels * self._params.multiway)
-        size = min(_FIRST_NODES, 2 * len(part.rows), 2 * self._params.max_leaves) + branches
+        leaves = min(len(part.rows) // self._params.min_leaf_rows + 1, self._params.max_leaves)
+        size = min(_FIRST_NODES, 2 * leaves, 2 << min(self._params.max_depth, 30)) + branches
         label_room = int(context.features.n_labels.sum())
         nodes, used = np.zeros(size, NODE), np.zeros(1, USED)
         nodes["depth"][0], nodes["end"][0] = part.depth, len(part.rows)
@@ -264,7 +267,11 @@ class Job:
 
 
 def _doubled(array: NDArray[Any], axis: int = 0) -> NDArray[Any]:
-    return np.concatenate([array, np.zeros_like(array)], axis=axis)
+    doubled = np.zeros(
+        [size * (1 + (i == axis)) for i, size in enumerate(array.shape)], array.dtype
+    )
+    doubled[tuple(map(slice, array.shape))] = array
+    return doubled
 
 
 def _aligned(size: int) -> Floats:

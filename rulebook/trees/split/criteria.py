@@ -73,6 +73,13 @@ def combine(sums: Floats, first: Floats, second: Floats, times: float) -> None:
 
 
 @inline
+def subtract(sums: Floats, part: Floats) -> None:
+    """As `combine`, whose overlapping arrays would keep a long loop from using vectors."""
+    for i in range(len(sums)):
+        sums[i] -= part[i]
+
+
+@inline
 def add_prior(sums: Floats, sides: float, center: float, params: GrowthParams) -> None:
     """An L2 penalty acts as a row on each side, with a target of 0 and the penalty as weight."""
     sums[WEIGHT] += sides * params.l2

@@ -73,7 +73,10 @@ def best_edge(
     clear(upper_bound)
     for missing_left in range(ways_to_try(search, params)):
         combine(search.left, search.before, search.missing, missing_left)
-        _bound_bins(histogram, search.left, total, left, reach, params)
+        if params.edges_only:
+            _bound_edges(histogram, search.left, total, left, reach, split.gain)
+        else:
+            _bound_bins(histogram, search.left, total, left, reach, params)
         bar, nothing_yet = to_beat(split.gain, total, params), search.left[COUNT]
         for code in range(len(histogram)):
             if reach[code] <= bar or not histogram[code, COUNT]:
@@ -111,6 +114,26 @@ def _entropy_bound(left: Floats, inside: Floats, whole: float, search: Search) -
 
 
 @inline_ir
+def _bound_edges(
+    histogram: Floats, start: Floats, total: Floats, left: Floats, reach: Floats, floor: float
+) -> None:
+    """`_bound_bins` for a number that is cut only between bins, and only where that beats `floor`.
+    """
+    count, before, amount = start[COUNT], start[WEIGHT], start[AMOUNT]
+    weight, mean = total[WEIGHT], total[AMOUNT] / total[WEIGHT]
+    bar = floor / weight
+    for code in range(len(histogram)):
+        squared, sides = (amount - before * mean) ** 2, before * (weight - before)
+        reach[code] = NO_GAIN
+        if squared > bar * sides:
+            reach[code] = weight * squared / sides
+            left[code, COUNT], left[code, WEIGHT], left[code, AMOUNT] = count, before, amount
+        count += histogram[code, COUNT]
+        before += histogram[code, WEIGHT]
+        amount += histogram[code, AMOUNT]
+
+
+@inline_ir
 def _bound_bins(
     histogram: Floats,
     start: Floats,
@@ -138,9 +161,7 @@ def _bound_bins(
         for code in range(len(histogram)):
             inside, inside_weight = histogram[code, k], histogram[code, WEIGHT]
             residual, net = amount - left[code, WEIGHT] * mean, inside - inside_weight * mean
-            if params.edges_only:
-                rise = net = 0.0
-            elif params.classes:
+            if params.classes:
                 rise = inside * (1 - mean)
             else:
                 error = histogram[code, EXTRA] - mean * (inside + net)
