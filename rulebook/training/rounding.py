@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _MOST_DECIMALS = 15  # whole numbers up to 10**15 are exact in a double
+_POWERS = 10.0 ** np.arange(309)
 
 
 def printed_shares(weights: NDArray[np.float64], digits: int = 4) -> NDArray[np.float64]:
@@ -34,7 +35,7 @@ def printed_values(
         return values
     size = np.minimum(np.where(values == 0, spread, np.abs(values)), spread)
     decimals = digits - 1 - np.floor(np.log10(np.maximum(size, spread * 1e-9)))
-    power = 10.0 ** np.minimum(np.abs(decimals), 22)  # larger powers of ten are not exact
+    power = power_of_ten(np.minimum(np.abs(decimals), 22))  # larger powers of ten are not exact
     with np.errstate(over="ignore"):
         units = np.rint(np.where(decimals >= 0, values * power, values / power))
         rounded = np.where(decimals >= 0, units / power, units * power)
@@ -44,4 +45,11 @@ def printed_values(
 def printed_support(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """Counts stay whole, and other weights keep the seven digits of float32."""
     weights = np.asarray(weights, np.float64)
-    return np.where(weights % 1 == 0, weights, printed_values(weights, float(weights.max()), 7))
+    if (is_whole := weights == np.floor(weights)).all():
+        return weights
+    return np.where(is_whole, weights, printed_values(weights, float(weights.max()), 7))
+
+
+def power_of_ten(exponents: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For whole exponents of 0 or more. Looking them up is many times as fast as `**`."""
+    return _POWERS.take(np.fmin(exponents, len(_POWERS) - 1).astype(np.intp))

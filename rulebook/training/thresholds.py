@@ -13,6 +13,7 @@ from rulebook.arrays import Floats, Integers
 from rulebook.ir.schema import Kind
 from rulebook.ir.valuesets import before
 from rulebook.training.inputs.columns import LARGEST, Features
+from rulebook.training.rounding import power_of_ten
 
 _EXACT_POWERS = 22  # of ten, in a double
 _SECOND = 1_000_000
@@ -71,7 +72,7 @@ def short_cuts(below: Floats, above: Floats, whole: NDArray[np.bool_] | bool) ->
 
 def _to_power_of_ten(values: Floats, exponent: Floats) -> Floats:
     """The double nearest to the decimal that each value rounds to."""
-    power = 10.0 ** np.abs(exponent)
+    power = power_of_ten(np.abs(exponent))
     units = np.floor(np.where(exponent < 0, values * power, values / power) + 0.5)
     rounded: Floats = np.where(exponent < 0, units / power, units * power)
     for i in np.flatnonzero((np.abs(exponent) > _EXACT_POWERS) & np.isfinite(units)):

@@ -111,6 +111,7 @@ class Search(NamedTuple):
     scored: Floats  # the rows that a split is scored on,
     before: Floats  # those left of the stretch being searched,
     left: Floats  # and those left of the cut being tried
+    class_unit: Floats  # what each class's squared deviation counts for
     left_of_bin: Floats  # for each bin of a histogram, the sums before it
     reach: Floats  # and the most that a cut before or inside it could gain
     groups: Floats  # sums for each label that the node has

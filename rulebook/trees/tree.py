@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Record, Records, Rows
+from rulebook.intrinsics import prefetch, trailing_zeros
 from rulebook.kernels import inline, lean_kernel
 from rulebook.training.hierarchy import Hierarchy
 from rulebook.training.inputs.columns import Features, place_of, value_at
@@ -50,7 +51,7 @@ def branch_of_value(split: Record, value: float, label_branch: NDArray[np.int8])
 
 @inline
 def branch_of_row(
-    split_table: SplitTable, node: int, places: Integers, row: int, narrow: bool
+    split_table: SplitTable, node: Any, places: Integers, row: int, narrow: bool
 ) -> int:
     """By the split, else by its surrogates in turn, else the default branch.
 
@@ -158,11 +159,18 @@ def _route(
 ) -> None:
     """Rows step down in blocks, a level at a time, so that their reads from memory overlap."""
     for first in range(0, len(rows), 64):
-        moving = True
+        moving = ~np.uint64(0) >> np.uint64(max(first + 64 - len(rows), 0))  # a bit for each row
         while moving:
-            moving = False
-            for i in range(first, min(first + 64, len(rows))):
-                if split_table.splits[nodes[i]].form != LEAF:
-                    branch = branch_of_row(split_table, nodes[i], places, rows[i], narrow)
-                    if branch != UNDECIDED:
-                        nodes[i], moving = first_child[nodes[i]] + branch, True
+            waiting = moving
+            while waiting:
+                place = trailing_zeros(waiting)
+                i, bit = np.uint64(first) + place, np.uint64(1) << place
+                node, branch, waiting = np.uint64(nodes[i]), UNDECIDED, waiting ^ bit
+                if split_table.splits[node].form != LEAF:
+                    branch = branch_of_row(split_table, node, places, rows[i], narrow)
+                if branch == UNDECIDED:
+                    moving ^= bit
+                else:
+                    nodes[i] = first_child[node] + branch
+                    prefetch(split_table.splits, nodes[i])
+                    prefetch(first_child, nodes[i])

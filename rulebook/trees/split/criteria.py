@@ -163,14 +163,11 @@ def impurity(total: Floats, params: GrowthParams, table: Floats) -> float:
 
 
 @inline
-def gain_per_chi_squared(total: Floats, params: GrowthParams) -> float:
-    """No split gains more than this times its table's chi-squared. NaN where that is not known."""
+def gain_per_deviation(params: GrowthParams) -> float:
+    """No split gains more than this times the classes' squared deviations. NaN if unknown."""
     if params.criterion == ENTROPY:
         return 1 / _LOG_2
-    largest = 0.0
-    for k in range(AMOUNT, len(total)):
-        largest = max(largest, total[k])
-    return largest / total[WEIGHT] if params.criterion == SQUARES else math.nan
+    return 1.0 if params.criterion == SQUARES else math.nan
 
 
 @inline

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from rulebook.arrays import Floats, Record, Records, Rows
 from rulebook.kernels import inline, inline_ir, noinline
 from rulebook.trees.split.criteria import (
-    add_row,
     combine,
-    gain_per_chi_squared,
+    gain_per_deviation,
     has_one_sum,
     impurity,
     is_allowed,
@@ -27,6 +28,8 @@ from rulebook.trees.structs import (
     COUNT,
     CUT,
     DIRECTION,
+    ENTROPY,
+    EXTRA,
     LEARN,
     NO_GAIN,
     SQUARES,
@@ -169,20 +172,28 @@ def _scan(
     left, total, table, best = search.left, search.scored, search.xlogx, split.gain
     weight, whole = total[WEIGHT], impurity(total, params, table)
     bar, at, best_left, n_cuts = to_beat(best, total, params), -1, 0.0, 0
-    # Chi-squared is cheap to keep up, and bounds the gain; few cuts need the gain itself.
-    per_chi_squared, squares = gain_per_chi_squared(total, params), 0.0
+    # The classes' squared deviations are cheap to keep up, and bound the gain; few cuts need the
+    # gain itself. Entropy is bounded by chi-squared, which divides each by its class's weight.
+    scale, squares, cross, totals = gain_per_deviation(params), 0.0, 0.0, 0.0
+    unit, count, on_left, extra = search.class_unit, left[COUNT], left[WEIGHT], left[EXTRA]
     for k in range(AMOUNT, len(total)):
-        squares += left[k] * left[k] / total[k] if total[k] > 0 else 0.0
+        unit[k] = weight / total[k] if params.criterion == ENTROPY and total[k] > 0 else 1.0
+        squares += unit[k] * left[k] * left[k]
+        cross += unit[k] * left[k] * total[k]
+        totals += unit[k] * total[k] * total[k]
     for i in range(len(order) - 1):
         row = rows[order[i]]
-        k = AMOUNT + (int(row.y) if params.amounts > 1 else 0)
-        squares += row.amount * (2 * left[k] + row.amount) / total[k]
-        add_row(left, row, params)
-        on_left = left[WEIGHT]
-        excess = (squares * weight - on_left * on_left * _SAFETY) * weight
-        hopeless = excess * per_chi_squared <= bar * on_left * (weight - on_left)
+        own = np.uint64(AMOUNT + (int(row.y) if params.amounts > 1 else 0))
+        squares += unit[own] * row.amount * (2 * left[own] + row.amount)
+        cross += unit[own] * row.amount * total[own]
+        left[own] += row.amount
+        count, on_left, extra = count + 1, on_left + row.weight, extra + row.extra
+        deviation = (squares * weight - 2 * _SAFETY * on_left * cross) * weight
+        deviation += on_left * on_left * totals
+        hopeless = deviation * scale <= bar * weight * on_left * (weight - on_left)
         if hopeless and not params.c45:
             continue
+        left[COUNT], left[WEIGHT], left[EXTRA] = count, on_left, extra
         parts = values[order[i]] + apart < values[order[i + 1]]
         if parts and is_allowed(left, total, least, params):
             n_cuts += 1

@@ -109,13 +109,14 @@ def new_search(
 ) -> Search:
     """With room for histograms of `n_bins`, and to sort `n_rows`."""
     width, n_groups = AMOUNT + params.amounts, int(n_labels.max(initial=0)) + 1
-    total, missing, scored, before, left = np.zeros((5, width))
+    total, missing, scored, before, left, class_unit = np.zeros((6, width))
     return Search(
         total=total,
         missing=missing,
         scored=scored,
         before=before,
         left=left,
+        class_unit=class_unit,
         left_of_bin=np.empty((n_bins, width)),
         reach=np.empty(n_bins),
         groups=np.empty((n_groups, width)),
