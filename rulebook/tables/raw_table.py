@@ -21,7 +21,7 @@ from rulebook.threads import in_parallel, thread_count
 
 Result = TypeVar("Result")
 
-_CELLS_WORTH_THREADS = 300_000
+_CELLS_WORTH_THREADS = 50_000
 _MOST_FAULTS = 50
 _DOUBLE = np.dtype(np.float64)
 

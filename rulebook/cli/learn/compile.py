@@ -18,7 +18,7 @@ def command() -> None:
 
     import rulebook
 
-    random, size = np.random.default_rng(0), 12_000  # large enough for histograms
+    random, size = np.random.default_rng(0), 20_000  # large enough for histograms and draws
     x = random.normal(size=size)
     labels = {f"of {n}": [f"kind {i}" for i in random.integers(n, size=size)] for n in (4, 300)}
     large = pd.DataFrame(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.ir.schema import Input, Kind
-from rulebook.tables.arrow import Cells, Factorized, factorize, to_arrow
+from rulebook.tables.arrow import Cells, Factorized, factorize, is_text, to_arrow
 from rulebook.tables.encoding import MICROSECONDS_A_DAY, encode_cells, kind_held
 from rulebook.tables.parse.dates import read_dates
 from rulebook.tables.parse.detect import read_booleans
@@ -93,10 +93,14 @@ def _labelled(cells: Cells, declared: Input, origin: Origin, is_target: bool) ->
         _refuse(np.ones(len(to_arrow(cells)), bool), cells, "is not a label.")
     factorized = factorize(cells)
     found, listed = factorized.values.to_pylist(), declared.codes
-    if not origin.reading.na_values and all(value in listed for value in found):
-        return Column(declared, factorized.recoded([listed[value] for value in found]))
-    used = zip(found, factorized.counts().tolist(), strict=True)
-    labels = [value if count and value == value else None for value, count in used]
+    if not origin.reading.na_values and None not in (known := [*map(listed.get, found)]):
+        return Column(declared, factorized.recoded(cast(list[int], known)))
+    labels = found
+    if isinstance(cells, Factorized | np.ndarray) or not is_text(
+        cells
+    ):  # else each value is in use, and none is NaN
+        used = zip(found, factorized.counts().tolist(), strict=True)
+        labels = [value if count and value == value else None for value, count in used]
     if wanted is Kind.LABELS:
         with on_distinct(factorized):
             labels = _text_labels(labels, Spellings(declared), origin, is_target)
@@ -110,7 +114,14 @@ def _labelled(cells: Cells, declared: Input, origin: Origin, is_target: bool) ->
 def _text_labels(
     values: list[Any], spellings: Spellings, origin: Origin, is_target: bool
 ) -> list[Any]:
-    texts = [None if v is None else _text_label(v, spellings, origin, is_target) for v in values]
+    is_as_held = not (origin.is_sheet or is_target or origin.reading.na_values)
+    if is_as_held and set(map(type, values)) == {str}:  # spares a call for each of many labels
+        missing = set(spellings.declared.missing_codes)
+        texts = [None if value in missing else value for value in values]
+    else:
+        texts = [
+            None if v is None else _text_label(v, spellings, origin, is_target) for v in values
+        ]
     if not (spellings.declared.is_text or origin.reading.allow_near_labels):
         for index, text in enumerate(texts):
             if text is None or text in spellings.declared.codes:
