@@ -138,19 +138,22 @@ class Probabilities(Classes):
     """Classes whose risk is the log loss of their shares, and not the cost of mistakes."""
 
     def from_counts(self, groups: Hierarchy, counts: Floats) -> Summary:
-        risk = (counts * self._surprise(counts)).sum(axis=1)
+        nodes, classes = counts.nonzero()  # few, if there are many classes
+        lost = counts[nodes, classes] * self._surprise(counts, nodes, classes)
+        risk = np.bincount(nodes, lost, len(counts)).astype(float)
         return replace(super().from_counts(groups, counts), risk=risk)
 
     def node_loss(self, summary: Summary, nodes: Integers, sample: Sample, rows: Rows) -> Floats:
         assert summary.counts is not None
-        surprise = self._surprise(summary.counts)[nodes, sample.y[rows].astype(int)]
+        surprise = self._surprise(summary.counts, nodes, sample.y[rows].astype(int))
         return np.asarray(sample.weight[rows] * surprise)
 
-    def _surprise(self, counts: Floats) -> Floats:
-        """Nodes x classes: the loss of a row of weight 1. Classes weigh as they do in growth."""
-        weighted = self.smoothed(counts) * self.growth_scale
-        shares = weighted / np.maximum(weighted.sum(axis=1, keepdims=True), _TINY)
-        return np.asarray(-np.log(np.maximum(shares, _LEAST_SHARE)) * self.growth_scale)
+    def _surprise(self, counts: Floats, nodes: Integers, classes: Integers) -> Floats:
+        """The loss of a row of weight 1 in each node and class. Classes weigh as in growth."""
+        scale, prior = self.growth_scale, self.smoothing * counts[0] / counts[0].sum()
+        whole = np.maximum(np.einsum("nc,c", counts, scale) + prior @ scale, _TINY)
+        shares = (counts[nodes, classes] + prior[classes]) * scale[classes] / whole[nodes]
+        return np.asarray(-np.log(np.maximum(shares, _LEAST_SHARE)) * scale[classes])
 
 
 class Numbers(Task):

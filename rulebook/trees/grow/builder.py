@@ -34,6 +34,7 @@ from rulebook.trees.tree import SplitTable, Tree
 
 _FEWEST_BINNED_ROWS = 10_000
 _FEWEST_ROWS_FOR_EDGES = 1_000
+_ROWS_FOR_A_SUM = 25  # that cost as much in sorted lists as one more sum in a leaf's histograms
 _FEWEST_ROWS_TO_SHARE = 40_000  # a smaller node is one job
 _PARTS = 6  # the top of a large tree is cut into at least about this many jobs
 _SHALLOW = 10  # levels
@@ -125,6 +126,9 @@ class TreeBuilder:
 def _suits_bins(features: Features, params: GrowthParams) -> bool:
     fewest = _FEWEST_ROWS_FOR_EDGES if params.edges_only else _FEWEST_BINNED_ROWS
     supported = has_bin_bounds(params) and params.missing == LEARN and len(features) > 0
+    if params.max_leaves < UNLIMITED and not params.edges_only:
+        # Even small nodes then get histograms, which many classes make larger than the rows.
+        fewest = max(fewest, params.max_leaves * (AMOUNT + params.amounts) * _ROWS_FOR_A_SUM)
     return supported and features.n_rows >= fewest and features.n_labels.max() <= MOST_LABELS
 
 
