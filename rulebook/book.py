@@ -388,7 +388,9 @@ class Rulebook:
 
     def move_cut(self, name: str, old: Any, new: Any) -> Rulebook:
         """With a threshold of an input moved in every rule that holds it."""
-        return Rulebook(checked_edit(statements.with_moved_cut(self.model, name, old, new), False))
+        return Rulebook(
+            checked_edit(statements.with_moved_cut(self.model, name, old, new), may_overlap=False)
+        )
 
     def nested(self) -> Rulebook:
         """The same rules in groups, so that each threshold stands once."""
@@ -404,7 +406,7 @@ class Rulebook:
 
     def splits(self, data: Any, rule: str, **options: Any) -> Splits:
         """Each column's best split of one rule's rows. Options: as `rulebook grow`."""
-        return self._segment(data, rule, options).splits()[0]
+        return self._segment(data, rule, options).splits()
 
     def grow(self, data: Any, rule: str, on: str | None = None, **options: Any) -> Rulebook:
         """With one rule split in two: at the best place, or `on` a column or `"COL=CUT"`."""

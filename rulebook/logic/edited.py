@@ -12,7 +12,7 @@ from rulebook.logic.check.run import read_model, refusals
 from rulebook.options import tell
 
 
-def checked_edit(model: Model, may_overlap: bool = True) -> Model:
+def checked_edit(model: Model, *, may_overlap: bool = True) -> Model:
     """With `may_overlap`, a tree whose rules no longer exclude each other becomes a list."""
     try:
         read = read_model(text := print_model(model))

@@ -80,8 +80,7 @@ def _own_columns(model: Model, scores: Scores) -> dict[str, Arrow]:
         if output.role == POINTS:
             return from_numpy(np.nan_to_num(scores.points).astype(np.int64), scores.rule >= 0)
         if output.role == PROBABILITY:
-            assert scores.probabilities is not None
-            shares = scores.probabilities[:, output.class_index]
+            shares = scores.probability_of(output.class_index)
             return from_numpy(shares, np.isnan(shares))
         return model.view(_texts_by_rule)[output].take(rule)
 

@@ -38,7 +38,7 @@ class Sample:
     def row_weight(self) -> float:
         return row_weight(self.of_rows(self.weight))
 
-    def take(self, rows: Integers) -> Sample:
+    def take(self, rows: Integers | Rows) -> Sample:
         """The sample of a table that has only these rows."""
         exposure = self.exposure[rows] if len(self.exposure) else self.exposure
         return Sample(all_rows(len(rows)), self.y[rows], self.weight[rows], exposure)

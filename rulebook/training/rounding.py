@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _MOST_DECIMALS = 15  # whole numbers up to 10**15 are exact in a double
-_POWERS = 10.0 ** np.arange(309)
+_POWERS: NDArray[np.float64] = np.float64(10) ** np.arange(309)
 
 
 def printed_shares(weights: NDArray[np.float64], digits: int = 4) -> NDArray[np.float64]:

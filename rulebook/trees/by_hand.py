@@ -9,15 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from rulebook.arrays import Integers
 from rulebook.edit.carry_over import carry_over
 from rulebook.edit.statements import place_of
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import judge_model, measure_rules
 from rulebook.ir.conditions import Expression, IsMissing, Name, conjunction, conjuncts
+from rulebook.ir.flat import FlatTree
 from rulebook.ir.model import Model
 from rulebook.ir.rewrite import free_name, numbered_list, with_class_order, with_model_outcomes
 from rulebook.ir.rules import Outcome, Rule, RuleList
-from rulebook.ir.schema import TargetKind
+from rulebook.ir.schema import Target, TargetKind
 from rulebook.ir.source import NO_COMMENTS, Comments
 from rulebook.language.diagnostics import Severity
 from rulebook.language.identity import recorded_setting
@@ -97,35 +99,52 @@ class Segment:
         scores = predictor_of(model).score(table if kept is None else table.take(kept))
         return (scores.final if self._place.stage.upstream else scores).rule
 
-    def splits(self, on: str | None = None) -> tuple[Splits, list[Model]]:
-        """Also the model after each. `on` is a column, perhaps with its cut."""
-        dataset = self._dataset
-        wanted = (
-            [read_split(on, dataset.inputs, "on", self._source.origin.reading)]
-            if on
-            else map(FirstSplit, range(len(dataset.inputs)))
-        )
-        found = sorted(filter(None, map(self._split, wanted)), key=lambda pair: -pair[0].gain)
-        return Splits(self._name, tuple(one for one, _ in found), bool(dataset.target.classes)), [
-            m for _, m in found
-        ]
+    def splits(self, on: str | None = None) -> Splits:
+        """`on` is a column, perhaps with its cut."""
+        return self._listed(self._candidates(on))
 
-    def _split(self, wanted: FirstSplit) -> tuple[Split, Model] | None:
-        dataset, place = self._dataset, self._place
-        weights = dataset.task.growth_weight(dataset.sample)
-        sample = replace(
-            dataset.sample, rows=self._rows.astype(dataset.sample.rows.dtype)
-        ).reweighted(weights)
-        options = (
-            self._options
-            if wanted.left is None
-            else replace(self._options, min_samples_leaf=1, min_samples_split=2)
-        )
+    def _listed(self, found: list[tuple[Split, FlatTree]]) -> Splits:
+        splits = tuple(split for split, _ in found)
+        return Splits(self._name, splits, bool(self._dataset.target.classes))
+
+    def _candidates(self, on: str | None) -> list[tuple[Split, FlatTree]]:
+        dataset = self._dataset
+        wanted = [FirstSplit(column) for column in range(len(dataset.inputs))]
+        if on:
+            wanted = [read_split(on, dataset.inputs, "on", self._source.origin.reading)]
+        found = [
+            (split, tree)
+            for split, tree in filter(None, map(self._split, wanted))
+            if not (dataset.limits.monotone and self._breaks_a_direction(self._after(tree)))
+        ]
+        return sorted(found, key=lambda pair: -pair[0].gain)
+
+    def _split(self, wanted: FirstSplit) -> tuple[Split, FlatTree] | None:
+        dataset, options = self._dataset, self._options
+        sample = replace(dataset.sample, rows=self._rows.astype(dataset.sample.rows.dtype))
+        sample = sample.reweighted(dataset.task.growth_weight(dataset.sample))
+        if wanted.left is not None:
+            options = replace(options, min_samples_leaf=1, min_samples_split=2)
         if (tree := stump(dataset, growth_for(dataset, options), sample, wanted)) is None:
             return None
-        model, sides = self._declaring(
-            list(flat_tree(tree, dataset, np.zeros(tree.n_nodes)).leaf_conditions())
+        flat = flat_tree(tree, dataset, np.zeros(tree.n_nodes))
+        declared = dataset.inputs[wanted.column]
+        alone = Model(
+            Target("\nside", TargetKind.NUMBER),
+            (declared,),
+            numbered_list([flat.left_condition(0)], Outcome(0.0)),
         )
+        side = predictor_of(alone).score(dataset.table).rule[self._rows]
+        left, right = (
+            self._side(condition, self._rows[side == i])
+            for i, condition in enumerate(flat.leaf_conditions())
+        )
+        gain = float(tree.splits[0]["gain"] / sample.of_rows(sample.weight).sum())
+        return Split(declared.name, gain, left, right), flat
+
+    def _after(self, tree: FlatTree) -> Model:
+        """The model with the rule split in two."""
+        model, sides = self._declaring(list(tree.leaf_conditions()))
         place = place_of(model, self._name)
         old = place.rule or Rule(None, conjunction([]), place.stage.outcomes[-1])
         own = conjuncts(old.condition) if place.rule and not old.is_named_else else ()
@@ -149,16 +168,9 @@ class Segment:
             if place.rule
             else []
         )
-        after, deciding = self._measured(
+        return self._measured(
             place.spliced(new, bool(place.rule)), [place.number, place.number + 1]
         )
-        if self._breaks_a_direction(after):
-            return None
-        left, right = (
-            self._side(side, deciding == place.number + i) for i, side in enumerate(sides)
-        )
-        gain = float(tree.splits[0]["gain"] / sample.of_rows(sample.weight).sum())
-        return Split(dataset.input_names[wanted.column], gain, left, right), after
 
     def _declaring(self, sides: list[Expression]) -> tuple[Model, list[Expression]]:
         """The model with any input or let that the sides need, and the sides in its words."""
@@ -180,11 +192,11 @@ class Segment:
         sides = [rule.condition for rule in merged.lists[0].rules]
         return replace(model, inputs=tuple(inputs.values()), lets=lets), sides
 
-    def _measured(self, model: Model, numbers: list[int]) -> tuple[Model, Any]:
+    def _measured(self, model: Model, numbers: list[int]) -> Model:
         """With the outcomes of these rules measured. Actions and overrides are policy, and stay."""
-        dataset, deciding = self._dataset, self._deciding(model)
         if self._place.stage.target.is_action or self._place.is_override:
-            return model, deciding
+            return model
+        dataset, deciding = self._dataset, self._deciding(model)
         task = with_smoothing(
             dataset.task, recorded_setting(model, "smoothing", 0.0), dataset.sample
         )
@@ -200,7 +212,7 @@ class Segment:
                     value=new.value,
                     shares=shares if model.has_probabilities else None,
                 )
-        return with_model_outcomes(model, outcomes), deciding
+        return with_model_outcomes(model, outcomes)
 
     def _breaks_a_direction(self, after: Model) -> bool:
         """One that held before."""
@@ -218,25 +230,24 @@ class Segment:
             for direction in self._dataset.limits.monotone.items()
         )
 
-    def _side(self, condition: Expression, is_inside: Any) -> Side:
+    def _side(self, condition: Expression, rows: Integers) -> Side:
         dataset, sample = self._dataset, self._dataset.sample
         values = dataset.events
         if dataset.target.classes and dataset.event is None:
             values = sample.y == np.bincount(sample.y[self._rows].astype(int)).argmax()
         per = sample.weight * sample.exposure if len(sample.exposure) else sample.weight
-        total = float(per[is_inside].sum())
-        rate = float((sample.weight * values)[is_inside].sum()) / total if total else math.nan
-        return Side(print_expression(condition), int(is_inside.sum()), rate)
+        total = float(per[rows].sum())
+        rate = float((sample.weight * values)[rows].sum()) / total if total else math.nan
+        return Side(print_expression(condition), len(rows), rate)
 
     def grown(self, on: str | None) -> tuple[Model, Splits]:
-        splits, models = self.splits(on)
-        if not models:
+        if not (found := self._candidates(on)):
             raise RulebookError(
                 f"No split of {self._name}{f' on {on}' if on else ''} leaves enough rows on each "
                 "side, in any direction that is required. Lower "
                 f"{option_name('min_samples_leaf')}, or choose another."
             )
-        return checked_edit(models[0], False), splits
+        return checked_edit(self._after(found[0][1]), may_overlap=False), self._listed(found)
 
     def pruned(self) -> Model:
         """The rule, joined with those that came from the same split."""
@@ -268,13 +279,13 @@ class Segment:
         after = place.holding(rest, n_overrides)
         if (listed := after.rule_list) and not listed.rules:
             after = replace(after, body=replace(listed, partition=None))
-        after, _ = self._measured(after, [min(numbers)])
+        after = self._measured(after, [min(numbers)])
         if self._breaks_a_direction(after):
             raise RulebookError(
                 f"Joining {self._name} would break {option_name('monotone')}. Prune a neighbour "
                 "first."
             )
-        return checked_edit(after, False)
+        return checked_edit(after, may_overlap=False)
 
     def summary(self, model: Model) -> str:
         """The rules that predict or, if those are actions, the ledger."""

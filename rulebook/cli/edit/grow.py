@@ -36,7 +36,7 @@ def command(
 
     segment = Segment(load_model(book), data, rule, options, reading)
     if output is None:
-        emit(str(segment.splits(on)[0]))
+        emit(str(segment.splits(on)))
         note("Nothing was changed. To apply the first, pass -o BOOK.")
         return
     model, splits = segment.grown(on)

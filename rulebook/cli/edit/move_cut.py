@@ -26,5 +26,9 @@ def command(
     from rulebook.edit.statements import with_moved_cut
     from rulebook.logic.edited import checked_edit
 
-    emit_edited(checked_edit(with_moved_cut(load_model(book), name, old, new), False), book, output)
+    emit_edited(
+        checked_edit(with_moved_cut(load_model(book), name, old, new), may_overlap=False),
+        book,
+        output,
+    )
     note(f"Moved the cut of {name} from {old} to {new}.")
