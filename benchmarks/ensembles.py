@@ -8,8 +8,10 @@ from __future__ import annotations
 import argparse
 from functools import partial
 
+import numpy as np
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble
+from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -20,7 +22,7 @@ from benchmarks.harness import SHAPES, TARGET, THREADS, for_peers, make_table, s
 def compare_fits(case, table, peer, target, **options):
     task = "regression" if table[TARGET].dtype.kind == "f" else "class"
     fit = partial(rulebook.fit, target=TARGET, task=task, n_jobs=THREADS, **options)
-    fit(table[:12_000], n_estimators=2)  # loads the kernels for large tables too
+    fit(table[:20_000], n_estimators=2)  # loads the kernels for large tables too
     peer.fit(*for_peers(table[:500]))  # starts its workers
     theirs = seconds(partial(peer.fit, *for_peers(table)), budget=2, warm=False)
     show(case, seconds(partial(fit, table), 2, warm=False), type(peer).__name__, theirs, target)
@@ -33,7 +35,7 @@ def bagging(table, numeric):
     compare_fits("bagging, 20 full trees", table, peer, 10, algorithm="bagging", n_estimators=20)
     trees = {"n_estimators": 20, "max_features": "sqrt"}
     peer = forest(**trees, n_jobs=THREADS)
-    compare_fits("forest, 20 full trees", table, peer, None, algorithm="forest", **trees)
+    compare_fits("forest, 20 full trees", table, peer, 4, algorithm="forest", **trees)
 
 
 def adaboost(table, numeric):
@@ -50,7 +52,20 @@ def adaboost(table, numeric):
 
 def boosting(table, numeric):
     peer = (LGBMRegressor if numeric else LGBMClassifier)(n_jobs=THREADS, verbose=-1)
-    compare_fits("boosting, 100 rounds of 31 leaves", table, peer, 1 / 1.5, algorithm="boosting")
+    compare_fits("boosting, 100 rounds of 31 leaves", table, peer, 1.5, algorithm="boosting")
+    inputs, y = for_peers(table)
+    half = len(table) // 2
+    peer.fit(inputs[:half], y[:half])
+    book = rulebook.fit(inputs[:half].assign(**{TARGET: y[:half]}), TARGET, algorithm="boosting")
+    losses = [
+        mean_squared_error(y[half:], model.predict(inputs[half:]))
+        if numeric
+        else log_loss(y[half:], np.asarray(model.predict_proba(inputs[half:])))
+        for model in (book, peer)
+    ]
+    print(
+        "  loss on the half of the rows that is held out: {:.4f}, the peer's {:.4f}".format(*losses)
+    )
 
 
 def predict(table, numeric):

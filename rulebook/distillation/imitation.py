@@ -21,7 +21,7 @@ from rulebook.options import given, option_name
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.raw_table import RawTable
 from rulebook.tables.schema.convert import as_labels, conform, read_orders, typed_table
-from rulebook.tables.spelling import find_names, listing
+from rulebook.tables.spelling import find_names, quoted_names
 from rulebook.tables.table import Column
 from rulebook.training.dataset import Dataset
 from rulebook.training.prepare import prepare
@@ -100,7 +100,7 @@ class ObjectTeacher:
             shares = np.asarray(self._model.predict_proba(cells), float) if has_shares else None
         except Exception as error:
             raise RulebookError(
-                f"{self.name}.predict failed on the columns {listing(self.inputs)}: {error}"
+                f"{self.name}.predict failed on the columns {quoted_names(self.inputs)}: {error}"
             ) from error
         if answers.shape not in ((len(frame),), (len(frame), 1)) or pd.isna(answers).any():
             raise RulebookError(

@@ -11,7 +11,7 @@ from rulebook.errors import RulebookError
 from rulebook.ir.model import PROBABILITY_OF_EVENT, Model
 from rulebook.ir.schema import Event, Label
 from rulebook.options import option_name
-from rulebook.tables.spelling import listing, shown
+from rulebook.tables.spelling import quoted_names, shown
 
 
 def with_event(model: Model, event: Label | None) -> Model:
@@ -35,5 +35,5 @@ def class_code(label: Any, classes: Sequence[Label], option: str) -> int:
         return texts.index(text)
     raise RulebookError(
         f"{option_name(option)} names {shown(label)}, but the classes are "
-        f"{listing(classes) or 'none'}."
+        f"{quoted_names(classes) or 'none'}."
     )

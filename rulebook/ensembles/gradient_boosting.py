@@ -41,7 +41,7 @@ from rulebook.training.rounding import printed_values
 from rulebook.trees.algorithms import Growth, growth_for
 from rulebook.trees.grow.builder import TreeBuilder
 from rulebook.trees.options import FitOptions
-from rulebook.trees.structs import Response
+from rulebook.trees.structs import UNLIMITED, Response
 from rulebook.trees.to_rules import flat_tree
 from rulebook.trees.tree import Tree
 
@@ -49,6 +49,7 @@ _ROUNDS, _ROUNDS_IF_STOPPING = 100, 1000
 _LEARNING_RATE, _L2, _LEAVES, _ROWS_IN_LEAF = 0.1, 1.0, 31, 20
 _PATIENCE, _HELD_SHARE = 10, 0.1
 _FEWEST_TO_DRAW_FROM, _DRAWN_BY_ROOT = 20_000, 60  # 60,000 of 1,000,000 rows
+_FREE_LABELS = 4  # a set out of more is charged its gain by chance
 _SCORES_A_BLOCK = 60_000
 _LEAST_HESSIAN, _LEAST_LEAF_HESSIAN = 1e-6, 1e-3
 
@@ -216,6 +217,7 @@ def _growth(dataset: Dataset, options: FitOptions) -> Growth:
         l2=given(options.l2_regularization, _L2),
         min_leaf_weight=_LEAST_LEAF_HESSIAN,
         edges_only=True,
+        free_labels=UNLIMITED if options.label_splits else _FREE_LABELS,
     )
 
 

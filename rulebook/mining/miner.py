@@ -115,9 +115,9 @@ class Miner:
                 some, self._all_binned, self._bins, self._utility, aim, penalty / 20
             )
 
-        rules = without_idle_conditions(
-            fit_to_aim(rules), self._all_binned, self._utility, fit_to_aim
-        )
+        rules = fit_to_aim(rules)
+        if dataset.n_rows <= _SEARCHED_ROWS:  # in a larger table each trial takes seconds
+            rules = without_idle_conditions(rules, self._all_binned, self._utility, fit_to_aim)
         rules.sort(key=lambda rule: -self._utility[matches(rule, self._all_binned), WORTH].sum())
         return conditions_of(dataset, self._bins, rules)
 

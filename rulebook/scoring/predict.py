@@ -20,7 +20,7 @@ from rulebook.options import tell
 from rulebook.scoring.program import Amounts, Program
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.schema.convert import conform
-from rulebook.tables.spelling import listing, shown
+from rulebook.tables.spelling import quoted_names, shown
 from rulebook.tables.table import Column, Table
 
 
@@ -169,7 +169,7 @@ def score_data(model: Model, data: Any, reading: ReadOptions | None = None) -> S
             *table.notes,
             *(
                 f"Column {shown(c.declared.name)} holds labels that the rules do not list: "
-                f"{listing(c.unlisted)}."
+                f"{quoted_names(c.unlisted)}."
                 for c in unseen
             ),
         ]

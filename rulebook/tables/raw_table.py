@@ -16,7 +16,7 @@ from rulebook.language.literals import print_value
 from rulebook.options import option_name, options_line
 from rulebook.tables.arrow import Cells, Factorized
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.spelling import listing, shown
+from rulebook.tables.spelling import quoted_names, shown
 from rulebook.threads import in_parallel, thread_count
 
 Result = TypeVar("Result")
@@ -68,9 +68,10 @@ class Origin:
         notes = [self._notes[key] for key in sorted(self._notes)]
         if self.tidied:
             notes.append(
-                f"Stray spaces or separate accents were tidied in {listing(sorted(self.tidied))}, "
-                f"as in {print_value(self.tidied[min(self.tidied)])}. SQL matches labels exactly, "
-                "so tidy them in your database too."
+                "Stray spaces or separate accents were tidied in "
+                f"{quoted_names(sorted(self.tidied))}, as in "
+                f"{print_value(self.tidied[min(self.tidied)])}. SQL matches labels exactly, so "
+                "tidy them in your database too."
             )
         return tuple(notes)
 

@@ -55,7 +55,7 @@ def shown(text: object) -> str:
     return f"`{start}...`" if len(whole) > _SHOWN_LENGTH else f"`{start}`"
 
 
-def listing(names: Sequence[object]) -> str:
+def quoted_names(names: Sequence[object]) -> str:
     more = f" and {len(names) - _SHOWN_NAMES:,} more" if len(names) > _SHOWN_NAMES else ""
     return ", ".join(map(shown, names[:_SHOWN_NAMES])) + more
 
@@ -78,8 +78,8 @@ def find_names(
         alike = free.pop(name_key(name), [])
         if len(alike) > 1:
             raise RulebookError(
-                f"{owner} has no column {shown(name)}, and it could mean any of {listing(alike)}. "
-                "Give the one you mean exactly that name."
+                f"{owner} has no column {shown(name)}, and it could mean any of "
+                f"{quoted_names(alike)}. Give the one you mean exactly that name."
             )
         if alike:
             found[name] = alike[0]
@@ -94,7 +94,7 @@ def find_names(
 
 
 def _no_such_columns(lacking: list[str], unclaimed: list[str], names: list[str], owner: str) -> str:
-    message = f"{owner} has no column{'s' * (len(lacking) > 1)} {listing(lacking)}."
+    message = f"{owner} has no column{'s' * (len(lacking) > 1)} {quoted_names(lacking)}."
     if len(names) == 1 and lacking[0] in names[0].split():
         return (
             f"{message} Its cells are separated by spaces: pass "
@@ -102,7 +102,7 @@ def _no_such_columns(lacking: list[str], unclaimed: list[str], names: list[str],
         )
     if near := did_you_mean(lacking[0], unclaimed):
         return f"{message} Did you mean {shown(near)}?"
-    return f"{message} Its columns are {listing(names)}." if names else message
+    return f"{message} Its columns are {quoted_names(names)}." if names else message
 
 
 def text_of(value: Any) -> str:

@@ -13,7 +13,7 @@ from rulebook.options import option_name
 from rulebook.tables.directions import monotone_directions
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.schema.convert import conform
-from rulebook.tables.spelling import find_names, listing, shown
+from rulebook.tables.spelling import find_names, quoted_names, shown
 from rulebook.training.options import DatasetOptions
 
 
@@ -72,7 +72,9 @@ def read_split(
     except RulebookError:
         read = None
     if read is None or (read.is_missing() | read.is_unlisted()).any():
-        holds = f"one of {listing(declared.labels)}" if declared.labels else f"a {declared.kind}"
+        holds = (
+            f"one of {quoted_names(declared.labels)}" if declared.labels else f"a {declared.kind}"
+        )
         raise RulebookError(
             f"{option_name(option)} cannot cut {shown(name)} at {shown(cut)}. Give {holds}."
         )

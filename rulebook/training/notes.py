@@ -10,7 +10,7 @@ from rulebook.display import counted, percent
 from rulebook.ir.schema import Kind
 from rulebook.options import option_name
 from rulebook.tables.schema.ranks import looks_ranked
-from rulebook.tables.spelling import MISSING_MARKERS, listing, shown
+from rulebook.tables.spelling import MISSING_MARKERS, quoted_names, shown
 from rulebook.training.dataset import Dataset
 from rulebook.training.inputs.leaks import leaking
 from rulebook.training.options import DatasetOptions
@@ -28,7 +28,7 @@ _KIND_NAMES = {
 
 def description_of(dataset: Dataset, options: DatasetOptions) -> list[str]:
     target, table = dataset.target, dataset.table
-    what = f"one of {listing(target.classes)}" if target.classes else f"a {target.kind}"
+    what = f"one of {quoted_names(target.classes)}" if target.classes else f"a {target.kind}"
     lines = [
         f"Task: {dataset.task.name}. Predicting {shown(target.name)}, {what}, "
         f"from {counted(dataset.n_rows, 'row')}."
@@ -49,10 +49,10 @@ def description_of(dataset: Dataset, options: DatasetOptions) -> list[str]:
         )
     for kind, title in _KIND_NAMES.items():
         if names := [n for n in dataset.input_names if table.columns[n].declared.kind is kind]:
-            lines.append(f"{title}: {listing(names)}.")
+            lines.append(f"{title}: {quoted_names(names)}.")
     if ranked := [n for n in dataset.input_names if looks_ranked(table.columns[n].declared)]:
         lines.append(
-            f"The labels of {listing(ranked)} look ranked. If they are, name them in "
+            f"The labels of {quoted_names(ranked)} look ranked. If they are, name them in "
             f"{option_name('ordered')}, for rules that read as ranges."
         )
     if isinstance(options.sample_weight, str):

@@ -15,7 +15,7 @@ from rulebook.tables.arrow import from_texts
 from rulebook.tables.io.footer import Block, sheet_sources
 from rulebook.tables.io.header import HEAD_ROWS, LIKE_THOUSANDS, find_layout
 from rulebook.tables.raw_table import Origin, RawTable
-from rulebook.tables.spelling import listing, name_key, shown, text_of
+from rulebook.tables.spelling import name_key, quoted_names, shown, text_of
 
 
 def workbook_sources(file: BinaryIO, origin: Origin) -> Iterator[RawTable]:
@@ -40,7 +40,7 @@ def _chosen_sheet(book: CalamineWorkbook, origin: Origin) -> Any:
         if name_key(str(wanted)) not in choices:
             raise RulebookError(
                 f"{origin.title} has no sheet {shown(wanted)}. {option_name('sheet')} takes one of "
-                f"{listing(names)}, or its number from 1."
+                f"{quoted_names(names)}, or its number from 1."
             )
         return book.get_sheet_by_name(choices[name_key(str(wanted))], load_merged_cells=False)
     sheets = [
@@ -55,7 +55,7 @@ def _chosen_sheet(book: CalamineWorkbook, origin: Origin) -> Any:
     first = tables[0]
     if any(sheet.width * sheet.height > first.width * first.height for sheet in filled):
         raise RulebookError(
-            f"{origin.title} has several sheets: {listing([sheet.name for sheet in filled])}. "
+            f"{origin.title} has several sheets: {quoted_names([sheet.name for sheet in filled])}. "
             f"Choose one with {option_name('sheet')}."
         )
     if len(filled) > 1:

@@ -36,7 +36,7 @@ from rulebook.tables.parse.numbers import (
     without_markers,
 )
 from rulebook.tables.raw_table import CellError, Origin, on_distinct
-from rulebook.tables.spelling import MISSING_MARKERS, listing, shown
+from rulebook.tables.spelling import MISSING_MARKERS, quoted_names, shown
 
 FEW = 20  # up to this many different numbers may well be codes
 LONG_CODE = 1e14  # whole numbers of 15 digits are cards and accounts, not quantities
@@ -164,8 +164,8 @@ def _written_numbers(factorized: Factorized, name: str, origin: Origin) -> Numbe
     if len(units) > 1:
         raise CellError(
             index,
-            f"the column mixes the currencies {listing(units)}. Convert the amounts to one, or "
-            f"name the column in {option_name('categorical')} or {option_name('exclude')}.",
+            f"the column mixes the currencies {quoted_names(units)}. Convert the amounts to one, "
+            f"or name the column in {option_name('categorical')} or {option_name('exclude')}.",
         )
     if units:
         raise CellError(

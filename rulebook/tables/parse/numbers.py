@@ -22,7 +22,7 @@ from rulebook.tables.arrow import (
     with_nulls,
 )
 from rulebook.tables.raw_table import CellError, Origin
-from rulebook.tables.spelling import FULL_WIDTH, MISSING_MARKERS, listing, shown
+from rulebook.tables.spelling import FULL_WIDTH, MISSING_MARKERS, quoted_names, shown
 
 CURRENCY_SIGNS = "$€£¥₹₩"
 _MOST_MARKERS = 5
@@ -124,7 +124,7 @@ class Written:
             if len(seen.difference(self._origin.reading.units)) > 1:
                 raise CellError(
                     int(to_mask(pc.match_substring(self._text, sign)).argmax()),
-                    f"the column mixes the currencies {listing(sorted(seen))}. Convert the "
+                    f"the column mixes the currencies {quoted_names(sorted(seen))}. Convert the "
                     "amounts to one.",
                 )
 

@@ -20,7 +20,7 @@ from rulebook.tables.raw_table import CellError, Origin
 from rulebook.tables.schema.cast import conform_column
 from rulebook.tables.schema.identifiers import are_codes, are_identifiers, counts_rows
 from rulebook.tables.schema.missing_codes import codes_to_declare, without_codes
-from rulebook.tables.spelling import listing, shown, spelling_key, text_of, tidy
+from rulebook.tables.spelling import quoted_names, shown, spelling_key, text_of, tidy
 from rulebook.tables.table import Column
 
 MAX_LABELS = 50_000
@@ -67,8 +67,8 @@ def learn_as_declared(cells: Cells, declared: Input, origin: Origin) -> Column:
         values = np.where(column.is_unlisted(), np.int32(declared.codes[declared.other_as]), values)
     elif column.unlisted and declared.kind is Kind.ORDERED:
         problem = (
-            f"the kept rule file does not say where {listing(column.unlisted)} would stand. Add "
-            "the new labels to its `input` line."
+            f"the kept rule file does not say where {quoted_names(column.unlisted)} would stand. "
+            "Add the new labels to its `input` line."
         )
         raise CellError(int(column.is_unlisted().argmax()), problem)
     else:
@@ -200,7 +200,7 @@ def _declared(
             f"For another order, pass {shown(f'{name}=first<second<third')} to "
             f"{option_name('ordered')}."
         )
-        origin.note("order", f"ordered as {listing(labels)}. {advice}", name)
+        origin.note("order", f"ordered as {quoted_names(labels)}. {advice}", name)
     kind = Kind.LABELS if override.order is None else Kind.ORDERED
     return replace(declared, kind=kind, labels=tuple(labels))
 
@@ -227,6 +227,6 @@ def _in_order(declared: Input, order: Sequence[Any]) -> tuple[Label, ...]:
     ranked = dict.fromkeys(by_text.get(text, text) for text in texts)
     if lacking := [label for label in declared.labels if label not in ranked]:
         raise RulebookError(
-            f"The order given for column {shown(declared.name)} leaves out {listing(lacking)}."
+            f"The order given for column {shown(declared.name)} leaves out {quoted_names(lacking)}."
         )
     return tuple(ranked)
