@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any
 from rulebook.compile.row import Decision, RowScorer
 from rulebook.edit import statements
 from rulebook.edit.event import with_event
+from rulebook.edit.move_cut import with_moved_cut
 from rulebook.edit.reasons import with_reasons
+from rulebook.edit.views import views_of
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.files import PathLike
 from rulebook.ir.model import Model
@@ -36,7 +38,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rulebook.databases.verify.run import Verification
-    from rulebook.edit.statements import RuleView
+    from rulebook.edit.views import RuleView
     from rulebook.evaluation.error_curves import ErrorCurve
     from rulebook.explain.explain import Explanations
     from rulebook.logic.check.findings import Findings
@@ -363,7 +365,7 @@ class Rulebook:
     @property
     def rules(self) -> tuple[RuleView, ...]:
         """Overrides, rules and the else, then those of a `decide` list."""
-        return statements.views_of(self.model)
+        return views_of(self.model)
 
     def to_frame(self, data: Any = None, **reading: Any) -> pd.DataFrame:
         """A line for each of `rules`; with `data`, also its figures on those rows."""
@@ -388,9 +390,7 @@ class Rulebook:
 
     def move_cut(self, name: str, old: Any, new: Any) -> Rulebook:
         """With a threshold of an input moved in every rule that holds it."""
-        return Rulebook(
-            checked_edit(statements.with_moved_cut(self.model, name, old, new), may_overlap=False)
-        )
+        return Rulebook(checked_edit(with_moved_cut(self.model, name, old, new), may_overlap=False))
 
     def nested(self) -> Rulebook:
         """The same rules in groups, so that each threshold stands once."""

@@ -188,6 +188,10 @@ class Evaluation:
             parts += [confusion_grid(self), classes_grid(self)]
         return "\n\n".join(map(str, [*parts, self.rules.text(_LISTED_RULES)])).rstrip()
 
+    @property
+    def ranks_event(self) -> bool:
+        return "gini" in self.metrics
+
 
 def judge_model(
     model: Model, data: Any, reading: ReadOptions | None = None, judging: JudgingOptions = UNSTATED

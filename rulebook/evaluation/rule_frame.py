@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulebook.edit.statements import views_of
+from rulebook.edit.views import views_of
 from rulebook.evaluation.bands import card_figures
 from rulebook.evaluation.evaluate import measure_rules
 from rulebook.evaluation.totals import answered_rows

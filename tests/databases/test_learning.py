@@ -337,7 +337,8 @@ def test_an_event_that_the_sample_lacks(engine, monkeypatch):
 
 
 ENDLESS = {
-    "sqlite": "(WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r) SELECT MAX(i) FROM r) > 0",
+    "sqlite": "(WITH RECURSIVE r(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM r) "
+    "SELECT MAX(i) FROM r) > 0",
     "duckdb": "(SELECT MAX(hash(i)) FROM range(100000000000000) AS r(i)) > 0",
     "postgres": "pg_sleep(600) IS NULL",
     "mysql": "SLEEP(600) = 0",

@@ -23,7 +23,7 @@ def command(
     Example:
         rulebook move-cut credit.rules Income 100 105 -o credit.rules
     """
-    from rulebook.edit.statements import with_moved_cut
+    from rulebook.edit.move_cut import with_moved_cut
     from rulebook.logic.edited import checked_edit
 
     emit_edited(

@@ -18,6 +18,7 @@ from rulebook.exporters.sql.literals import comparand, literal
 from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage
 from rulebook.ir.conditions import IsMissing, Name
+from rulebook.ir.functions import DAY
 from rulebook.ir.rewrite import numbered_list
 from rulebook.ir.rules import Outcome
 from rulebook.ir.schema import Input, Kind
@@ -29,7 +30,7 @@ from rulebook.trees.options import FitOptions
 
 SCHEMA_ROWS, MOST_LABELS, MOST_INPUTS = 20_000, 1000, 400
 _FEW_CLASSES = 20
-_HELD_OUT, _DAY = 0.2, 86_400_000_000.0
+_HELD_OUT = 0.2
 _HASH_TURNS = 7_919_618.033989  # over a column's spread
 
 
@@ -163,7 +164,7 @@ class Schema:
                 f"{dialect.types[Storage.NUMBER]})"
             )
             text = (
-                text if declared.kind is Kind.TIMESTAMP else f"({text} / {literal(_DAY, dialect)})"
+                text if declared.kind is Kind.TIMESTAMP else f"({text} / {literal(DAY, dialect)})"
             )
         for code in (code for code in declared.missing_codes if not isinstance(code, str)):
             text = f"NULLIF({text}, {literal(float(declared.encode(code)), dialect)})"

@@ -226,7 +226,7 @@ def _outcome_rates(result: Evaluation, overall: Evaluation) -> dict[str, str]:
         confusion_matrix(totals, totals.weight),
     )
     rates = {f"Actual\n{label}": percent(result.event_rate)}
-    if "gini" in overall.metrics:
+    if overall.ranks_event:
         assert scored.probabilities is not None
         stated = (scored.weight * scored.probabilities[:, event]).sum()
         rates[f"Stated\n{label}"] = percent(ratio(stated, scored.weight.sum()))

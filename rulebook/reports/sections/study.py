@@ -51,7 +51,7 @@ class Study:
     @property
     def ranks_events(self) -> bool:
         """Whether the figures say how well the score ranks an event."""
-        return "gini" in self.judged.evaluation.metrics
+        return self.judged.evaluation.ranks_event
 
 
 _MOST_VERIFIED_RULES = 20_000
