@@ -58,8 +58,9 @@ def batches(shape, rows, depth=8):
         elapsed = seconds(lambda: ours.rulebook_.predict(inputs), 0.3)
         encoding = seconds(lambda: pipeline.predict(inputs), 0.3)
         show(f"{case}: function", elapsed, f"{PEER} pipeline", encoding, 3)
-    show(f"{case}: function", seconds(lambda: ours.rulebook_.predict(inputs), 0.3), PEER, theirs, 3)
-    show(f"{case}: estimator", seconds(lambda: ours.predict(inputs), 0.3), PEER, theirs, 3)
+    for name, model in (("function", ours.rulebook_), ("estimator", ours)):
+        elapsed = seconds(lambda model=model: model.predict(inputs), 0.3)
+        show(f"{case}: {name}", elapsed, PEER, theirs, 2 if shape == "labels" else 3)
 
 
 def one_row():

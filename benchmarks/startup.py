@@ -44,7 +44,7 @@ def main():
             lambda: subprocess.run(fit, env=empty_cache, capture_output=True, check=True), 0, False
         )
         print(
-            f"The first fit after installing adds {first - warm:.1f} s of compiling (target 20 s)."
+            f"The first fit after installing adds {first - warm:.1f} s of compiling (target 15 s)."
         )
 
 

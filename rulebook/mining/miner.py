@@ -60,10 +60,8 @@ class Miner:
             else _TEACHERS_SHARE * min(1, _TAUGHT_EVENTS / self._n_events) ** 2
         )
         # Held-out rows count against the budget, and are events as far as the other rows say.
-        # If they counted for less in a small table, rules would be cut to avoid them.
-        believed = self._trust / _TEACHERS_SHARE
-        hits = np.where(self.held, believed * self._risk, y + self._trust * (self._risk - y))
-        told = np.average(np.where(self.held, believed, 1), weights=weight)
+        hits = np.where(self.held, self._trust * self._risk, y + self._trust * (self._risk - y))
+        told = np.average(np.where(self.held, self._trust, 1), weights=weight)
         hits *= weight / told
         self._money = np.ones(len(y)) if money is None else np.maximum(money, 0)
         self._hit_worth = float(np.average(self._money, weights=hits + 1e-12)) or 1.0

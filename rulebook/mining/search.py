@@ -21,7 +21,7 @@ _FIRST_MOVES, _LAST_MOVES = 800, 500
 _SUPPLE, _STIFF = 3.0, 12.0
 _HEAT = 0.002  # times all that could be gained
 _MOST_ADJUSTMENTS = 60
-_AS_GOOD, _SPARED = 0.85, 0.02  # shares of the worth of an alert, and of the catch
+_AS_GOOD, _SPARED = 0.7, 0.04  # shares of the worth of an alert, and of the catch
 
 
 class Aim(NamedTuple):
