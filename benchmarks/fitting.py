@@ -101,6 +101,16 @@ def defaults() -> None:
             show(case, ours(table), "one LightGBM tree", one_lightgbm_tree(table), 2)
 
 
+def thousand_classes() -> None:
+    """No options. LightGBM would grow a tree for each class, so the peer is one unpruned tree."""
+    table = make_table("regression", 30_000)
+    table[TARGET] = pd.qcut(table[TARGET], 1000, labels=False).map("class {}".format)
+    peer = DecisionTreeClassifier(max_leaf_nodes=2000, min_samples_leaf=2)
+    theirs = seconds(partial(peer.fit, *for_peers(table)), 0, warm=False)
+    elapsed = seconds(partial(rulebook.fit, table, TARGET))
+    show("default, 1,000 classes, 30,000", elapsed, "scikit-learn", theirs, 2)
+
+
 def shapes(sizes: tuple[int, ...] = (1_000, 100_000)) -> None:
     for rows in sizes:
         for shape in SHAPES:
@@ -173,6 +183,7 @@ def scale() -> None:
 PARTS: dict[str, Callable[[], None]] = {
     "targets": targets,
     "defaults": defaults,
+    "classes": thousand_classes,
     "shapes": shapes,
     "interfaces": interfaces,
     "methods": methods,
