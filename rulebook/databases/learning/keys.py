@@ -48,7 +48,7 @@ class Keys:
     def spread(
         self, tree: FlatTree, columns_of: Mapping[int, Sequence[int]], parts: int, values: bool
     ) -> str:
-        """`k`, `y`, `w` and, with `values`, `x`: for at least these columns of these nodes' rows."""
+        """`k`, `y`, `w` and, with `values`, `x`: for at least these columns of these nodes."""
         columns, engine = sorted(set().union(*columns_of.values())), self._table.engine
         own = ", ".join(f"v.x{j}, {self._key(j, parts)} AS k{j}" for j in columns)
         rows = (

@@ -117,7 +117,7 @@ def _entropy_bound(left: Floats, inside: Floats, whole: float, search: Search) -
 def _bound_edges(
     histogram: Floats, start: Floats, total: Floats, left: Floats, reach: Floats, floor: float
 ) -> None:
-    """`_bound_bins` for a number that is cut only between bins, and only where that beats `floor`."""
+    """`_bound_bins` for a number that is cut only between bins, where that beats `floor`."""
     count, before, amount = start[COUNT], start[WEIGHT], start[AMOUNT]
     weight, mean = total[WEIGHT], total[AMOUNT] / total[WEIGHT]
     bar = floor / weight
