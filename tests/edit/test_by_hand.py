@@ -264,3 +264,13 @@ def test_fit_like_carries_the_reason_of_a_rule_that_survives(tree):
         "r1", f'if {rule.condition} then "{rule.value}" ("bad": 0.5, "good": 0.5) because "Mine"'
     )
     assert rulebook.fit(CREDIT, like=old).rules[0].reason == "Mine"
+
+
+def test_a_cut_on_a_timestamp_can_be_moved_to_a_day():
+    book = rulebook.parse(
+        'rulebook 1\npredict y: one of ("a", "b")\ninput at: timestamp\n'
+        'if at < 2024-01-01T09:30:00 then "a"\nelse "b"\n'
+    )
+    moved = book.move_cut("at", "2024-01-01T09:30:00", "2024-03-01")
+    row = {"at": "2024-02-01 12:00:00"}
+    assert (book.predict(row), moved.predict(row)) == ("b", "a")
