@@ -35,6 +35,15 @@ ReasonsOption = Annotated[
 
 Command = Callable[..., None]
 
+# A command's help lists its options in these sections.
+SECTIONS = EVERYDAY, LEARNING, ENSEMBLES, SOURCE, READING = (
+    "Options",
+    "More about learning",
+    "Ensembles",
+    "Databases and large tables",
+    "Reading the table",
+)
+
 
 def read_rule_text(path: Path) -> str:
     from rulebook.language import storage

@@ -20,8 +20,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from rulebook import __version__
-from rulebook.cli.common import BAD_INPUT, Command, is_file, note
-from rulebook.cli.options import SECTIONS
+from rulebook.cli.common import BAD_INPUT, SECTIONS, Command, is_file, note
 from rulebook.errors import RulebookError
 from rulebook.options import command_line
 

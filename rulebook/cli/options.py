@@ -12,21 +12,13 @@ from typing import Annotated, Any
 
 import typer
 
-from rulebook.cli.common import Command
+from rulebook.cli.common import ENSEMBLES, EVERYDAY, LEARNING, READING, SOURCE, Command
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 from rulebook.training.options import TREES, DatasetOptions
 from rulebook.trees.options import FitOptions
 from rulebook.warehouse import SourceOptions
 
-# A command's help lists its options in these sections.
-SECTIONS = EVERYDAY, LEARNING, ENSEMBLES, SOURCE, READING = (
-    "Options",
-    "More about learning",
-    "Ensembles",
-    "Databases and large tables",
-    "Reading the table",
-)
 _EVERYDAY = (
     "event", "exclude", "sample_weight", "monotone", "algorithm", "max_depth", "max_leaf_nodes",
     "min_samples_leaf", "size",

@@ -230,8 +230,7 @@ def judge_model(
 
 def judged_as(model: Model, judging: JudgingOptions, columns: Sequence[str]) -> tuple[Model, bool]:
     """The model with its event, and whether the outcome is what it predicts."""
-    if len(judging.by) > 1:
-        raise RulebookError(f"Give {option_name('by')} once.")
+    judging.refuse_several_groupings()
     event = stated_event(judging, columns) or model.event
     is_own = event is None or name_key(event.column) == name_key(model.target.name)
     if not model.final.target.classes and (judging.outcome or wants_ledger(model, judging)):

@@ -34,6 +34,10 @@ class JudgingOptions(OptionGroup):
         many=True,
     )
 
+    def refuse_several_groupings(self) -> None:
+        if len(self.by) > 1:
+            raise RulebookError(f"Give {option_name('by')} once.")
+
     def ungrouped(self, job: str) -> Self:
         if self.by:
             raise RulebookError(f"{option_name('by')} does not apply to {job}. Use `evaluate`.")

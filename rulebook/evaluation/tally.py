@@ -115,8 +115,7 @@ def weights_column(stated: str | None, columns: Sequence[str], *models: Model) -
 
 
 def basis_of(model: Model, judging: JudgingOptions, columns: Sequence[str]) -> Basis:
-    if len(judging.by) > 1:
-        raise RulebookError(f"Give {option_name('by')} once.")
+    judging.refuse_several_groupings()
     weights = weights_column(judging.sample_weight, columns, model)
     event = stated_event(judging, columns) or model.event
     return Basis(event, weights, judging.amount, next(iter(judging.by), None))

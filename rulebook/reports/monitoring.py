@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from rulebook.display import NOTHING, Grid, counted, decimals, percent
 from rulebook.edit.event import with_event
-from rulebook.errors import RulebookError
 from rulebook.evaluation.metrics import ratio
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.evaluation.tally import ROWS, read_rows
@@ -17,7 +16,7 @@ from rulebook.files import PathLike
 from rulebook.ir.model import Model
 from rulebook.language.identity import fingerprint
 from rulebook.language.words import literal
-from rulebook.options import option_name, tell
+from rulebook.options import tell
 from rulebook.strategy.gains import with_risk
 from rulebook.strategy.monitor import Measure, Watch, in_a_sentence, watch
 from rulebook.tables.options import ReadOptions
@@ -212,8 +211,7 @@ def monitor_model(
     judging: JudgingOptions,
 ) -> Monitoring:
     """With `db`, `data` names a table there."""
-    if len(judging.by) > 1:
-        raise RulebookError(f"Give {option_name('by')} once.")
+    judging.refuse_several_groupings()
     model = with_risk(model, judging)
     old = read_rows(model, reference, reading, replace(judging, by=(), amount=None), optional=True)
     if old.basis.event and not (judging.outcome or model.event):

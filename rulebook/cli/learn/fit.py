@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rulebook.cli.common import (
+    LEARNING,
     JsonFlag,
     OutputPath,
     check_json_has_room,
@@ -18,7 +19,7 @@ from rulebook.cli.common import (
     load_model,
     note,
 )
-from rulebook.cli.options import LEARNING, with_options
+from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions

@@ -11,13 +11,9 @@ TRUE, FALSE = Constant(True), Constant(False)
 
 def both(*parts: Expression) -> Expression:
     kept = [one for part in parts for one in c.conjuncts(part) if one is not TRUE]
-    return (
-        FALSE
-        if any(one is FALSE for one in kept)
-        else c.conjunction([*dict.fromkeys(kept)])
-        if kept
-        else TRUE
-    )
+    if any(one is FALSE for one in kept):
+        return FALSE
+    return c.conjunction([*dict.fromkeys(kept)]) if kept else TRUE
 
 
 def either(*parts: Expression) -> Expression:
@@ -27,13 +23,9 @@ def either(*parts: Expression) -> Expression:
         for one in (part.parts if isinstance(part, c.Or) else [part])
         if one is not FALSE
     ]
-    return (
-        TRUE
-        if any(one is TRUE for one in kept)
-        else c.disjunction([*dict.fromkeys(kept)])
-        if kept
-        else FALSE
-    )
+    if any(one is TRUE for one in kept):
+        return TRUE
+    return c.disjunction([*dict.fromkeys(kept)]) if kept else FALSE
 
 
 def truth_of(holds: bool) -> Expression:
