@@ -12,10 +12,10 @@ from rulebook.files import PathLike
 from rulebook.language.storage import read_rule_text
 from rulebook.logic.check.run import load_rules
 from rulebook.mining.options import MineOptions, SliceOptions
-from rulebook.options import given_options, take_options, tell
+from rulebook.options import given_options, take_options
 from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.options import ReadOptions, reading_options
-from rulebook.warehouse import SourceOptions, fetched, fit_from, learn_from
+from rulebook.warehouse import SourceOptions, fit_from, learn_from, located
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -176,9 +176,8 @@ def diff(
     judging, reading = with_reading(JudgingOptions, options)
     if data is None:
         return diff_models(*models, decisions, max_regions)
-    from rulebook.evaluation.compare import compare_on_data, diff_with_flips
+    from rulebook.databases.swaps import swaps_on
+    from rulebook.strategy.swaps import diff_with_flips
 
-    if db:
-        data, notes = fetched(data, db)
-        tell(notes)
-    return diff_with_flips(compare_on_data(*models, data, reading, judging), decisions, max_regions)
+    with located(data, db) as table:
+        return diff_with_flips(swaps_on(*models, table, reading, judging), decisions, max_regions)

@@ -28,11 +28,11 @@ from rulebook.language.validation import validated
 from rulebook.logic.check.run import check_model, load_rules
 from rulebook.logic.edited import checked_edit
 from rulebook.mining.options import SliceOptions
-from rulebook.options import Options, refuse_unknown, take_options, tell
+from rulebook.options import Options, refuse_unknown, take_options
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
 from rulebook.trees.segment_options import SegmentOptions
-from rulebook.warehouse import evaluate_from, is_spark, refit_from
+from rulebook.warehouse import evaluate_from, is_spark, located, refit_from
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -300,17 +300,11 @@ class Rulebook:
         from rulebook.reports.options import ReportOptions
         from rulebook.reports.report import build_report
 
-        if db := options.pop("db", None):
-            from rulebook.warehouse import fetched
-
-            (train, notes), (test, more) = (
-                fetched(train, db),
-                fetched(test, db) if test else (None, []),
-            )
-            tell([*notes, *more])
+        db = options.pop("db", None)
         reporting, reading = with_reading(ReportOptions, options)
         earlier = None if baseline is None else model_of(baseline)
-        return build_report(self.model, train, test, reporting, earlier, reading)
+        with located(train, db) as training, located(test, db) as testing:
+            return build_report(self.model, training, testing, reporting, earlier, reading)
 
     def surface(self, data: Any, x: str, y: str, **reading: Any) -> Surface:
         """A picture of the decisions over two inputs, with the others at their typical values."""

@@ -18,8 +18,6 @@ from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from rulebook.databases.sampling import EngineTable
     from rulebook.training.refit import Refit
 
@@ -176,7 +174,7 @@ def refit_from(
     from rulebook.learners.refit import refit_model
 
     if db is None or hold or is_card(model):
-        rows, notes = (data, []) if db is None else fetched(data, db)
+        rows, notes = _fetched(data, db)
         result = refit_model(model, rows, reading, sample_weight, hold)
         return replace(result, notes=(*notes, *result.notes))
     from rulebook.databases.totals import refit_in_engine
@@ -186,13 +184,26 @@ def refit_from(
         return refit_in_engine(table, model, sample_weight)
 
 
-def fetched(table: Any, db: str) -> tuple[pa.Table, list[str]]:
+def _fetched(data: Any, db: str | None) -> tuple[Any, list[str]]:
     """For a job that needs the rows: all or, of a large table, a uniform sample; and notes."""
-    with _opened(table, SourceOptions(db=db), ReadOptions()) as opened:
-        assert opened is not None
-        sample = opened.sample(MOST_FETCHED_ROWS)
-    is_whole = len(sample.data) == sample.table_rows
-    return sample.data, [] if is_whole else [f"{sample} The figures are those of the sample."]
+    with located(data, db) as found:
+        if found is data:
+            return data, []
+        sample = found.table.sample(found.most_rows)
+        return sample.data, [f"{sample} The figures are those of the sample."] * found.is_large
+
+
+@contextmanager
+def located(data: Any, db: str | None) -> Iterator[Any]:
+    """A `DatabaseTable` for a table in `db` or a Spark DataFrame; other data as it is."""
+    if data is None or not (db or is_spark(data)):
+        yield data
+        return
+    from rulebook.databases.sampling import DatabaseTable
+
+    with _opened(data, SourceOptions(db=db), ReadOptions()) as table:
+        assert table is not None
+        yield DatabaseTable(table, MOST_FETCHED_ROWS)
 
 
 @contextmanager
@@ -253,7 +264,7 @@ def evaluate_from(
     if standalone:
         from rulebook.evaluation.standalone import measure_standalone
 
-        rows, notes = (data, []) if db is None else fetched(data, db)
+        rows, notes = _fetched(data, db)
         result = measure_standalone(model, rows, reading, judging)
         tell(notes)
         return replace(result, notes=(*notes, *result.notes))

@@ -149,15 +149,3 @@ def emit_edited(model: Model, book: Path, output: Path | None) -> None:
     emit_rules(
         text if model.ensemble else in_layout_of(plain_lines(read_rule_text(book)), text), output
     )
-
-
-def rows_of(data: Path | None, db: str | None) -> Any:
-    """The file or, with `db`, the rows of the table of that name."""
-    if db is None or data is None:
-        return data
-    from rulebook.warehouse import fetched
-
-    rows, notes = fetched(str(data), db)
-    for line in notes:
-        note(line)
-    return rows

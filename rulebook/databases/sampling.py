@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -128,3 +129,20 @@ class EngineTable:
             f"The rows of {self.name} changed while they were read, so nothing was learned. Use a "
             "table or snapshot that stays as it is."
         )
+
+
+@dataclass(frozen=True, eq=False)
+class DatabaseTable:
+    """For a job in which the engine counts what it can, and `rows` serve for the rest."""
+
+    table: EngineTable
+    most_rows: int
+
+    @property
+    def is_large(self) -> bool:
+        return self.table.n_rows > self.most_rows
+
+    @cached_property
+    def rows(self) -> pa.Table:
+        """All of them or, if it is large, a uniform sample."""
+        return self.table.sample(self.most_rows).data

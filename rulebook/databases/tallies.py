@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +46,12 @@ from rulebook.tables.spelling import name_key
 _MOST_GROUPS = 1_000_000
 
 
+class Group(NamedTuple):
+    keys: Fetched
+    means: list[float]
+    sums: list[float]  # those of a tally
+
+
 class EngineRows:
     """A table on which any model that reads its columns can be tallied, by one query each."""
 
@@ -50,24 +59,28 @@ class EngineRows:
         self, table: EngineTable, model: Model, judging: JudgingOptions, optional: bool
     ) -> None:
         self._engine, self._model, self._where = table.engine, model, f"Table {table.name}"
-        self._table, self._source, self.types = table, table.sql, table.types
+        self.table, self._source, self.types = table, table.sql, table.types
         self._asked = self.basis = basis_of(
             with_event(model, judging.event), judging, list(self.types)
         )
         self._optional = optional
         self.periods: list[str] = []  # these and the event are known after the first tally
 
-    def scored(self, model: Model) -> tuple[str, dict[str, str]]:
-        """A subquery with the model's outputs, and the SQL that refers to each."""
+    def scored(self, model: Model, source: str = "") -> tuple[str, dict[str, str]]:
+        """A subquery with the model's outputs, and the SQL that refers to each in it as `s`.
+
+        With the subquery of another model as `source`, it has the outputs of both.
+        """
         query = Query(model, self._engine.dialect)
         refuse_wrong_types(query, match_columns(query, self.types, self._where))
         # The table may hold earlier predictions under the usual names.
-        names = {output: f"rb_output_{i}" for i, output in enumerate(query.output_names)}
+        stem = "rb_second" if source else "rb_output"
+        names = {output: f"{stem}_{i}" for i, output in enumerate(query.output_names)}
         outputs = {output: f"s.{self._engine.quoted(name)}" for output, name in names.items()}
-        return f"(\n{replace(query, names=names).select(self._source)}) AS s", outputs
+        return f"(\n{replace(query, names=names).select(source or self._source)})", outputs
 
     def column(self, name: str) -> TableColumn:
-        return self._table.column(name)
+        return self.table.column(name)
 
     def number(self, name: str, table: str = "s") -> str:
         if not (column := self.column(name)).holds_numbers:
@@ -80,33 +93,39 @@ class EngineRows:
     def weight(self) -> str:
         if not (name := self.basis.weights):
             return "1"
-        self._table.check_weights(name, self.number(name, "t"))
+        self.table.check_weights(name, self.number(name, "t"))
         return self.number(name)
 
     def tally(self, model: Model) -> Tally:
         scored, outputs = self.scored(model)
-        answer, outcome = self.answer_keys(model.final, outputs), self._outcome_keys()
+        keys = self.answer_keys(model.final, outputs)
+        answers, outcomes = self.outcomes_by(scored, keys)
+        slots = slots_of(model)
+        places = {slot[: len(keys)]: place for place, slot in enumerate(slots)}
+        return outcomes.tally(np.array([places[one] for one in answers], np.intp), len(slots))
+
+    def outcomes_by(
+        self, scored: str, keys: list[str], means: Sequence[str] = ()
+    ) -> tuple[list[tuple[Any, ...]], Outcomes]:
+        """For each group of like rows, its keys and means; and what is known of the groups."""
+        outcome, n_keys = self._outcome_keys(), len(keys)
         groups = self.grouped(
             scored,
-            [*answer, *outcome.values(), *self._group_keys()],
+            [*keys, *outcome.values(), *self._group_keys()],
             f"The outcome or {option_name('by')} has too many values to count by.",
             self.number(self.basis.amount) if self.basis.amount else "0",
+            means,
         )
         if not groups:
             raise RulebookError(f"{self._where} has no rows.")
-        slots, n_keys = slots_of(model), len(answer)
-        places = {slot[:n_keys]: place for place, slot in enumerate(slots)}
-        found = np.array([places[tuple(map(plain, g[:n_keys]))] for g in groups], np.intp)
-        sums = np.array([[float(total or 0) for total in g[-4:]] for g in groups]).T
-        cells = {name: fetched_array([g[n_keys] for g in groups]) for name in outcome}
+        sums = np.array([group.sums for group in groups]).T
+        cells = {name: fetched_array([g.keys[n_keys] for g in groups]) for name in outcome}
         source = self._as_table(cells or {"": pa.nulls(len(groups))})
         event, state = read_states(self._model, source, self._asked.event, self._optional)
-        keys = [g[n_keys + len(outcome) : -4] for g in groups]
-        outcomes = Outcomes(
-            replace(self.basis, event=event), state, self._groups(keys, sums[ROWS]), tuple(sums)
-        )
+        periods = self._groups([g.keys[n_keys + len(outcome) :] for g in groups], sums[ROWS])
+        outcomes = Outcomes(replace(self.basis, event=event), state, periods, tuple(sums))
         self.basis, self.periods = outcomes.basis, outcomes.periods
-        return outcomes.tally(found, len(slots))
+        return [(*map(plain, g.keys[:n_keys]), *g.means) for g in groups], outcomes
 
     def answer_keys(self, stage: Model, outputs: dict[str, str]) -> list[str]:
         """The deciding rule, and the class if there is one: a number is too varied to count by."""
@@ -117,19 +136,32 @@ class EngineRows:
         return [exact(rule), exact(answer) if isinstance(classes[0], str) else answer]
 
     def grouped(
-        self, scored: str, keys: list[str], too_many: str, money: str = "0"
-    ) -> list[Fetched]:
-        """The keys, then the sums of a tally. `too_many` is the error for too many groups."""
-        named = ", ".join(f"{key} AS k{i}" for i, key in enumerate(keys))
+        self,
+        scored: str,
+        keys: list[str],
+        too_many: str,
+        money: str = "0",
+        means: Sequence[str] = (),
+    ) -> list[Group]:
+        """`too_many` is the error for too many groups."""
+        named = [f"{key} AS k{i}" for i, key in enumerate([*keys, *means])]
         listed = ", ".join(f"g.k{i}" for i in range(len(keys)))
+        averaged = "".join(f"AVG(g.k{i}), " for i in range(len(keys), len(named)))
         groups = self._engine.fetch(
-            f"SELECT {listed}, COUNT(*), SUM(g.w), SUM(g.w * g.w), SUM(g.w * g.m) FROM (SELECT "
-            f"{named}, {self.weight} AS w, {money} AS m FROM {scored}) AS g GROUP BY {listed} "
-            f"LIMIT {_MOST_GROUPS + 1}"
+            f"SELECT {listed}, {averaged}COUNT(*), SUM(g.w), SUM(g.w * g.w), SUM(g.w * g.m) "
+            f"FROM (SELECT {', '.join(named)}, {self.weight} AS w, {money} AS m "
+            f"FROM {scored} AS s) AS g GROUP BY {listed} LIMIT {_MOST_GROUPS + 1}"
         )
         if len(groups) > _MOST_GROUPS:
             raise RulebookError(too_many)
-        return list(groups)
+        return [
+            Group(
+                found[: len(keys)],
+                [math.nan if mean is None else float(mean) for mean in found[len(keys) : -4]],
+                [float(total or 0) for total in found[-4:]],
+            )
+            for found in groups
+        ]
 
     def _outcome_keys(self) -> dict[str, str]:
         event, target = self._asked.event, self._model.target

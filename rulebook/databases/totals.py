@@ -15,17 +15,21 @@ from rulebook.databases.sampling import EngineTable
 from rulebook.databases.tallies import EngineRows
 from rulebook.errors import RulebookError
 from rulebook.evaluation.evaluate import Evaluation, evaluate_totals, judged_as, wants_ledger
-from rulebook.evaluation.ledger import Ledger
+from rulebook.evaluation.ledger import Ledger, ledger_of
 from rulebook.evaluation.options import UNSTATED, JudgingOptions
 from rulebook.evaluation.per_rule import RuleTable, rule_table
 from rulebook.evaluation.totals import ClassTotals, Totals, class_totals, number_totals
 from rulebook.exporters.storage import Storage
 from rulebook.ir.model import Model
-from rulebook.ir.outputs import PREDICTION, RULE
+from rulebook.ir.outputs import PREDICTION, RULE, probability_name
 from rulebook.ir.schema import TargetKind
+from rulebook.options import given
 from rulebook.tables.sample import Sample, all_rows
 from rulebook.tables.schema.convert import conform
 from rulebook.training.refit import Refit, refit_on, refuse_unmeasurable
+
+# An ensemble's rows are grouped in twice this many steps of probability, half of them near `_RARE`.
+_STEPS, _RARE = 20_000, 0.002
 
 
 def evaluate_in_engine(
@@ -34,19 +38,18 @@ def evaluate_in_engine(
     with connect(url) as engine:
         rows = EngineRows(EngineTable(engine, table), model, judging, optional=False)
         model, measures_prediction = judged_as(model, judging, list(rows.types))
-        ledger = None
-        if not measures_prediction or wants_ledger(model, judging):
-            tally = rows.tally(model)
-            ledger = Ledger(model, rows.basis, rows.periods, tally)
-        if ledger and not measures_prediction:
-            return ledger
-        return replace(evaluate_totals(model, _totals(engine, rows, model)), ledger=ledger)
+        if not measures_prediction:
+            return ledger_of(rows, model)
+        ledger = ledger_of(rows, model) if wants_ledger(model, judging) else None
+        return replace(evaluation_of(rows, model), ledger=ledger)
+
+
+def evaluation_of(rows: EngineRows, model: Model) -> Evaluation:
+    return replace(evaluate_totals(model, _totals(rows, model)), weights=rows.basis.weights)
 
 
 def rules_in_engine(table: EngineTable, model: Model) -> RuleTable:
-    return rule_table(
-        model, _totals(table.engine, EngineRows(table, model, UNSTATED, False), model)
-    )
+    return rule_table(model, _totals(EngineRows(table, model, UNSTATED, False), model))
 
 
 def refit_in_engine(table: EngineTable, model: Model, sample_weight: str | None = None) -> Refit:
@@ -57,7 +60,7 @@ def refit_in_engine(table: EngineTable, model: Model, sample_weight: str | None 
             "A relative hazard is measured on rows in order of time. Give them as a file."
         )
     rows = EngineRows(table, model, JudgingOptions(sample_weight=sample_weight), False)
-    totals = _totals(table.engine, rows, model)
+    totals = _totals(rows, model)
     if isinstance(totals, ClassTotals):
         known = totals.take(
             (totals.actual >= 0) & (totals.actual < len(model.target.classes)) & (totals.weight > 0)
@@ -88,41 +91,50 @@ def refit_in_engine(table: EngineTable, model: Model, sample_weight: str | None 
     return refit_on(model, deciding, sample, row_weight, int(n_used), table.n_rows - int(n_used))
 
 
-def _totals(engine: Engine, rows: EngineRows, model: Model) -> Totals:
+def _totals(rows: EngineRows, model: Model) -> Totals:
     """Rows per rule, and the confusion matrix or the sums of errors."""
     scored, outputs = rows.scored(model.predicting)
     rule, prediction, target = outputs[RULE], outputs[PREDICTION], model.target
     if target.kind is TargetKind.CLASS:
-        return _class_totals(engine, rows, model, scored, outputs)
+        return _class_totals(rows, model, scored, outputs)
     rows.column(target.name)
     actual = "0" if target.kind is TargetKind.HAZARD else rows.number(target.name)
     exposure = (
         rows.number(target.exposure) if target.kind is TargetKind.RATE and target.exposure else "1"
     )
-    return _number_totals(engine, model, scored, rule, prediction, actual, exposure, rows.weight)
-
-
-def _class_totals(
-    engine: Engine, rows: EngineRows, model: Model, scored: str, outputs: dict[str, str]
-) -> Totals:
-    target = rows.column(model.target.name)
-    groups = rows.grouped(
-        scored,
-        [*rows.answer_keys(model.predicting, outputs), target.exact(engine.dialect, "s")],
-        f"Column `{target.name}` holds too many values to be the classes.",
+    return _number_totals(
+        rows.table.engine, model, scored, rule, prediction, actual, exposure, rows.weight
     )
+
+
+def _class_totals(rows: EngineRows, model: Model, scored: str, outputs: dict[str, str]) -> Totals:
+    target, dialect = rows.column(model.target.name), rows.table.engine.dialect
+    keys, means = [*rows.answer_keys(model.predicting, outputs), target.exact(dialect, "s")], []
+    event = given(model.event_class, 1)
+    if model.ensemble and model.has_probabilities and len(model.target.classes) == 2:
+        means = [p := outputs[probability_name(model.target.classes[event])]]
+        keys.append(dialect.as_whole(f"{_STEPS} * ({p} + {p} / ({p} + {_RARE:e}))"))
+    too_many = f"Column `{target.name}` holds too many values to be the classes."
+    groups = rows.grouped(scored, keys, too_many, means=means)
     if not groups:
         return class_totals(model, [])
     name = model.target.name
-    found = pa.table({name: fetched_array([group[2] for group in groups])})
+    found = pa.table({name: fetched_array([group.keys[2] for group in groups])})
     actual: list[Any] = conform(found, [], target=model.target).columns[name].to_list()
-    return class_totals(
+    totals = class_totals(
         model,
         [
-            (plain(g[0]), plain(g[1]), true, *map(plain, g[3:6]))
-            for g, true in zip(groups, actual, strict=True)
+            (*map(plain, group.keys[:2]), true, *group.sums[:3])
+            for group, true in zip(groups, actual, strict=True)
         ],
     )
+    if not means:
+        return totals
+    # A step's rows share one probability, so that their classes tie.
+    step = np.unique([given(group.keys[3], -1) for group in groups], return_inverse=True)[1]
+    sums = np.bincount(step, [group.means[0] for group in groups] * totals.count)
+    of_event = (sums / np.bincount(step, totals.count))[step, None]
+    return replace(totals, probabilities=np.where(np.arange(2) == event, of_event, 1 - of_event))
 
 
 def _number_totals(
@@ -159,7 +171,7 @@ def _number_totals(
     groups = engine.fetch(
         f"SELECT g.a, COUNT(*), {sums} FROM (SELECT "
         f"{engine.dialect.reader(Storage.TEXT).format(rule)} AS a, {prediction} AS p, {actual} AS "
-        f"y, {weight} AS w, {exposure} AS x FROM {scored}) AS "
-        "g GROUP BY g.a"
+        f"y, {weight} AS w, {exposure} AS x FROM {scored} AS s) AS g "
+        "GROUP BY g.a"
     )
     return number_totals(model, [list(map(plain, group)) for group in groups])

@@ -16,7 +16,7 @@ from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
 from rulebook.evaluation import classification as classes
 from rulebook.evaluation.classification import ClassScore, Gain
-from rulebook.evaluation.ledger import Ledger
+from rulebook.evaluation.ledger import Ledger, ledger_of
 from rulebook.evaluation.metrics import Metrics, metrics_grid, ratio
 from rulebook.evaluation.options import UNSTATED, JudgingOptions
 from rulebook.evaluation.per_rule import RuleTable, counted_rules, rule_table
@@ -202,7 +202,7 @@ def judge_model(
     if not measures_prediction:
         rows = read_rows(model, source, None, judging, optional=False)
         tell(rows.table.notes)
-        return Ledger(model, rows.basis, rows.periods, rows.tally(model), rows.table.notes)
+        return ledger_of(rows, model, rows.table.notes)
     target = model.target.name
     if model.final.target.classes and name_key(target) not in map(name_key, source.names):
         outcome = option_name("outcome", {"COLUMN": "VALUE"})

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from rulebook.display import NOTHING, Grid, amount, counted, percent
 from rulebook.evaluation.per_rule import has_idle_else, show_interval
-from rulebook.evaluation.tally import WEIGHT, Basis, Figures, Tally, figures_of, merged, slots_of
+from rulebook.evaluation.tally import (
+    WEIGHT,
+    Basis,
+    Figures,
+    Rows,
+    Tally,
+    figures_of,
+    merged,
+    slots_of,
+)
 from rulebook.ir.model import Model
 from rulebook.ir.schema import TargetKind
 from rulebook.language.words import literal, quoted
@@ -160,3 +169,8 @@ def _cells(figures: Figures, basis: Basis) -> list[str]:
         losses = [amount(figures.event_amount), percent(figures.loss_rate)]
         cells += [amount(figures.amount), *losses * bool(basis.event)]
     return cells
+
+
+def ledger_of(rows: Rows, model: Model, notes: tuple[str, ...] = ()) -> Ledger:
+    tally = rows.tally(model)
+    return Ledger(model, rows.basis, rows.periods, tally, notes)

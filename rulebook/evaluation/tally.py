@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -234,6 +234,16 @@ def read_states(
         event = Event(column, labels[class_code(event.value, labels, "outcome")])
     states = [*(EVENT if label == event.value else NON_EVENT for label in labels), UNKNOWN]
     return event, np.array(states, np.int8).take(found.values)
+
+
+class Rows(Protocol):
+    """A table in memory or in a database. Its basis and periods are settled by a tally."""
+
+    @property
+    def basis(self) -> Basis: ...
+    @property
+    def periods(self) -> list[str]: ...
+    def tally(self, model: Model) -> Tally: ...
 
 
 @dataclass(frozen=True, eq=False)

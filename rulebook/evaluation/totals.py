@@ -157,15 +157,11 @@ def row_totals(model: Model, table: Table, scores: Scores, covered: Mask | None 
 def class_totals(model: Model, groups: Iterable[Sequence[Any]]) -> ClassTotals:
     """From a database's rule name, prediction, true class, rows, weight and squared weights."""
     codes = {label: code for code, label in enumerate(model.target.classes)}
-    slots = _slots_by_name(model)
+    slots, groups = _slots_by_name(model), list(groups)
+    for true in sorted({group[2] for group in groups} - {None}, key=str):
+        codes.setdefault(true, len(codes))
     found = [
-        (
-            slots[name],
-            codes[said],
-            -1 if true is None else codes.setdefault(true, len(codes)),
-            *sums,
-        )
-        for name, said, true, *sums in sorted(groups, key=lambda group: str(group[2]))
+        (slots[name], codes[said], codes.get(true, -1), *sums) for name, said, true, *sums in groups
     ]
     *whole, weight, squares = np.array(found, float).reshape(-1, 6).T
     rule, decision, actual, count = np.array(whole, np.int64)

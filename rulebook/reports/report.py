@@ -31,7 +31,7 @@ from rulebook.reports.options import ReportOptions
 from rulebook.reports.pictures import card_charts, charts, strategy_charts
 from rulebook.reports.pictures.contributions import Effects, Picture
 from rulebook.reports.pictures.tree import NoGraphvizError, page_svg
-from rulebook.reports.scored_table import ScoredTable, read_scored, spaced_rows
+from rulebook.reports.scored_table import ScoredTable, Source, read_scored, spaced_rows
 from rulebook.reports.sections import grids
 from rulebook.reports.sections.attention import concerns
 from rulebook.reports.sections.inputs import RELIANCE_ROWS, inputs_grid
@@ -39,7 +39,6 @@ from rulebook.reports.sections.repeated_fit import LEAST_OVERLAP, RESAMPLED_SHAR
 from rulebook.reports.sections.rule_review import rules_grid
 from rulebook.reports.sections.strategy import PolicyStudy, Sources, study_policy, study_strategy
 from rulebook.reports.sections.study import VERIFIED_ROWS, Study, study_model
-from rulebook.tables.io.open import open_table
 from rulebook.tables.options import DEFAULTS, ReadOptions
 from rulebook.tables.raw_table import RawTable
 from rulebook.tables.sample import read_sample
@@ -70,16 +69,16 @@ def build_report(
         )
     templates = Templates(options.templates)
     tables = {"Training": train} | ({} if test is None else {"Test": test})
-    sources = {title: (data, open_table(data, reading)) for title, data in tables.items()}
+    sources = {title: Source.of(data, reading) for title, data in tables.items()}
     asked, predicts = judged_as(
-        model, replace(options, by=options.by[:1]), sources["Training"][1].names
+        model, replace(options, by=options.by[:1]), sources["Training"].rows.names
     )
     strategy, pictures = None, {}
     if not predicts or model.strategy or options.amount:
         strategy = study_strategy(asked, sources, options)
         if strategy.gains:
             pictures["cutoffs"] = strategy_charts.curve_chart(strategy.gains, strategy.ledger)
-    alerts = _alerts(asked, [*sources.values()][-1][1], options)
+    alerts = _alerts(asked, [*sources.values()][-1].rows, options)
     if not predicts:
         assert strategy
         study: Study | PolicyStudy = study_policy(model, strategy, baseline, options)
@@ -121,14 +120,12 @@ def _on_predictions(
     """The study, the templates' content and the notes. This adds to `pictures`."""
     weights, is_alone = options.sample_weight, len(sources) == 1
     samples = [
-        read_scored(
-            asked, "Training", *sources["Training"], weights, options.by if is_alone else ()
-        )
+        read_scored(asked, "Training", sources["Training"], weights, options.by if is_alone else ())
     ]
     # Without an `outcome` line, the training rows say which class is the rarer.
     judged = with_event(asked, None if asked.event else samples[0].evaluation.rules.event)
     samples += (
-        [] if is_alone else [read_scored(judged, "Test", *sources["Test"], weights, options.by)]
+        [] if is_alone else [read_scored(judged, "Test", sources["Test"], weights, options.by)]
     )
     study = study_model(model, samples, baseline, options)
     pictures |= _charts(study)
@@ -261,7 +258,9 @@ def _file_arguments(
     """Capitals stand for what did not come from a file."""
     yield from ("rulebook", "report", str(book or "BOOK"))
     for number, option in enumerate(("train", "test")[: len(study.samples)]):
-        yield from (f"--{option}", study.samples[number].path or option.upper())
+        yield from (f"--{option}", study.samples[number].source.name or option.upper())
+    if study.samples[0].source.is_in_database:
+        yield from ("--db", "URL")
     if study.changes is not None:
         yield from ("--baseline", str(baseline or "BASELINE"))
 

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from rulebook.evaluation.tally import (
     ROWS,
     SQUARES,
     WEIGHT,
-    Basis,
+    Rows,
     TableRows,
     Tally,
     row_slots,
@@ -49,14 +49,6 @@ FALSE_ALARM = 0.003  # for each kind of test
 LEAST_SHARE_CHANGE, LEAST_BLANK_RISE, LEAST_RATE_CHANGE = 0.05, 0.01, 0.2
 SCORE, RULES = "(score)", "(rules)"
 _EXACT = 1e9  # rows, for a rate that is stated and not measured
-
-
-class Rows(Protocol):
-    @property
-    def basis(self) -> Basis: ...
-    @property
-    def periods(self) -> list[str]: ...
-    def tally(self, model: Model) -> Tally: ...
 
 
 class Measure(NamedTuple):

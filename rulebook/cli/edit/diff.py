@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rulebook.cli.common import FINDING, JsonFlag, emit, emit_json, note, read_rule_text, rows_of
+from rulebook.cli.common import FINDING, JsonFlag, emit, emit_json, note, read_rule_text
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.evaluation.options import JudgingOptions
@@ -60,14 +60,18 @@ def command(
     if data is None:
         difference = diff_models(*books, decisions, max_regions)
     else:
-        from rulebook.evaluation.compare import compare_on_data, diff_with_flips
+        from rulebook.databases.swaps import flipped_rows, swaps_on
+        from rulebook.strategy.flips import Flips
+        from rulebook.strategy.swaps import diff_with_flips
         from rulebook.tables.io.write import write_tables
+        from rulebook.warehouse import located
 
-        flips = compare_on_data(*books, rows_of(data, db), reading, judging)
-        difference = diff_with_flips(flips, decisions, max_regions)
-        if output is not None:
-            write_tables([flips.rows()], output)
-        for line in flips.source.origin.notes:
+        with located(data, db) as table:
+            swaps = swaps_on(*books, table, reading, judging)
+            if output is not None:
+                write_tables([flipped_rows(swaps, table)], output)
+        difference = diff_with_flips(swaps, decisions, max_regions)
+        for line in swaps.source.origin.notes if isinstance(swaps, Flips) else ():
             note(line)
     show = note if str(output) == "-" else emit
     if as_json:

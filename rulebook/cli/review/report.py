@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rulebook.cli.common import BookPath, emit, is_file, load_model, note, rows_of
+from rulebook.cli.common import BookPath, emit, is_file, load_model, note
 from rulebook.cli.options import with_options
 from rulebook.reports.options import ReportOptions
 from rulebook.tables.options import ReadOptions
@@ -42,15 +42,15 @@ def command(
     """
     from rulebook.reports.document import is_html
     from rulebook.reports.report import build_report
+    from rulebook.warehouse import located
 
     if is_file(output):
         is_html(output)  # refuses an unknown suffix before the work is done
     else:
         output = None
     model, earlier = load_model(book), None if baseline is None else load_model(baseline)
-    report = build_report(
-        model, rows_of(train, db), rows_of(test, db), options, earlier, reading, (book, baseline)
-    )
+    with located(train, db) as training, located(test, db) as testing:
+        report = build_report(model, training, testing, options, earlier, reading, (book, baseline))
     for line in report.notes:
         note(line)
     if output is None:

@@ -44,7 +44,7 @@ class Postgres(Engine):
         return f"PostgreSQL {self.fetch('SHOW server_version')[0][0].split()[0]}"
 
     def column_types(self, table: str) -> dict[str, str]:
-        cursor = self.connection.execute(with_line_breaks(f"SELECT * FROM {table} LIMIT 0"))
+        cursor = self.connection.execute(with_line_breaks(f"SELECT * FROM {table} AS t LIMIT 0"))
         codes = {column.name: int(column.type_code) for column in cursor.description}
         named = self.fetch(
             "SELECT oid, CASE typtype WHEN 'e' THEN 'enum' ELSE format_type(oid, NULL) END"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -98,14 +98,14 @@ class Change:
 
 
 class OnData(Protocol):
-    """The two books' answers on a table: `evaluation.compare.Flips`."""
+    """The two books' answers on a table: `strategy.swaps.Swaps`."""
 
     @property
-    def flipped(self) -> Sized: ...
+    def n_flipped(self) -> int: ...
     @property
     def swaps(self) -> Any: ...
     def swap_set(self) -> str: ...
-    def rows_in(self, change: Change) -> int | None: ...
+    def rows_in(self, changes: Sequence[Change]) -> list[int | None]: ...
     def as_json(self) -> dict[str, Any]: ...
 
 
@@ -127,10 +127,13 @@ class Difference:
     def with_flips(self, flips: OnData, max_regions: int) -> Difference:
         """The largest regions come first. A real row that flips settles what logic left unknown."""
         settled = replace(self, equivalent=False, same_decisions=False)
-        changes = [replace(change, rows=flips.rows_in(change)) for change in self.changes]
-        changes.sort(key=lambda change: (not change.flips, -(change.rows or 0)))
+        changes = [
+            replace(change, rows=rows)
+            for change, rows in zip(self.changes, flips.rows_in(self.changes), strict=True)
+        ]
+        changes.sort(key=lambda change: (not change.flips, change.rows == 0, -(change.rows or 0)))
         return replace(
-            settled if len(flips.flipped) else self,
+            settled if flips.n_flipped else self,
             flips=flips,
             changes=tuple(changes[:max_regions]),
             has_more=self.has_more or len(changes) > max_regions,

@@ -20,7 +20,7 @@ class Group(NamedTuple):
 
 def groups_by(model: Model, sample: ScoredTable, by: str) -> list[Group]:
     model, groups = with_event(model, sample.evaluation.rules.event), []
-    names, codes = read_groups(sample.source, by)
+    names, codes = read_groups(sample.source.rows, by)
     for code, name in enumerate(names):
         table = sample.table.take(codes == code)
         totals = row_totals(model, table, predictor_of(model).score(table))

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.errors import RulebookError
-from rulebook.evaluation.compare import decisions_in_terms_of
 from rulebook.ir.model import Model
 from rulebook.language.identity import edited_since_fit, fingerprint
 from rulebook.learners.registry import learner_for, options_for
@@ -22,6 +21,7 @@ from rulebook.progress import progress
 from rulebook.reports.options import ReportOptions
 from rulebook.reports.scored_table import ScoredTable
 from rulebook.scoring.predict import Scores, predictor_of, score_data
+from rulebook.strategy.swaps import decisions_in_terms_of
 from rulebook.tables.hashing import table_hash
 from rulebook.training.dataset import Dataset
 from rulebook.training.record import recorded_options
@@ -53,12 +53,16 @@ class RepeatedFit:
 
 
 def repeat_fit(model: Model, train: ScoredTable, wanted: ReportOptions) -> RepeatedFit:
+    if train.source.whole:
+        return _declined(None, "The training table is too large to be fetched.", wanted)
     try:
         options = options_for(recorded_options(model))
     except RulebookError as refusal:
         return _declined(None, str(refusal), wanted)
     try:
-        dataset = learner_for(options.algorithm).prepare(train.source, model.target.name, options)
+        dataset = learner_for(options.algorithm).prepare(
+            train.source.rows, model.target.name, options
+        )
     except RulebookError as refusal:
         return _declined(False, f"The recorded fit cannot run on this table. {refusal}", wanted)
     assert model.fitted is not None
@@ -136,7 +140,7 @@ def _stability(
 
 
 def _changes(model: Model, ours: Scores, other: Model, theirs: Scores) -> NDArray[np.float64]:
-    before, after = ours.decision, decisions_in_terms_of(model, other, theirs)
+    before, after = ours.decision, decisions_in_terms_of(model, other, theirs.decision)
     return np.asarray(before != after if model.target.classes else abs(before - after), np.float64)
 
 

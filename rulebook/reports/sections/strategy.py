@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from rulebook.databases.tallies import EngineRows
 from rulebook.databases.verify.run import Verification
 from rulebook.display import Grid, percent
-from rulebook.evaluation.compare import Flips, compare_on_data, diff_with_flips
-from rulebook.evaluation.ledger import Ledger
+from rulebook.evaluation.ledger import Ledger, ledger_of
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.evaluation.per_rule import rule_conditions
 from rulebook.evaluation.tally import TableRows, read_rows
@@ -18,23 +18,21 @@ from rulebook.language.words import in_words, literal, quoted
 from rulebook.logic.check.findings import Findings
 from rulebook.logic.check.run import check_model
 from rulebook.logic.diff.result import Difference
-from rulebook.reports.scored_table import path_of
+from rulebook.reports.scored_table import Source
 from rulebook.reports.sections.study import verified
 from rulebook.scoring.predict import predictor_of
 from rulebook.strategy.gains import Gains, gains_on, levels_of
 from rulebook.strategy.monitor import has_score, in_a_sentence, watch
+from rulebook.strategy.swaps import Swaps, diff_with_flips
 from rulebook.tables.hashing import table_hash
-from rulebook.tables.raw_table import RawTable
 from rulebook.tables.table import Table
 
-# For each table's title, the data as it was given and as it was opened.
-Sources = Mapping[str, tuple[Any, RawTable]]
+Sources = Mapping[str, Source]  # by title
 
 
 class JudgedTable(NamedTuple):
     title: str
-    path: str | None
-    source: RawTable
+    source: Source
     table: Table
     ledger: Ledger
 
@@ -86,14 +84,15 @@ def study_strategy(model: Model, sources: Sources, judging: JudgingOptions) -> S
     judging = replace(judging, by=judging.by[:1])
     read: list[TableRows] = []
     samples = []
-    for title, (data, source) in sources.items():
+    for title, source in sources.items():
         is_last = len(read) == len(sources) - 1
-        rows = read_rows(
-            model, source, None, judging if is_last else replace(judging, by=()), False
+        own = judging if is_last else replace(judging, by=())
+        rows = read_rows(model, source.rows, None, own, False)
+        ledger = ledger_of(
+            EngineRows(source.whole.table, model, own, False) if source.whole else rows, model
         )
-        ledger = Ledger(model, rows.basis, rows.periods, rows.tally(model))
         read.append(rows)
-        samples.append(JudgedTable(title, path_of(data), source, rows.table, ledger))
+        samples.append(JudgedTable(title, source, rows.table, ledger))
     gains = None
     if has_score(model):
         gains = gains_on(model, rows, levels_of(model, predictor_of(model).score(rows.table)))
@@ -112,7 +111,7 @@ class PolicyStudy:
     findings: Findings
     verification: Verification | str
     changes: Difference | None
-    flips: Flips | None
+    flips: Swaps | None
 
     @property
     def judged(self) -> JudgedTable:
@@ -123,7 +122,7 @@ def study_policy(
     model: Model, strategy: StrategyStudy, baseline: Model | None, judging: JudgingOptions
 ) -> PolicyStudy:
     judged = strategy.samples[-1]
-    flips = compare_on_data(baseline, model, judged.source, None, judging) if baseline else None
+    flips = judged.source.swaps(baseline, model, judging) if baseline else None
     changes = diff_with_flips(flips) if flips else None
     return PolicyStudy(
         model, strategy.samples, check_model(model), verified(model, judged.table), changes, flips

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from rulebook.databases.verify.run import Verification, verify_model
 from rulebook.errors import RulebookError
-from rulebook.evaluation.compare import Flips, compare_on_data, diff_with_flips
 from rulebook.ir.model import Model
 from rulebook.language.identity import edited_since_fit
 from rulebook.logic.check.findings import Findings
@@ -19,6 +18,7 @@ from rulebook.reports.sections.groups import Group, groups_by
 from rulebook.reports.sections.inputs import reliance
 from rulebook.reports.sections.repeated_fit import RepeatedFit, repeat_fit
 from rulebook.reports.sections.rule_review import Review, review_rules
+from rulebook.strategy.swaps import Swaps, diff_with_flips
 from rulebook.tables.table import Table
 
 VERIFIED_ROWS = 1000
@@ -37,7 +37,7 @@ class Study:
     findings: Findings
     verification: Verification | str  # or why there is none
     changes: Difference | None
-    flips: Flips | None
+    flips: Swaps | None
 
     @property
     def train(self) -> ScoredTable:
@@ -62,7 +62,7 @@ def study_model(
 ) -> Study:
     judged, changes, flips = samples[-1], None, None
     if baseline is not None:
-        flips = compare_on_data(baseline, model, judged.source, None, options)
+        flips = judged.source.swaps(baseline, model, options)
         changes = diff_with_flips(flips)
     return Study(
         model=model,

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulebook.arrays import Mask
+from rulebook.arrays import Floats, Mask
 from rulebook.display import Grid, amount, counted, percent
 from rulebook.edit.event import with_event
 from rulebook.edit.naming import rule_title
 from rulebook.errors import RulebookError
-from rulebook.evaluation.evaluate import Evaluation, evaluate_scores
+from rulebook.evaluation.evaluate import Evaluation
 from rulebook.evaluation.ledger import Line, frame_of, grid_of, lines_of, records_of
 from rulebook.evaluation.metrics import metrics_grid
-from rulebook.evaluation.options import UNSTATED, JudgingOptions
-from rulebook.evaluation.tally import Outcomes, Tally, basis_of, read_outcomes, weights_column
-from rulebook.evaluation.totals import has_answer_columns, read_answered
-from rulebook.ir.guards import atoms_in, with_sources
+from rulebook.evaluation.options import JudgingOptions
+from rulebook.evaluation.tally import ROWS, Outcomes, Tally, weights_column
 from rulebook.ir.model import Model
 from rulebook.ir.schema import Label
 from rulebook.language.literals import print_value
@@ -30,20 +29,11 @@ from rulebook.language.words import literal
 from rulebook.logic.diff.compare import MAX_REGIONS, diff_models
 from rulebook.logic.diff.result import Change, Difference
 from rulebook.options import given
-from rulebook.scoring.derived import EncodedValues, encode_columns, guard_mask
-from rulebook.scoring.outputs import output_columns
-from rulebook.scoring.predict import Scores, predictor_of
-from rulebook.tables.arrow import from_numpy
-from rulebook.tables.io.open import open_table
-from rulebook.tables.io.write import with_outputs
-from rulebook.tables.options import ReadOptions
-from rulebook.tables.raw_table import RawTable
-from rulebook.tables.schema.convert import conform
-from rulebook.tables.table import Table
 
 _LISTED = 20
 _MOST_CELLS = 10_000
 _REGIONS_COUNTED = 2000  # of which the largest are shown
+RulePair = tuple[str | None, str | None]
 
 
 class Move(NamedTuple):
@@ -56,13 +46,20 @@ class Move(NamedTuple):
     rows: int
 
 
+class Answers(NamedTuple):
+    """Of the list that has the last word, numbered as in `Scores`."""
+
+    rule: NDArray[Any]
+    decision: NDArray[Any]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Flips:
+class Swaps:
+    """The arrays have an entry for each row or, from a database, for each group of like rows."""
+
     whole: tuple[Model, Model]
-    whole_scores: tuple[Scores, Scores]
-    source: RawTable
-    flipped: NDArray[np.intp]  # positions of the rows whose prediction changes
-    moves: list[Move]  # the largest first
+    answers: tuple[Answers, Answers]
+    is_flipped: Mask
     evaluations: tuple[Evaluation, ...]  # old and new, if the table has the true answers
     outcomes: Outcomes
 
@@ -71,9 +68,39 @@ class Flips:
         """The lists that have the last word."""
         return self.whole[0].final, self.whole[1].final
 
-    @property
-    def scores(self) -> tuple[Scores, Scores]:
-        return self.whole_scores[0].final, self.whole_scores[1].final
+    @cached_property
+    def _sizes(self) -> Floats:
+        return given(self.outcomes.sums[ROWS], np.broadcast_to(1.0, len(self.is_flipped)))
+
+    @cached_property
+    def n_rows(self) -> int:
+        return int(self._sizes.sum())
+
+    @cached_property
+    def n_flipped(self) -> int:
+        return int(self._sizes[self.is_flipped].sum())
+
+    @cached_property
+    def moves(self) -> list[Move]:
+        """The largest first."""
+        flipped, sizes = np.flatnonzero(self.is_flipped), self._sizes[self.is_flipped]
+        keys = [one.rule[flipped] for one in self.answers]
+        if self.books[0].target.classes:
+            keys += (one.decision[flipped] for one in self.answers)
+        _, firsts, group = np.unique(
+            np.column_stack(keys), axis=0, return_index=True, return_inverse=True
+        )
+        rows, rules, answers = np.bincount(group.ravel(), sizes), [], []
+        for model, one in zip(self.books, self.answers, strict=True):
+            names: list[str | None] = [*model.rule_names, None]
+            rules.append([names[rule] for rule in one.rule[flipped[firsts]]])
+            if classes := model.target.classes:
+                answers.append([classes[code] for code in one.decision[flipped[firsts]]])
+            else:
+                sums = np.bincount(group.ravel(), one.decision[flipped] * sizes)
+                answers.append((sums / rows).tolist())
+        moves = map(Move, *rules, *answers, rows.astype(int).tolist())
+        return sorted(moves, key=lambda move: -move.rows)
 
     @property
     def swaps(self) -> Any:
@@ -87,7 +114,7 @@ class Flips:
     @cached_property
     def _tally(self) -> Tally:
         n_old, n_new = (len(book.target.classes) for book in self.books)
-        before, after = (scores.decision for scores in self.scores)
+        before, after = (one.decision for one in self.answers)
         return self.outcomes.tally(before * n_new + after, n_old * n_new)
 
     @property
@@ -126,32 +153,27 @@ class Flips:
     def swap_set(self) -> str:
         return "\n\n".join(map(str, self.swap_grids()))
 
-    def rows_in(self, change: Change) -> int | None:
-        """The rows in a region that get its two rules."""
-        if change.guard is None:
-            return None
-        rows = self._rows_by_rules.get((change.old.rule, change.new.rule))
-        if rows is None:
-            return 0
-        values = {}
-        for variable in {part.variable for part in atoms_in(change.guard)}:
-            if variable not in self._encoded:
-                chain = with_sources([variable])
-                inputs = [one.declared for one in chain if one.derivation is None]
-                self._encoded[variable] = encode_columns(chain, conform(self.source, inputs))[
-                    variable
-                ]
-            values[variable] = self._encoded[variable][rows]
-        return int(guard_mask(change.guard, values, len(rows)).sum())
+    def rows_in(self, changes: Sequence[Change]) -> list[int | None]:
+        """For each region, its rows that get its two rules."""
+        pairs = [(change.old.rule, change.new.rule) for change in changes]
+        n_regions, nothing = Counter(pairs), np.empty(0, np.intp)
+        return [
+            None
+            if change.guard is None
+            else self._rows_among(self._by_rules.get(pair, nothing), change, n_regions[pair])
+            for change, pair in zip(changes, pairs, strict=True)
+        ]
+
+    def _rows_among(self, entries: NDArray[np.intp], change: Change, n_regions: int) -> int | None:
+        """Totals cannot be shared out among several regions of the same two rules."""
+        rows = int(self._sizes[entries].sum())
+        return None if rows and n_regions > 1 else rows
 
     @cached_property
-    def _encoded(self) -> EncodedValues:
-        return {}
-
-    @cached_property
-    def _rows_by_rules(self) -> dict[tuple[str | None, str | None], NDArray[np.intp]]:
+    def _by_rules(self) -> dict[RulePair, NDArray[np.intp]]:
         old, new = ([*book.rule_names, None] for book in self.books)
-        pair = self.scores[0].rule % len(old) * np.int64(len(new)) + self.scores[1].rule % len(new)
+        before, after = (one.rule for one in self.answers)
+        pair = before % len(old) * np.int64(len(new)) + after % len(new)
         order = pair.argsort(kind="stable")
         starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
         runs = np.split(order, starts[1:])
@@ -160,22 +182,17 @@ class Flips:
     @property
     def rates(self) -> dict[Label, tuple[float, float]]:
         """The share of rows given each class, before and after."""
-        old, new = map(_class_shares, self.books, self.scores)
+        old, new = map(self._class_shares, self.books, self.answers)
         return {label: (old.get(label, 0.0), new.get(label, 0.0)) for label in old | new}
 
-    def rows(self) -> pa.Table:
-        """The flipped rows as they were read, with each book's outputs."""
-        outputs = {
-            f"{side}_{name}": column
-            for side, model, scores in zip(
-                ("old", "new"), self.whole, self.whole_scores, strict=True
-            )
-            for name, column in output_columns(model, scores).items()
-        }
-        return with_outputs(self.source, outputs).take(from_numpy(self.flipped))
+    def _class_shares(self, model: Model, answers: Answers) -> dict[Label, float]:
+        if not (classes := model.target.classes):
+            return {}
+        counts = np.bincount(answers.decision, self._sizes, len(classes))
+        return dict(zip(classes, (counts / self.n_rows).tolist(), strict=True))
 
     def __repr__(self) -> str:
-        total, count = self.source.n_rows, len(self.flipped)
+        total, count = self.n_rows, self.n_flipped
         share = f"{count:,} ({percent(count / total)})"
         what = "action" if self.books[1].target.is_action else "prediction"
         parts: list[object] = [f"Of {counted(total, 'row')}, {share} get another {what}."]
@@ -189,7 +206,7 @@ class Flips:
                 Grid(["Action" if what == "action" else "Predicted", "Old", "New"], rows, "lrr")
             )
         else:
-            means = (amount(float(scores.decision.mean())) for scores in self.scores)
+            means = (amount(float(one.decision @ self._sizes / total)) for one in self.answers)
             parts.append("The mean prediction goes from {} to {}.".format(*means))
         if self.evaluations:
             old, new = self.evaluations
@@ -214,8 +231,8 @@ class Flips:
     def as_json(self) -> dict[str, Any]:
         metrics = (evaluation.as_json()["metrics"] for evaluation in self.evaluations)
         return {
-            "rows": self.source.n_rows,
-            "flipped": len(self.flipped),
+            "rows": self.n_rows,
+            "flipped": self.n_flipped,
             "swaps": records_of(self._cells, self.outcomes.basis),
             "moves": [move._asdict() for move in self.moves],
             "rates": [{"class": c, "old": old, "new": new} for c, (old, new) in self.rates.items()],
@@ -223,49 +240,35 @@ class Flips:
         }
 
 
-def compare_on_data(
-    old: Model,
-    new: Model,
-    data: Any,
-    reading: ReadOptions | None = None,
-    judging: JudgingOptions = UNSTATED,
-) -> Flips:
-    """Each book reads the table by its own declarations."""
+def to_compare(
+    old: Model, new: Model, judging: JudgingOptions, columns: Sequence[str]
+) -> tuple[tuple[Model, Model], Model, JudgingOptions]:
+    """Both books with one event, the one whose outcome counts, and options with the weights."""
     if bool(old.final.target.classes) != bool(new.final.target.classes):
         raise RulebookError("One file predicts classes and the other numbers: no row can agree.")
     event = given(judging.event, given(new.event_label, old.event_label))
-    source = open_table(data, reading)
-    weights = weights_column(judging.sample_weight, source.names, new, old) or ""
-    old, new = books = (
-        _toward(old, event, judging),
-        _toward(new, event, judging),
-    )
-    if source.n_rows == 0:
-        raise RulebookError(f"{source.origin.title} has no rows to compare.")
-    tables = [
-        conform(source, model.used_inputs)
-        if model.target.is_action
-        else read_answered(model, source, optional=True, sample_weight=weights)
-        for model in books
-    ]
-    before, after = (predictor_of(m).score(t) for m, t in zip(books, tables, strict=True))
-    flipped = np.flatnonzero(
-        before.final.decision != decisions_in_terms_of(old.final, new.final, after.final)
-    )
-    evaluations: tuple[Evaluation, ...] = ()
-    if all(map(_has_answers, books, tables)):
-        evaluations = tuple(
-            map(evaluate_scores, books, tables, (before, after), [_covered(before, after)] * 2)
-        )
-    moves = _moves((old.final, new.final), (before.final, after.final), flipped)
+    weights = weights_column(judging.sample_weight, columns, new, old) or ""
+    old, new = _toward(old, event, judging), _toward(new, event, judging)
     judge = new if new.event or not old.event else old
-    basis = basis_of(judge, replace(judging, sample_weight=weights or ""), source.names)
-    outcomes = read_outcomes(judge, source, basis, optional=judging.outcome is None)
-    return Flips(books, (before, after), source, flipped, moves, evaluations, outcomes)
+    return (old, new), judge, replace(judging, sample_weight=weights)
+
+
+def _toward(model: Model, event: Label | None, judging: JudgingOptions) -> Model:
+    """With the event of both books, where that changes no answer."""
+    is_free = event in model.target.classes and not (model.scale or model.final.target.is_action)
+    return with_event(model, event if is_free or judging.event is not None else None)
+
+
+def decisions_in_terms_of(model: Model, other: Model, decision: NDArray[Any]) -> NDArray[Any]:
+    """The other book's decisions, with classes numbered as in `model`; -1 for one it lacks."""
+    if not (classes := model.target.classes):
+        return decision
+    codes = np.array([classes.index(c) if c in classes else -1 for c in other.target.classes])
+    return codes.take(decision)
 
 
 def diff_with_flips(
-    flips: Flips, decisions: bool = False, max_regions: int = MAX_REGIONS
+    flips: Swaps, decisions: bool = False, max_regions: int = MAX_REGIONS
 ) -> Difference:
     difference = diff_models(*flips.whole, decisions, max(max_regions, _REGIONS_COUNTED))
     if flips.whole[0].strategy or flips.whole[1].strategy:  # regions of predictions have no counts
@@ -275,58 +278,3 @@ def diff_with_flips(
         )
         difference = replace(difference, changes=tuple(changes))
     return difference.with_flips(flips, max_regions)
-
-
-def _toward(model: Model, event: Label | None, judging: JudgingOptions) -> Model:
-    """With the event of both books, where that changes no answer."""
-    is_free = event in model.target.classes and not (model.scale or model.final.target.is_action)
-    return with_event(model, event if is_free or judging.event is not None else None)
-
-
-def decisions_in_terms_of(model: Model, other: Model, scores: Scores) -> NDArray[Any]:
-    """The other book's decisions, with classes numbered as in `model`; -1 for one it lacks."""
-    if not (classes := model.target.classes):
-        return scores.decision
-    codes = np.array([classes.index(c) if c in classes else -1 for c in other.target.classes])
-    return codes.take(scores.decision)
-
-
-def _has_answers(model: Model, table: Table) -> bool:
-    if model.target.is_action or not has_answer_columns(model, table):
-        return False
-    return not table.columns[model.target.name].is_missing().all()
-
-
-def _covered(*scores: Scores) -> Mask | None:
-    """The rows to which both books give probabilities, if those are not the same for each."""
-    old, new = (
-        None if one.probabilities is None else ~np.isnan(one.probabilities[:, 0]) for one in scores
-    )
-    return None if old is None or new is None or (old == new).all() else old & new
-
-
-def _class_shares(model: Model, scores: Scores) -> dict[Label, float]:
-    if not (classes := model.target.classes):
-        return {}
-    counts = np.bincount(scores.decision, minlength=len(classes))
-    return dict(zip(classes, (counts / len(scores.decision)).tolist(), strict=True))
-
-
-def _moves(
-    books: tuple[Model, Model], scores: tuple[Scores, Scores], flipped: NDArray[np.intp]
-) -> list[Move]:
-    keys = [one.rule[flipped] for one in scores]
-    if books[0].target.classes:
-        keys += (one.decision[flipped] for one in scores)
-    _, firsts, group, sizes = np.unique(
-        np.column_stack(keys), axis=0, return_index=True, return_inverse=True, return_counts=True
-    )
-    rules, answers = [], []
-    for model, one in zip(books, scores, strict=True):
-        names: list[str | None] = [*model.rule_names, None]
-        rules.append([names[rule] for rule in one.rule[flipped[firsts]]])
-        if classes := model.target.classes:
-            answers.append([classes[code] for code in one.decision[flipped[firsts]]])
-        else:
-            answers.append((np.bincount(group.ravel(), one.decision[flipped]) / sizes).tolist())
-    return sorted(map(Move, *rules, *answers, sizes.tolist()), key=lambda move: -move.rows)
