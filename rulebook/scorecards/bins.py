@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,9 @@ _MOST_SPECIAL = 6
 # Quantiles that crowd towards both ends, where a rare event's risk lies.
 _LEVELS = (1 - np.cos(np.linspace(0, np.pi, 31))) / 4 + np.linspace(0, 0.5, 31)
 _LABEL_ROWS = 20  # the fewest of a label that a band names, in all but small tables
+_FEW_LABELS = 8  # among more, a label must stand out to be named
+_FALSE_SHARE = 0.25  # of those that do, about this share are flukes
+_TINY = 1e-300
 _NINES = re.compile(r"-?9{2,}[0-9]")
 
 
@@ -65,23 +69,52 @@ class Bins:
 
 
 def label_bins(column: Column, declared: Input, y: Floats, weight: Floats) -> Bins:
-    """Labels in the order of their mean answer. Rare and unseen ones share a bin."""
-    codes, size = column.values + 1, declared.n_codes + 1
-    rows, whole, total = (np.bincount(codes, by, size)[1:] for by in (None, weight, weight * y))
-    is_rare = rows < max(min(_LABEL_ROWS, len(y) // 100), 1)
+    """Labels in the order of their mean answer. Those that tell nothing share the unseen's bin."""
+    codes, size, mean = column.values + 1, declared.n_codes + 1, np.average(y, weights=weight)
+    rows, whole, total = (
+        np.bincount(codes, by, size)[1:].astype(float) for by in (None, weight, weight * y)
+    )
+    is_pooled = rows < max(min(_LABEL_ROWS, len(y) // 100), 1)
+    if np.count_nonzero(~is_pooled) > _FEW_LABELS:
+        is_pooled[~is_pooled] = ~_stand_out(whole[~is_pooled], total[~is_pooled], y, weight)
     prior = _LABEL_ROWS * weight.mean()
     for sums in (whole, total):
-        sums[is_rare] = sums[is_rare].sum()
-    means = (total + prior * np.average(y, weights=weight)) / (whole + prior)
-    if not rows[is_rare].any():  # an unseen label goes with the rarest
-        means[is_rare] = means[np.where(is_rare, np.inf, rows).argmin()]
+        sums[is_pooled] = sums[is_pooled].sum()
+    means = (total + prior * mean) / (whole + prior)
+    if not rows[is_pooled].any():  # an unseen label goes with the rarest
+        means[is_pooled] = means[np.where(is_pooled, np.inf, rows).argmin()]
     _, ranks = np.unique(means, return_inverse=True)
     if ranks.max() >= len(_LEVELS):
-        before = np.append(0, np.bincount(ranks, rows).cumsum()[:-1])
+        before = np.append(0, np.bincount(ranks, rows * ~is_pooled).cumsum()[:-1])
         _, ranks = np.unique(
-            (before * len(_LEVELS) // (rows.sum() + 1))[ranks], return_inverse=True
+            (before * len(_LEVELS) // (before[-1] + 1))[ranks], return_inverse=True
         )
     return Bins(declared, int(ranks.max()) + 1, np.empty(0), (), ranks.astype(np.uint8))
+
+
+def _stand_out(whole: Floats, total: Floats, y: Floats, weight: Floats) -> Mask:
+    """The labels whose mean differs from the others', by Benjamini and Hochberg's test.
+
+    Among many labels some have a high rate by chance, and a band of those would not hold.
+    """
+    residual = y - np.average(y, weights=weight)
+    variance = np.average(residual**2, weights=weight)
+    worth = variance * weight.sum() / max(((weight * residual) ** 2).sum(), _TINY)  # rows a weight
+    means, is_apart = total / whole, np.zeros(len(whole), bool)
+    for _ in range(2):  # the second time, without those that stood out
+        usual = total[~is_apart].sum() / whole[~is_apart].sum()
+        if ((y == 0) | (y == 1)).all():
+            both, expected = np.array([means, 1 - means]), np.array([[usual], [1 - usual]])
+            squares = 2 * (both * np.log(both.clip(_TINY) / expected.clip(_TINY))).sum(axis=0)
+        else:
+            squares = (means - usual) ** 2 / max(variance, _TINY)
+        chances = np.array([math.erfc(z) for z in np.sqrt(squares.clip(0) * whole * worth / 2)])
+        ordered = np.sort(chances)
+        passing = ordered[ordered <= _FALSE_SHARE * np.arange(1, len(whole) + 1) / len(whole)]
+        is_apart = chances <= passing.max(initial=-1)
+        if is_apart.all():
+            break
+    return is_apart
 
 
 def ranked_bins(column: Column, declared: Input, named: Sequence[float]) -> Bins:

@@ -101,7 +101,13 @@ def learn_card(dataset: Dataset, options: ScorecardOptions) -> CardTraining:
     y, weight = core.events.astype(float), core.sample.weight / unit
     centre, spread = (0.0, 1.0) if is_class else mean_and_spread(y, weight)
     spread = spread or 1.0
-    all_bins = [_bins_of(core, declared, y, weight, options) for declared in dataset.inputs]
+    real, all_weights = dataset.events.astype(float), dataset.sample.weight / unit
+    all_bins = [
+        label_bins(dataset.table.columns[declared.name], declared, real, all_weights)
+        if declared.kind is Kind.LABELS
+        else _ranked_bins(core, declared, options)
+        for declared in dataset.inputs
+    ]
     binned = [one.of(core.table.columns[one.declared.name]) for one in all_bins]
     required = [dataset.input_names.index(name) for name in _required(dataset, options)]
     evidence = np.array([_evidence(own, y, weight) for own in binned])
@@ -122,9 +128,8 @@ def learn_card(dataset: Dataset, options: ScorecardOptions) -> CardTraining:
             scores, base = [own * spread for own in scores], centre + card.fit.weights[0] * spread
     model = with_points(_card(dataset, members, options), base, scores, spread)
     if core.n_rows < dataset.n_rows and members:
-        real, weight = dataset.events.astype(float), dataset.sample.weight / unit
         model = measured_points(
-            model, dataset.table, real, weight, dataset.limits.monotone, keeps_shape=True
+            model, dataset.table, real, all_weights, dataset.limits.monotone, keeps_shape=True
         )
     used = {one.name for one in model.used_inputs}
     if unused := [name for name in _required(dataset, options) if name not in used]:
@@ -199,12 +204,7 @@ def _required(dataset: Dataset, options: ScorecardOptions) -> list[str]:
     )
 
 
-def _bins_of(
-    core: Dataset, declared: Input, y: Floats, weight: Floats, options: ScorecardOptions
-) -> Bins:
-    column = core.table.columns[declared.name]
-    if declared.kind is Kind.LABELS:
-        return label_bins(column, declared, y, weight)
+def _ranked_bins(core: Dataset, declared: Input, options: ScorecardOptions) -> Bins:
     codes = []
     for name, _, code in (str(text).rpartition("=") for text in options.special):
         owner = f"{option_name('special')} names no input. The table"
@@ -212,7 +212,7 @@ def _bins_of(
             raise RulebookError(f"{option_name('special')} takes a number, as in -1 or income=-1.")
         if not name or find_names([name], core.input_names, owner)[name] == declared.name:
             codes.append(declared.encode(typed[0]) if declared.kind is Kind.NUMBER else math.nan)
-    return ranked_bins(column, declared, codes)
+    return ranked_bins(core.table.columns[declared.name], declared, codes)
 
 
 def _evidence(binned: Any, y: Floats, weight: Floats) -> float:

@@ -203,3 +203,16 @@ def test_what_cannot_be_a_scorecard_is_refused(loans):
         rulebook.scorecard(loans[:20], "Status")
     with pytest.raises(RulebookError, match="does not apply"):
         rulebook.scorecard(loans, "Status", class_weight="balanced")
+
+
+def test_of_many_labels_only_those_that_stand_out_are_named():
+    random, n = np.random.default_rng(0), 60_000
+    shop, x = random.integers(200, size=n), random.normal(size=n)
+    is_event = random.random(n) < 0.01 * np.exp(x / 2) * np.where(shop < 8, 6, 1)
+    table = pd.DataFrame({"shop": [f"shop {i}" for i in shop], "x": x, "y": is_event})
+    table["zone"] = [f"zone {i}" for i in random.integers(60, size=n)]
+    card = rulebook.scorecard(table, "y")
+    every_shop = pd.DataFrame({"shop": [f"shop {i}" for i in range(200)], "x": 0, "zone": "zone 0"})
+    rates = card.predict_proba(every_shop)[True].to_numpy()
+    assert rates[:8].min() > 0.02
+    assert np.mean(abs(rates[8:] - 0.01) < 0.003) > 0.95
