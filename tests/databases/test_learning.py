@@ -279,7 +279,7 @@ def test_a_spark_frame(spark, monkeypatch):
 
 
 ON_A_CLUSTER = """
-import sys, rulebook.warehouse
+import os, signal, sys, threading, time, rulebook.warehouse
 from pyspark.sql import SparkSession
 rulebook.warehouse.MOST_FETCHED_ROWS = 100
 settings = {"spark.master": sys.argv[1], "spark.driver.host": "127.0.0.1"}
@@ -287,10 +287,26 @@ settings["spark.ui.enabled"] = "false"
 spark = SparkSession.builder.config(map=settings).getOrCreate()
 frame = spark.read.parquet("rows.parquet").repartition(4)
 print(rulebook.fit(frame, "y", prune="none", max_depth=2).fingerprint)
+
+def interrupt():
+    while not jobs():
+        time.sleep(0.05)
+    os.kill(os.getpid(), signal.SIGINT)
+
+jobs = spark.sparkContext.statusTracker().getActiveJobsIds
+while jobs():
+    time.sleep(0.05)
+threading.Thread(target=interrupt).start()
+try:
+    rulebook.fit(spark.sql("SELECT id % 3 y FROM range(100000000000000) WHERE id % 2 > 0"), "y")
+except KeyboardInterrupt:
+    while jobs():
+        time.sleep(0.05)
+    print("cancelled")
 """
 
 
-def test_a_standalone_cluster(tmp_path):
+def test_a_standalone_cluster_gives_the_tree_and_heeds_ctrl_c(tmp_path):
     frame = random_table(0, 500).drop(columns=["at", "w"])
     frame.to_parquet(tmp_path / "rows.parquet")
     in_memory = rulebook.fit(frame, "y", prune="none", max_depth=2)
@@ -299,7 +315,7 @@ def test_a_standalone_cluster(tmp_path):
             [sys.executable, "-c", ON_A_CLUSTER, url], capture_output=True, text=True, cwd=tmp_path,
             env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"}, timeout=300,
         )  # fmt: skip
-    assert ran.stdout.strip() == in_memory.fingerprint, ran.stderr[-2000:]
+    assert ran.stdout.split() == [in_memory.fingerprint, "cancelled"], ran.stderr[-2000:]
 
 
 @pytest.mark.parametrize("engine", on("postgres"), indirect=True)

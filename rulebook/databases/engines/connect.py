@@ -44,7 +44,7 @@ def _explained(address: Address, trouble: str, advice: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if str(error) == "interrupted":  # SQLite's word for Ctrl-C
+        if _is_from_ctrl_c(error):
             raise KeyboardInterrupt from None
         if type(error).__module__.partition(".")[0] not in _DRIVERS:
             raise
@@ -52,5 +52,15 @@ def _explained(address: Address, trouble: str, advice: str) -> Iterator[None]:
         said = str(
             error.args[-1] if len(error.args) == 2 and "mysql" in repr(type(error)) else error
         )
+        if hasattr(error, "java_exception"):  # py4j's first line says nothing
+            said = said.partition("\nCaused by: ")[2] or said.partition("\n: ")[2] or said
         first_line = address.without_secrets(said).strip().partition("\n")[0][:_LONGEST_MESSAGE]
         raise RulebookError(f"{trouble}: {first_line.rstrip('.')}. {advice}".rstrip()) from None
+
+
+def _is_from_ctrl_c(error: BaseException | None) -> bool:
+    """SQLite has a word for it. Spark fails as it tidies up after one."""
+    if error is None:
+        return False
+    is_one = isinstance(error, KeyboardInterrupt) or str(error) == "interrupted"
+    return is_one or _is_from_ctrl_c(error.__context__)
