@@ -32,7 +32,14 @@ from rulebook.options import Options, refuse_unknown, take_options
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
 from rulebook.trees.segment_options import SegmentOptions
-from rulebook.warehouse import evaluate_from, is_spark, located, refit_from
+from rulebook.warehouse import (
+    cutoffs_from,
+    evaluate_from,
+    gains_from,
+    is_spark,
+    located,
+    refit_from,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -242,21 +249,16 @@ class Rulebook:
             self.model, data, db, standalone, *with_reading(JudgingOptions, options)
         )
 
-    def gains(self, data: Any, **options: Any) -> pd.DataFrame:
+    def gains(self, data: Any, db: str | None = None, **options: Any) -> pd.DataFrame:
         """Bands of the score, the safest first, with running totals. Options: as `evaluate`."""
-        from rulebook.strategy.gains import gains_of
+        return gains_from(self.model, data, db, *with_reading(JudgingOptions, options)).to_frame()
 
-        judging, reading = with_reading(JudgingOptions, options)
-        return gains_of(self.model, data, reading, judging).to_frame()
-
-    def cutoff(self, data: Any = None, **options: Any) -> Rulebook:
+    def cutoff(self, data: Any = None, db: str | None = None, **options: Any) -> Rulebook:
         """The rules with a `decide` list that meets an aim; `.training` says what it achieves.
 
         Options are those of `rulebook cutoff`, as in `share={"approve": 0.8, "decline": "rest"}`.
         """
-        from rulebook.strategy.cutoff import set_cutoffs
-
-        result = set_cutoffs(self.model, data, *with_reading(CutoffOptions, options))
+        result = cutoffs_from(self.model, data, db, *with_reading(CutoffOptions, options))
         return Rulebook(result.model, result)
 
     def monitor(

@@ -130,7 +130,7 @@ def verify_against(
         )
     text, written = read_sql_file(path), _dialect(dialect, db)
     source = None if data is None else open_table(data, reading)
-    known = _known(source, db, table, None)
+    known = _known(source, db, table, None, text)
     # The rules' own declarations stand in where no table shows a kind.
     known = replace(
         known, kinds={one.name: one.value_kind for one in model.inputs} | dict(known.kinds)

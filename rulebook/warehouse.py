@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rulebook.errors import RulebookError
@@ -19,6 +20,9 @@ from rulebook.trees.options import FitOptions
 
 if TYPE_CHECKING:
     from rulebook.databases.sampling import EngineTable
+    from rulebook.strategy.cutoff import Cutoffs
+    from rulebook.strategy.gains import Gains
+    from rulebook.strategy.options import CutoffOptions
     from rulebook.training.refit import Refit
 
 MOST_FETCHED_ROWS = 1_000_000
@@ -123,6 +127,7 @@ def _from_a_sample(
 
     from rulebook.databases.totals import refit_in_engine, rules_in_engine
     from rulebook.language.identity import with_fit_record
+    from rulebook.training.notes import weight_note
 
     own, seed = options.sample_weight, options.random_state
     is_of_classes = (
@@ -146,6 +151,8 @@ def _from_a_sample(
             replace(options, sample_weight=name),
         )
     model, training = learn(rows, options=options)
+    if sample.weights is not None and not own:  # the table has no such column
+        training.notes = tuple(note for note in training.notes if note != weight_note(name))
     record = {
         n: v
         for n, v in (model.fitted.options if model.fitted else ())
@@ -182,6 +189,32 @@ def refit_from(
     with _opened(data, SourceOptions(db=db), reading) as table:
         assert table is not None
         return refit_in_engine(table, model, sample_weight)
+
+
+def cutoffs_from(
+    model: Model, data: Any, db: str | None, options: CutoffOptions, reading: ReadOptions
+) -> Cutoffs:
+    """Of a large table, a sample chooses the cut-offs, and the engine counts what they achieve."""
+    from rulebook.strategy.cutoff import set_cutoffs
+
+    with located(data, db) as found:
+        if found is data:
+            return set_cutoffs(model, data, options, reading)
+        from rulebook.databases.tallies import EngineRows
+
+        whole = partial(EngineRows, found.table, judging=options, optional=True)
+        return set_cutoffs(model, found.rows, options, reading, whole if found.is_large else None)
+
+
+def gains_from(
+    model: Model, data: Any, db: str | None, judging: JudgingOptions, reading: ReadOptions
+) -> Gains:
+    from rulebook.strategy.gains import gains_of
+
+    rows, notes = _fetched(data, db)
+    tell(notes)
+    gains = gains_of(model, rows, reading, judging)
+    return replace(gains, notes=(*notes, *gains.notes))
 
 
 def _fetched(data: Any, db: str | None) -> tuple[Any, list[str]]:

@@ -137,7 +137,10 @@ class Standalone:
         ]
 
     def __repr__(self) -> str:
-        return "\n\n".join([self.headline(), str(self.grid()), "\n".join(self.advice())]).strip()
+        weighted = " Shares and rates are weighted; counts are of rows." * bool(self.basis.weights)
+        return "\n\n".join(
+            [self.headline() + weighted, str(self.grid()), "\n".join(self.advice())]
+        ).strip()
 
 
 def is_alert_list(model: Model) -> bool:

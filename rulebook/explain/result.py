@@ -130,6 +130,10 @@ class Explanation:
         if self.forced_by is not None:
             yield "Enough to force this answer, whatever the other inputs hold"
             yield f"  {self._forcing(self.forced_by) or 'nothing: every row gets it'}"
+            if not self.forced_by and len(self.probabilities) == 2:
+                other = next(one for one in self.probabilities if one != self.prediction)
+                share = exact_percent(self.probabilities[other])
+                yield f"  Its rate of {quoted(other)} is {share}; `cutoff` makes rates actions."
         if self.forced_by is not None or self.change:
             yield from self._smallest_change()
         if self.attribution is not None:

@@ -129,7 +129,8 @@ class _AlertSearch:
             if existing.outcomes[-1].value != self._other:
                 raise RulebookError(
                     f"The `else` of {option_name('existing')} must be {print_value(self._other)}, "
-                    "or no row is left to flag."
+                    f"and its alerts {print_value(self._event)}: the classes of "
+                    f"{shown(dataset.target.name)}. Write a policy's actions as those."
                 )
             rule = self._scores(existing).rule
             free = rule == len(existing.rule_names) - 1

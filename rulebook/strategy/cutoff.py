@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,13 +14,14 @@ from rulebook.compile.row import RowScorer
 from rulebook.display import amount, counted, percent
 from rulebook.edit.cutoffs import INCOMPLETE, CutoffList, risk_score, two_actions, with_threshold
 from rulebook.errors import RulebookError
-from rulebook.evaluation.ledger import Ledger
+from rulebook.evaluation.ledger import Ledger, ledger_of
 from rulebook.evaluation.tally import (
     AMOUNT,
     EVENT,
     NON_EVENT,
     WEIGHT,
     Outcomes,
+    Rows,
     TableRows,
     Tally,
     read_rows,
@@ -70,8 +71,13 @@ class Cutoffs:
 
 
 def set_cutoffs(
-    model: Model, data: Any, options: CutoffOptions, reading: ReadOptions | None = None
+    model: Model,
+    data: Any,
+    options: CutoffOptions,
+    reading: ReadOptions | None = None,
+    whole: Callable[[Model], Rows] | None = None,
 ) -> Cutoffs:
+    """If `data` is a sample, `whole` gives the rows on which the result is measured."""
     if len(options.aims) != 1 or (options.gain is None) != (options.loss is None):
         share, rate, gain, loss, threshold = map(
             option_name, ("share", "max_rate", "gain", "loss", "threshold")
@@ -102,10 +108,8 @@ def set_cutoffs(
             steps = [ladder.step_for_rate(options.max_rate)]
         else:
             step, profit = ladder.step_for_profit(_profits(source, rows, options))
-            steps, remarks = (
-                [step],
-                [f"The approved rows earn {amount(profit)}, the most of any cut-off."],
-            )
+            steps, whose = [step], "Its" if whole else "The"
+            remarks = [f"{whose} approved rows earn {amount(profit)}, the most of any cut-off."]
         policy = listed.written(ladder.conditions(steps))
     rules, deciding = policy.final.named_rules, scores.beneath(policy).final.rule
     tally = rows.outcomes.tally(deciding, len(rules) + 1)
@@ -116,6 +120,9 @@ def set_cutoffs(
         policy = listed.with_rules([rule for i, rule in enumerate(rules) if i not in idle])
         tally = np.delete(tally, idle, axis=0)
     ledger = Ledger(policy, rows.basis, rows.periods, tally)
+    if whole is not None:
+        ledger = ledger_of(whole(policy), policy)
+        remarks = [f"A sample of {counted(source.n_rows, 'row')} chose the cut-offs.", *remarks]
     if shares:
         got = (figures.share for _, figures in ledger.by_action())
         pairs = (

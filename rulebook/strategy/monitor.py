@@ -44,6 +44,7 @@ from rulebook.strategy.bands import (
     score_bands,
     tells_unseen,
 )
+from rulebook.tables.spelling import name_key
 
 FALSE_ALARM = 0.003  # for each kind of test
 LEAST_SHARE_CHANGE, LEAST_BLANK_RISE, LEAST_RATE_CHANGE = 0.05, 0.01, 0.2
@@ -93,7 +94,12 @@ def watch(model: Model, reference: TableRows, new: Rows) -> Watch:
         banded = score_bands(model.predicting, scores.answer(risk_score(model)))
         segments.append((banded, reference.tally(banded), new.tally(banded)))
         comparer.mix(SCORE, *segments[-1][1:])
+    grouping = {
+        name_key(by) for by in (new.basis.by, (new.basis.by or "").rpartition(":")[0]) if by
+    }
     for declared in model.used_inputs:
+        if name_key(declared.name) in grouping:  # each group has only a part of its values
+            continue
         column = reference.table.columns[declared.name]
         bands = input_bands(column)
         comparer.input(

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from rulebook.display import counted, percent
+from rulebook.ir.model import Model
 from rulebook.ir.schema import Kind
 from rulebook.options import option_name
 from rulebook.tables.schema.ranks import looks_ranked
-from rulebook.tables.spelling import MISSING_MARKERS, quoted_names, shown
+from rulebook.tables.spelling import MISSING_MARKERS, name_key, quoted_names, shown
 from rulebook.training.dataset import Dataset
 from rulebook.training.inputs.leaks import leaking
 from rulebook.training.options import DatasetOptions
@@ -56,9 +57,24 @@ def description_of(dataset: Dataset, options: DatasetOptions) -> list[str]:
             f"{option_name('ordered')}, for rules that read as ranges."
         )
     if isinstance(options.sample_weight, str):
-        advice = "To learn from it too, copy the column"
-        lines.append(f"Left out {shown(options.sample_weight)}: it is the weight. {advice}.")
+        lines.append(weight_note(options.sample_weight))
     return lines
+
+
+def weight_note(column: str) -> str:
+    return f"Left out {shown(column)}: it is the weight. To learn from it too, copy the column."
+
+
+def calendar_cautions(model: Model, options: DatasetOptions) -> list[str]:
+    """`model` has its derived inputs as inputs, so a date that it uses is cut as it is."""
+    return [
+        f"The rules cut {shown(one.name)} on the calendar, so all later rows fall on one side. "
+        f"If it is when a row happened, name it in {option_name('exclude')}; to keep it without "
+        f"this note, in {option_name('include')}."
+        for one in model.used_inputs
+        if one.kind in (Kind.DATE, Kind.TIMESTAMP)
+        and name_key(one.name) not in map(name_key, options.include)
+    ]
 
 
 def cautions_of(dataset: Dataset) -> Iterator[str]:

@@ -15,6 +15,7 @@ from rulebook.options import given_options, tell
 from rulebook.tables.directions import monotone_texts
 from rulebook.tables.hashing import table_hash
 from rulebook.training.dataset import Dataset
+from rulebook.training.notes import calendar_cautions
 from rulebook.training.options import TASKS, DatasetOptions
 from rulebook.training.result import Training
 
@@ -50,7 +51,9 @@ def fit_record(options: Any, dataset: Dataset) -> dict[str, Any]:
 def with_record(training: Trained, options: DatasetOptions, dataset: Dataset) -> Trained:
     """The result, with its model noting the options and the table that it came from."""
     record = fit_record(options, dataset) | training.recorded
-    tell(dataset.cautions)
+    on_dates = calendar_cautions(training.model, options)
+    tell([*dataset.cautions, *on_dates])
+    training.notes = (*training.notes, *on_dates)
     model = dataset.on_raw_columns(training.model)
     model = (
         in_nested_form(model)

@@ -110,3 +110,13 @@ def test_a_report_counts_all_rows_and_says_what_it_sampled(url, name):
     text = str(ours)
     assert "sample of 300 rows" in text and "--train loans --db URL" in text
     assert f"Of 400 training rows, {theirs.study.flips.n_flipped} (" in text
+
+
+@pytest.mark.parametrize("database", on("sqlite"), indirect=True)
+def test_cut_offs_are_measured_on_all_rows(url, tmp_path):
+    boosted(3).save(path := tmp_path / "risk.rules")
+    shares = ("--share", "approve=0.7", "--share", "decline=rest")
+    ran = run("cutoff", path, "--db", url, "--table", "loans", *shares, "-o", path)
+    approved = (rulebook.load(path).score(ROWS)["action"] == "approve").mean()
+    assert approved == pytest.approx(0.7, abs=0.1)
+    assert f"approve {approved:.1%} (asked" in ran.stdout and "sample of 300 rows" in ran.stdout

@@ -3,6 +3,7 @@
 from datetime import date
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import rulebook
@@ -192,3 +193,17 @@ def test_a_cell_that_cannot_be_read_is_named(tmp_path, cell, message):
     path = typed(tmp_path, ["Age", "Then"], ["< 5", "a"], [cell, "b"], ["-", "c"])
     with pytest.raises(RulebookError, match=message):
         rulebook.from_model(path)
+
+
+def test_a_division_of_integers_needs_a_dialect():
+    text, rows = "CASE WHEN n / 2 > 1 THEN 'a' ELSE 'b' END", pd.DataFrame({"n": [3]})
+    with pytest.raises(rulebook.RulebookError, match="dialect="):
+        rulebook.from_sql(text, data=rows)
+    for dialect, answer in (("postgres", "b"), ("duckdb", "a")):
+        assert rulebook.from_sql(text, dialect=dialect, data=rows).predict(rows)[0] == answer
+
+
+def test_a_policy_may_read_an_identifier_of_a_long_table():
+    rows = pd.DataFrame({"claim": [f"C{i}" for i in range(60_000)]})
+    book = rulebook.from_sql("CASE WHEN claim = 'C7' THEN 'stop' ELSE 'pay' END", data=rows)
+    assert (book.predict(rows) == "stop").sum() == 1

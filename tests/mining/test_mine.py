@@ -169,7 +169,7 @@ def test_the_commands(tmp_path):
 @pytest.mark.parametrize("algorithm", ["cart", "c45", "boosting", "distill", "scorecard"])
 def test_every_learner_writes_what_it_derives_as_a_let(algorithm):
     table = make_transactions(1500)[0]
-    table["y"] = (table.amount / table.account_days > 0.1) | (table.time.dt.weekday > 4)
+    table["y"] = (table.amount / table.account_days > 0.1) | (table.time.dt.day_of_week > 4)
     options = {
         "derive": ["burden: amount / account_days", "weekday(time)", "unused = other_0 * 0"],
         "exclude": ["time"],

@@ -247,3 +247,13 @@ def test_a_number_is_monitored_inside_a_database(options, tmp_path, monkeypatch)
     monkeypatch.setattr("rulebook.databases.tallies._MOST_GROUPS", 30)
     there = book.monitor("loans", table, db=f"sqlite:///{tmp_path}/a.db")
     assert there.as_json()["measures"] == book.monitor(table, table).as_json()["measures"]
+
+
+def test_a_cut_on_the_calendar_gets_a_note_and_is_not_monitored_by_its_own_periods():
+    days = pd.Series(pd.date_range("2024-01-01", periods=360).repeat(10))
+    table = pd.DataFrame({"day": days, "y": (days.dt.month > 9) & (days.index % 3 == 0)})
+    with pytest.warns(rulebook.RulebookWarning, match="cut `day` on the calendar"):
+        book = rulebook.fit(table, "y")
+    assert "calendar" not in str(rulebook.fit(table, "y", include=["day"]).training)
+    watched = book.monitor(table, reference=table, by="day:quarter").watched
+    assert watched.measures and all(one.subject != "day" for one in watched.measures)

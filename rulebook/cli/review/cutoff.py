@@ -10,19 +10,23 @@ import typer
 
 from rulebook.cli.common import (
     BookPath,
+    DatabaseUrl,
     JsonFlag,
     OutputPath,
+    TableName,
     check_json_has_room,
     emit_learned,
     emit_result,
     is_file,
     load_model,
     note,
+    rows_source,
 )
 from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions
+from rulebook.warehouse import cutoffs_from, gains_from
 
 
 @with_options(options=CutoffOptions, reading=ReadOptions)
@@ -33,6 +37,8 @@ def command(
     data: Annotated[
         Path | None, typer.Argument(metavar="DATA", help="Rows with their outcomes.")
     ] = None,
+    db: DatabaseUrl = None,
+    table: TableName = None,
     output: OutputPath = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the curve: .png, .svg or .pdf.")] = None,
     as_json: JsonFlag = False,
@@ -46,19 +52,17 @@ def command(
       rulebook cutoff credit.rules examples/credit_data.csv --amount Amount
       rulebook cutoff credit.rules examples/credit_data.csv --max-rate 0.15 -o policy.rules
     """
-    from rulebook.strategy.cutoff import set_cutoffs
-    from rulebook.strategy.gains import gains_of
-
     if plot is not None:
         from rulebook.reports.pictures.canvas import picture_format
 
         picture_format(plot)
-    if data is None and (plot or not options.aims):
+    rows, url = rows_source(data, db, table) if data or db or table else (None, None)
+    if rows is None and (plot or not options.aims):
         raise RulebookError("The cut-offs are measured on rows. Give DATA.")
     model, ledger = load_model(book), None
     if options.aims:
         check_json_has_room(as_json, output)
-        result = set_cutoffs(model, data, options, reading)
+        result = cutoffs_from(model, rows, url, options, reading)
         emit_learned(result.model, output)
         gains, ledger = result.gains, result.ledger
         if is_file(output):
@@ -70,7 +74,7 @@ def command(
             "To write rules, give an aim: --share, --max-rate, --gain or --threshold."
         )
     else:
-        gains = gains_of(model, data, reading, options)
+        gains = gains_from(model, rows, url, options, reading)
         emit_result(gains, as_json, output, gains.notes)
     if plot is not None and gains is not None:
         from rulebook.reports.pictures.canvas import save_picture

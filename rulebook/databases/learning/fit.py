@@ -22,6 +22,7 @@ from rulebook.tables.options import ReadOptions
 from rulebook.tables.sample import Sample, all_rows, are_counts
 from rulebook.training.class_weights import class_task, event_class
 from rulebook.training.dataset import Dataset
+from rulebook.training.notes import calendar_cautions
 from rulebook.training.record import fit_record
 from rulebook.training.tasks import Classes, Probabilities, Task
 from rulebook.trees.algorithms import growth_for, pruning_of
@@ -149,6 +150,7 @@ def fit_in_engine(
         cautions := [
             *schema.notes,
             *(one for one in dataset.cautions if not one.startswith("Dropped")),
+            *calendar_cautions(model, options),
         ]
     )
     notes = (*_notes(table, dataset, whole, counter, held_out is not None), *cautions)

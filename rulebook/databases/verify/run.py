@@ -113,6 +113,8 @@ def verify_model(
         result = verify_on(engine, query, source)
         if found is not None and query.is_plain and not found.problems:
             found.problems += broken_assumptions(engine, query, str(table))
+            agrees = f"The plain SQL agrees with the exact SQL on every row of {table}."
+            found.notes += [agrees] * (not found.problems)
     if found is not None:
         result.checks += filter(None, [found.sample])
         result.problems += found.problems

@@ -12,7 +12,9 @@ from rulebook.ir.schema import Kind, Target, TargetKind, Value, kind_of
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.schema.convert import typed_table
+from rulebook.tables.schema.infer import TooManyLabelsError
 from rulebook.tables.spelling import name_key
+from rulebook.tables.table import Column
 
 _MOST_WHOLE_CLASSES = 20
 
@@ -39,8 +41,13 @@ def known_from(data: Any, reading: ReadOptions | None, mentioned: str = "") -> K
         for name in source.names
         if name and (not mentioned or name.casefold() in mentioned.casefold())
     ]
-    columns = typed_table(source, keep=names, exclude=source.names).columns
-    kinds = {
+    columns, kinds = dict[str, Column](), {}
+    for name in names:
+        try:
+            columns |= typed_table(source, keep=[name], exclude=source.names).columns
+        except TooManyLabelsError:  # such as an identifier, which a policy may well list
+            kinds[name] = Kind.LABELS
+    kinds |= {
         name: one.declared.value_kind for name, one in columns.items() if not one.is_missing().all()
     }
 

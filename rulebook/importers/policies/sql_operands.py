@@ -67,7 +67,7 @@ _PARTS = {exp.Year: "year", exp.Month: "month", exp.Day: "day", exp.Hour: "hour"
 _EXTRACTED = {"YEAR": "year", "MONTH": "month", "DAY": "day", "HOUR": "hour", "ISODOW": "weekday"}
 # Families of dialects, as `family_of` names them.
 _FLOAT_IS_DOUBLE = ("sqlite", "tsql", "snowflake")
-_TRUNCATING = ("postgres", "redshift", "sqlite", "tsql", "trino", "ansi", "teradata")
+_TRUNCATING = ("postgres", "redshift", "sqlite", "tsql", "trino", "teradata")
 _DIVIDING_BY_ZERO = ("duckdb",)
 
 
@@ -333,6 +333,12 @@ class OperandReader(ABC):
             truncates = isinstance(node, exp.IntDiv) or (
                 operator == "/" and self._dialect in _TRUNCATING and is_integer
             )
+            if self._dialect == "ansi" and type(node) is exp.Div and is_integer is not False:
+                raise SqlError(
+                    node,
+                    "Some engines drop the remainder when they divide integers, and some keep it. "
+                    f"Name yours, as in {option_name('dialect', 'postgres')}.",
+                )
             if truncates is None:
                 raise SqlError(
                     node,

@@ -100,6 +100,12 @@ def _rules(study: Study) -> Iterator[Concern]:
 def _pooled(study: Study, reviews: Sequence[Review]) -> str:
     """Small rules prove nothing one by one, but together they do."""
     results, event = [], study.train.evaluation.rules.event
+    ends = ([one.shown.observed for one in review.figures] for review in reviews)
+    if (
+        event is not None
+        and len({a < b for a, *rest in ends for b in rest if a is not None and b is not None}) > 1
+    ):
+        return " Some rates rise and some fall."
     for number, sample in enumerate(study.samples if study.model.target.classes else ()):
         figures = [review.figures[number] for review in reviews]
         if weight := sum(one.weight for one in figures):

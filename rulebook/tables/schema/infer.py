@@ -29,6 +29,10 @@ COUNTER = "an identifier, which numbers the rows"
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")
 
 
+class TooManyLabelsError(RulebookError):
+    """A column is of labels, and they are more than can be learned from."""
+
+
 @dataclass(frozen=True)
 class ColumnOverride:
     """What the caller asked of a column. With `order` it is ordered: as listed, else as sorted."""
@@ -129,7 +133,7 @@ def _labelled(
     if override is NO_OVERRIDE and not factorized.ordered and are_identifiers(n_labels, n_present):
         return f"an identifier or free text ({n_labels:,} different values in {n_present:,} rows)"
     if n_labels > MAX_LABELS:
-        raise RulebookError(
+        raise TooManyLabelsError(
             f"Column {shown(name)} has {n_labels:,} different labels, and the limit is "
             f"{MAX_LABELS:,}. Group them, or leave the column out with {option_name('exclude')}."
         )
