@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+from rulebook.memory import bulk_allocation
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,21 +24,46 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 _PART: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 
-class _CompilingNotice(event.Listener):
-    """Explains the wait, once. Kernels that load from the disk cache raise no event."""
+class _LinkedOnly(JITCodeLibrary):
+    """A part runs only inside kernels, so it is not optimised and assembled on its own too."""
 
-    is_due = True
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for own, shared in zip(
+            self._final_module.functions, self._shared_module.functions, strict=True
+        ):
+            if not own.is_declaration:
+                own.linkage = "available_externally"
+                if shared.linkage.name == "external":
+                    shared.linkage = "linkonce_odr"
+
+
+class _PartCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class _WhileCompiling(event.Listener):
+    """Explains the wait, once, and shortens it. Kernels on the disk raise no event."""
+
+    def __init__(self) -> None:
+        self._is_due, self._under_way = True, list[ExitStack]()
 
     def on_start(self, started: Any) -> None:
-        if self.is_due and started.data["dispatcher"].py_func.__module__.startswith("rulebook."):
-            self.is_due = False
-            print("rulebook is compiling its kernels; later runs reuse them.", file=sys.stderr)
+        self._under_way.append(ExitStack())
+        if started.data["dispatcher"].py_func.__module__.startswith("rulebook."):
+            self._under_way[-1].enter_context(bulk_allocation())
+            if self._is_due:
+                self._is_due = False
+                print("rulebook is compiling its kernels; later runs reuse them.", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
-        """Nothing to add."""
+        if self._under_way:  # else it began before this module was imported
+            self._under_way.pop().close()
 
 
-event.register("numba:compile", _CompilingNotice())
+event.register("numba:compile", _WhileCompiling())
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -53,12 +82,14 @@ def lean_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A part of a kernel that allocates nothing: inlined, and free of reference counting."""
-    return cast(Function, numba.njit(**_PART, forceinline=True)(function))
+    return cast(
+        Function, numba.njit(**_PART, pipeline_class=_PartCompiler, forceinline=True)(function)
+    )
 
 
 def noinline(function: Function) -> Function:
     """An `inline` that is too large to be copied into each of its callers."""
-    return cast(Function, numba.njit(**_PART)(function))
+    return cast(Function, numba.njit(**_PART, pipeline_class=_PartCompiler)(function))
 
 
 def inline_ir(function: Function) -> Function:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Records, Rows
 from rulebook.kernels import record_type
+from rulebook.references import by_reference
 
 # A set of rows is summed into one vector: how many, their weight, an extra sum, then the amounts.
 # Amounts are each class's weight, or the one weighted sum of the target. The extra sum is that of
@@ -66,6 +67,7 @@ LOWEST, HIGHEST, CENTER, DIRECTION = range(4)
 UNLIMITED = 2**31 - 1
 
 
+@by_reference
 class GrowthParams(NamedTuple):
     """How to grow, in the numbers that kernels read."""
 
@@ -95,6 +97,7 @@ class GrowthParams(NamedTuple):
     edges_only: bool = False  # cut large nodes only between bins: faster, and not exact
 
 
+@by_reference
 class Response(NamedTuple):
     """The target of every row. Weights and exposures are empty where all are 1 or unused."""
 
@@ -103,6 +106,7 @@ class Response(NamedTuple):
     exposure: Floats
 
 
+@by_reference
 class Search(NamedTuple):
     """The scratch space of one split search."""
 

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from rulebook.arrays import Floats, Integers, Record, Records, Rows
 from rulebook.intrinsics import prefetch, trailing_zeros
 from rulebook.kernels import inline, lean_kernel
+from rulebook.references import by_reference
 from rulebook.training.hierarchy import Hierarchy
 from rulebook.training.inputs.columns import Features, place_of, value_at
 from rulebook.trees.structs import CUT, LEAF, SUBSET, UNDECIDED
 
 
+@by_reference
 class SplitTable(NamedTuple):
     """What each node asks of a row."""
 

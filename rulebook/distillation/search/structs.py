@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.arrays import Floats
+from rulebook.references import by_reference
 
 BINS = 256
 MISSING_BIN = 0
@@ -29,6 +30,7 @@ WORTH, HITS, LOAD = range(3)
 PRICE, FLOOR, BUDGET, STIFFNESS, PRECISION, SHORTFALL = range(6)
 
 
+@by_reference
 class SearchRows(NamedTuple):
     """The rows that a list is scored on: the real ones, then those made for the teacher to label.
 
@@ -63,6 +65,7 @@ class Constraints(NamedTuple):
     min_events: int = 0  # and events among them
 
 
+@by_reference
 class Pool(NamedTuple):
     """Conditions by id. One never changes while a draft uses it, so drafts share them."""
 
@@ -73,6 +76,7 @@ class Pool(NamedTuple):
     taken: NDArray[np.bool_]
 
 
+@by_reference
 class Draft(NamedTuple):
     """A first-match list. The else is the rule after the last, with no conditions."""
 
@@ -84,6 +88,7 @@ class Draft(NamedTuple):
     support: NDArray[np.int64]  # rules x (real rows, events)
 
 
+@by_reference
 class Scratch(NamedTuple):
     """Working space, so that a move allocates nothing."""
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers
 from rulebook.kernels import inline, lean_kernel
+from rulebook.references import by_reference
 from rulebook.threads import in_parallel
 from rulebook.training.inputs.columns import Features, place_of, value_at
 
@@ -21,6 +22,7 @@ _BLOCK = 1024  # rows read together, so that a table stored row by row is read f
 _ROWS_PER_JOB = 16 * _BLOCK
 
 
+@by_reference
 class Bins(NamedTuple):
     """A label has a bin of its own. A column's last bin is for missing values."""
 

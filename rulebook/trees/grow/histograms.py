@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rulebook.arrays import Floats, Integers, Record, Records, Rows
 from rulebook.intrinsics import add_four, prefetch
 from rulebook.kernels import inline, inline_ir, noinline, record_type
+from rulebook.references import by_reference
 from rulebook.training.inputs.columns import place_of, value_at
 from rulebook.trees.grow.binning import Bins, bin_of
 from rulebook.trees.split.criteria import clear, combine, squared_error, subtract
@@ -24,6 +25,7 @@ PRECISION = 1e-7  # the least share of the sums first built that subtraction may
 _LOOK = 2  # the side of a bin whose rows' values must be read
 
 
+@by_reference
 class Binned(NamedTuple):
     """The rows of one job, which its nodes slice, and its scratch space."""
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Integers, Record, Records, Rows
 from rulebook.kernels import inline, inline_ir, lean_kernel, noinline, record_type
+from rulebook.references import by_reference
 from rulebook.trees.grow.binned import search_binned
 from rulebook.trees.grow.histograms import (
     Binned,
@@ -50,6 +51,7 @@ FINISHED, NEEDS_NODES, NEEDS_PLACES = range(3)
 _FEWEST_ROWS_FOR_A_JOB = 500  # a smaller node that is already sorted is finished on the spot
 
 
+@by_reference
 class Growing(NamedTuple):
     nodes: Records
     split_table: SplitTable

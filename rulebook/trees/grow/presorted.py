@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Record, Records, Rows
 from rulebook.kernels import inline_ir, lean_kernel, noinline
+from rulebook.references import by_reference
 from rulebook.training.inputs.columns import place_of, value_at
 from rulebook.trees.split.categorical import search_each_label, search_subsets
 from rulebook.trees.split.criteria import (
@@ -52,6 +53,7 @@ from rulebook.trees.structs import (
 from rulebook.trees.tree import SplitTable, branch_of_row
 
 
+@by_reference
 class Lists(NamedTuple):
     """A copy of some rows, small enough to stay in the cache, which it numbers from 0."""
 
