@@ -167,9 +167,9 @@ class _Bagger:
         spare_threads = max(1, dataset.threads // self.n_trees)
         in_bag = sample.reweighted(sample.weight * times)
         learned = self._learner.learn(in_bag, seed_from(random), spare_threads)
-        flat = learned_flat_tree(learned, dataset, shares=self._averages_shares)
         unseen = sample.rows[sample.of_rows(times) == 0]
         leaves = leaves_as_printed(learned.tree, dataset, unseen)
+        flat = learned_flat_tree(learned, dataset, shares=self._averages_shares)
         grown = Grown(flat, learned.tree.importance(len(dataset.inputs)))
         node_errors = _node_errors(learned, sample, unseen, leaves)
         advance()

@@ -167,10 +167,11 @@ class _Booster:
         dataset, largest = self._dataset, self.loss.largest_step
         derivatives = self._negative_gradient[score], self._hessian[score], self._sample.weight
         sample = self._to_grow_on(rows, *derivatives, seed + score)
-        tree, leaves = self._builder.grow(sample, seed + score, threads)
         if len(sample.rows) < dataset.n_rows:
-            shorten_cuts(tree, dataset)
+            shorten_cuts(tree := self._builder.tree_alone(sample, seed + score, threads), dataset)
             leaves = self._builder.leaves_of_all(tree)
+        else:
+            tree, leaves = self._builder.grow(sample, seed + score, threads)
         sums = np.zeros((tree.n_nodes, 3))
         sum_by_leaf(leaves, rows, *derivatives, dataset.sample.weight, sums)
         negative_gradients, hessians, support = sums.T

@@ -68,7 +68,9 @@ def threads_for_members(dataset: Dataset) -> int:
 def shorten_cuts(tree: Tree, dataset: Dataset) -> None:
     """Rows that the tree did not see may lie between a cut and the short one that is printed."""
     inner = np.flatnonzero(~tree.is_leaf)
-    tree.splits["cut"][inner] = short_cuts_of(tree.splits.take(inner), dataset)
+    cuts = short_cuts_of(tree.splits.take(inner), dataset)
+    for name in ("cut", "below", "above"):
+        tree.splits[name][inner] = cuts
 
 
 def leaves_as_printed(tree: Tree, dataset: Dataset, rows: Rows) -> Integers:

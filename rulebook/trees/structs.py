@@ -30,7 +30,7 @@ SPLIT = record_type(
         ("default_branch", "i8"),  # for rows left undecided; if UNDECIDED, they take every branch
         ("labels", "i8"),  # where a SUBSET's branches start in the tree's `label_branch`
         ("cut", "f8"),  # first branch if value <= cut; inf parts present from missing values
-        ("below", "f8"),  # the training values on each side of the cut
+        ("below", "f8"),  # the training values on each side of the cut; equal if it is settled
         ("above", "f8"),
         ("gain", "f8"),  # the fall in weight x impurity
         ("middle", "f8"),  # halfway between the two sides' means, if the tree is constrained

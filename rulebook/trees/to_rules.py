@@ -88,9 +88,11 @@ def flat_tree(
 
 def short_cuts_of(splits: Records, dataset: Dataset) -> Floats:
     """The printed cut of each split that has one."""
-    cuts, has_cut = np.zeros(len(splits)), splits["form"] == CUT
-    columns, below, above = (splits[name][has_cut] for name in ("column", "below", "above"))
-    cuts[has_cut] = cuts_for(dataset.features, columns, below, above)
+    has_cut = splits["form"] == CUT
+    cuts = np.where(has_cut, splits["below"], 0.0)
+    if (is_open := has_cut & (cuts < splits["above"])).any():
+        columns, below, above = (splits[name][is_open] for name in ("column", "below", "above"))
+        cuts[is_open] = cuts_for(dataset.features, columns, below, above)
     return cuts
 
 

@@ -86,3 +86,23 @@ def test_separable_rows_keep_scores_finite(mislabelled, copies):
 def test_a_rate_that_diverges_is_an_error():
     with pytest.raises(RulebookError, match="learning_rate"):
         boost(LOANS[:200], "Price", learning_rate=1e6)
+
+
+@pytest.mark.parametrize("n", [1500, 60_000])
+def test_the_printed_cuts_give_the_loss_that_was_trained(n):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "amount": random.lognormal(size=n),
+            "count": random.poisson(2, n),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(900, size=n), "D"),
+            "at": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(10**7, size=n), "s"),
+            "rare": np.arange(n) < 25,
+        }
+    )
+    table["y"] = table["amount"] + table["count"] + table["day"].dt.year + table["at"].dt.month
+    table["y"] += 50 * table["rare"]
+    book = rulebook.parse(str(fitted := rulebook.fit(table, "y", algorithm="boosting")))
+    errors = np.asarray(book.predict(table) - table["y"])
+    assert np.mean(errors**2) == pytest.approx(fitted.training.ensemble.error_curve.errors[-1])
+    assert abs(errors[:25].mean()) < 2

@@ -13,10 +13,12 @@ from rulebook.kernels import inline, lean_kernel
 from rulebook.references import by_reference
 from rulebook.threads import in_parallel
 from rulebook.training.inputs.columns import Features, place_of, value_at
+from rulebook.training.thresholds import cuts_for
 
 MOST_LABELS = 65_535
 BINS = 256
 _MOST_EDGES = 251  # with exactly 256 bins, all columns' sums would compete for the same cache sets
+_ROWS_BETWEEN_CUTS = 16
 _CELLS = 4096  # of the even grid from which a value's bin is first guessed
 _BLOCK = 1024  # rows read together, so that a table stored row by row is read from memory once
 _ROWS_PER_JOB = 16 * _BLOCK
@@ -33,11 +35,14 @@ class Bins(NamedTuple):
     places: Integers
 
 
-def bin_features(features: Features) -> Bins:
+def bin_features(features: Features, as_cuts: bool = False) -> Bins:
+    """With `as_cuts`, each edge is a cut as a rule file prints it."""
+    most = min(_MOST_EDGES, features.n_rows // _ROWS_BETWEEN_CUTS) if as_cuts else _MOST_EDGES
     edges = np.full((len(features), BINS), math.inf)
     sizes = features.n_labels + 1
-    for column in np.flatnonzero(features.n_labels == 0):
-        found = _edges(features.samples[column])
+    for column in np.flatnonzero(features.n_labels == 0).tolist():
+        found = _edges(features.samples[column], most)
+        found = _as_cuts(found, features, column) if as_cuts else found
         edges[column, : len(found)] = found
         sizes[column] = len(found) + 2
     single = np.zeros(edges.shape, bool)
@@ -75,19 +80,29 @@ def _grid(edges: Floats, n_edges: Integers) -> _Grid:
     return _Grid(low, scale, first_bin)
 
 
-def _edges(sample: Floats) -> Floats:
+def _edges(sample: Floats, limit: int) -> Floats:
     """Quantiles. A value that repeats gets a bin to itself, which never needs a look inside."""
     distinct = sample[np.append(True, sample[1:] != sample[:-1])[: len(sample)]]
-    most = _MOST_EDGES
-    if 2 * len(distinct) <= most:
+    most = limit
+    if 2 * len(distinct) <= _MOST_EDGES:
         return np.union1d(distinct, np.nextafter(distinct, -math.inf))
     while True:
         at = np.arange(1, most + 1) * len(sample) // (most + 1)
         repeated = sample[at][sample[at] == sample[np.maximum(at - len(sample) // 1024 - 1, 0)]]
         edges = np.union1d(sample[at], np.nextafter(repeated, -math.inf))
-        if len(edges) <= _MOST_EDGES:
+        if len(edges) <= limit:
             return edges
         most = most * 3 // 4
+
+
+def _as_cuts(edges: Floats, features: Features, column: int) -> Floats:
+    """Each edge becomes the short cut between the sampled values beside it."""
+    if not len(sample := features.samples[column]):
+        return edges
+    values = np.concatenate([sample[:1] - 1, sample, sample[-1:] + 1])  # for rarer ones beyond it
+    above = np.unique(values.searchsorted(edges, "right").clip(1, len(values) - 1))
+    above = above[values[above - 1] < values[above]]
+    return cuts_for(features, np.full(len(above), column), values[above - 1], values[above])
 
 
 @inline

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebook.arrays import Floats, Integers, Records, Rows
+from rulebook.arrays import Floats, Integers, Records
 from rulebook.progress import progress
 from rulebook.tables.sample import Sample, all_rows
 from rulebook.threads import in_parallel
@@ -47,7 +47,9 @@ class TreeBuilder:
     def __init__(self, features: Features, growth: Growth) -> None:
         self.features, self.growth = features, growth
         params = growth.params(features.n_rows, features.n_rows)
-        self._bins = bin_features(features) if _suits_bins(features, params) else None
+        self._bins = (
+            bin_features(features, params.edges_only) if _suits_bins(features, params) else None
+        )
         self._xlogx = log_table(params)
         self._directions = np.array(growth.directions or [0] * len(features), np.int64)
         self._apart = _apart(features) if params.c45 else np.zeros(len(features))
@@ -56,6 +58,15 @@ class TreeBuilder:
         self, sample: Sample, seed: int = 0, threads: int = 1, first_split: SplitTable | None = None
     ) -> tuple[Tree, Integers]:
         """The tree, and the leaf of each row: -1 outside the sample, or if rows are shared out."""
+        pieces = self._pieces(sample, seed, threads, first_split)
+        return pieces.tree(), pieces.leaves()
+
+    def tree_alone(self, sample: Sample, seed: int, threads: int) -> Tree:
+        return self._pieces(sample, seed, threads, None).tree()
+
+    def _pieces(
+        self, sample: Sample, seed: int, threads: int, first_split: SplitTable | None
+    ) -> _Pieces:
         rows, n_rows = sample.rows, self.features.n_rows
         weights = sample.of_rows(sample.weight)
         params = self.growth.params(len(rows), float(weights.sum()))
@@ -73,7 +84,7 @@ class TreeBuilder:
             self._directions,
             first_split,
         )
-        pieces = _Pieces()
+        pieces = _Pieces(context)
         parts = [Part(0, 0, rows)]
         with progress("Growing", len(rows)) as advance:
             while parts:
@@ -81,7 +92,7 @@ class TreeBuilder:
                 work = self._worker(context, threads if len(parts) == 1 else 1, advance)
                 done = zip(parts, in_parallel(work, parts, threads), strict=True)
                 parts = [left for part, (job, rest) in done for left in pieces.add(part, job, rest)]
-        return pieces.join(markers, params)
+        return pieces
 
     def leaves_of_all(self, tree: Tree) -> NDArray[Any]:
         """The leaf of each row of the table."""
@@ -149,7 +160,8 @@ def _apart(features: Features) -> Floats:
 class _Pieces:
     """The nodes of finished jobs, numbered in the order in which they are added."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._pieces: list[tuple[Integers, Records, SplitTable]] = []
         self._n_nodes, self._n_labels = 1, 0
 
@@ -170,26 +182,30 @@ class _Pieces:
         self._n_labels += n_labels
         return [replace(left, node=int(number[left.node])) for left in rest]
 
-    def join(self, marker_of_row: Rows, params: GrowthParams) -> tuple[Tree, Integers]:
+    def tree(self) -> Tree:
         root = self._pieces[0][2]
         parent, first_child = np.full(self._n_nodes, -1), np.zeros(self._n_nodes, np.int64)
         splits = np.empty(self._n_nodes, root.splits.dtype)
         surrogates = np.empty((self._n_nodes, root.surrogates.shape[1]), root.splits.dtype)
-        marked_leaf = np.empty(len(marker_of_row) + 1, np.int64)
         for number, nodes, split_table in self._pieces:
             parent[number[1:]] = number[nodes["parent"][1:]]
             first_child[number] = number[nodes["first_child"]]
             own = slice(number[-1] + 2 - len(number), number[-1] + 1)
-            splits[own], surrogates[own] = split_table.splits[1:], split_table.surrogates[1:]
-            splits[number[0]], surrogates[number[0]] = (
-                split_table.splits[0],
-                split_table.surrogates[0],
-            )
-            leaves = (split_table.splits["form"] == LEAF) & (nodes["state"] == DONE)
+            for joined, part in (
+                (splits, split_table.splits),
+                (surrogates, split_table.surrogates),
+            ):
+                joined[own], joined[number[0]] = part[1:], part[0]
+        labels = np.concatenate([split_table.label_branch for _, _, split_table in self._pieces])
+        return Tree(parent, first_child, SplitTable(splits, surrogates, labels))
+
+    def leaves(self) -> Integers:
+        marker_of_row = self._context.marker_of_row
+        if self._context.params.missing == FRACTIONS:
+            return np.full(len(marker_of_row), -1)
+        marked_leaf = np.empty(len(marker_of_row) + 1, np.int64)
+        for number, nodes, split_table in self._pieces:
+            leaves = np.flatnonzero((split_table.splits["form"] == LEAF) & (nodes["state"] == DONE))
             marked_leaf[nodes["marker"][leaves]] = number[leaves]
         marked_leaf[-1] = -1
-        labels = np.concatenate([split_table.label_branch for _, _, split_table in self._pieces])
-        tree = Tree(parent, first_child, SplitTable(splits, surrogates, labels))
-        if params.missing == FRACTIONS:
-            return tree, np.full(len(marker_of_row), -1)
-        return tree, marked_leaf[marker_of_row]
+        return marked_leaf.take(marker_of_row)

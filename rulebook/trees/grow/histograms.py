@@ -183,7 +183,7 @@ def _mark_sides(split: Record, branch: NDArray[np.int8], binned: Binned) -> tupl
     for code in range(missing):
         side[code] = branch[split.labels + code] if split.form == SUBSET else code > low
     below, above = split.below, split.above
-    if split.form != SUBSET and below < math.inf:
+    if split.form != SUBSET and below < above:
         if not bins.single[column, low]:
             side[low], below = _LOOK, -math.inf
         if not bins.single[column, high]:

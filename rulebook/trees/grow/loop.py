@@ -24,6 +24,7 @@ from rulebook.trees.grow.presorted import (
     Lists,
     assign_branches,
     divide_sorted,
+    may_split,
     open_sorted,
     search_sorted,
 )
@@ -185,8 +186,7 @@ def _divide_presorted(
 
 @inline
 def _may_split(node: Record, used: Record, params: GrowthParams) -> bool:
-    enough_rows = node.end - node.start >= max(params.min_split_rows, 2 * params.min_leaf_rows)
-    return bool(enough_rows and node.depth < params.max_depth and used.leaves < params.max_leaves)
+    return may_split(node.end - node.start, node.depth, params) and used.leaves < params.max_leaves
 
 
 @noinline

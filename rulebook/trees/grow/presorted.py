@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebook.arrays import Floats, Integers, Record, Records, Rows
-from rulebook.kernels import inline_ir, lean_kernel, noinline
+from rulebook.kernels import inline, inline_ir, lean_kernel, noinline
 from rulebook.references import by_reference
 from rulebook.training.inputs.columns import place_of, value_at
 from rulebook.trees.split.categorical import search_each_label, search_subsets
@@ -230,20 +230,29 @@ def assign_branches(
     return shared, places
 
 
+@inline
+def may_split(n_rows: int, depth: int, params: GrowthParams) -> bool:
+    return (
+        n_rows >= max(params.min_split_rows, 2 * params.min_leaf_rows) and depth < params.max_depth
+    )
+
+
 @noinline
 def divide_sorted(
     node: Record, children: Records, start: int, shared: int, lists: Lists, params: GrowthParams
 ) -> None:
     """Lay out the assigned rows from `start` on, child after child."""
+    largest = 0
     for branch in range(len(children)):
         children[branch].start = start
         start += lists.cursor[branch]
+        largest = max(largest, lists.cursor[branch])
         children[branch].end = start
     last = len(lists.values)
     for i in range(node.start, node.end):
         lists.rows[lists.order[last, i]].weight = lists.carried[i]
     # Children that cannot be split need only the last list.
-    for column in range(last if node.depth + 1 >= params.max_depth else 0, last + 1):
+    for column in range(0 if may_split(largest, node.depth + 1, params) else last, last + 1):
         if len(children) == 2 and not shared:
             _halve(lists.order[column][node.start : node.end], lists.branch, lists.spare)
         else:

@@ -65,8 +65,8 @@ def best_edge(
 ) -> None:
     """Make `split` the best cut between two bins, if that beats its gain, and set `upper_bound`.
 
-    Such a cut gets the upper edges of its two bins as `below` and `above`. A `single` bin holds
-    only one value.
+    Such a cut gets the upper edges of its two bins as `below` and `above`. With `edges_only`,
+    both are the edge midway between them. A `single` bin holds only one value.
     """
     total, left, reach = search.scored, search.left_of_bin, search.reach
     least, whole = least_side(total, params), impurity(total, params, search.xlogx)
@@ -92,7 +92,10 @@ def best_edge(
                 while not histogram[previous, COUNT]:
                     previous -= 1
                 default_branch = default_direction(left[code, WEIGHT], missing_left, search, params)
-                take_cut(split, gain, edges[previous], edges[code], default_branch)
+                below, above = edges[previous], edges[code]
+                if params.edges_only:
+                    below = above = edges[(previous + code - 1) // 2]
+                take_cut(split, gain, below, above, default_branch)
                 note_middle(split, left[code], search, params)
                 bar = to_beat(gain, total, params)
     if search.missing[COUNT]:
