@@ -59,21 +59,23 @@ def branch_of_row(
 
     With `narrow`, the gap around the deciding cut shrinks to keep the row's value out.
     """
-    test = split_table.splits[node]
-    for turn in range(split_table.surrogates.shape[1] + 1):
-        if turn:
-            test = split_table.surrogates[node, turn - 1]
-            if test.form == LEAF:
-                break
-        value = value_at(place_of(places, test.column), row)
-        branch = branch_of_value(test, value, split_table.label_branch)
-        if branch != UNDECIDED:
-            if narrow and value > test.cut:
-                test.above = min(test.above, value)
-            elif narrow:
-                test.below = max(test.below, value)
-            return branch
-    return int(split_table.splits[node].default_branch)
+    test, surrogates, turn = split_table.splits[node], split_table.surrogates, 0
+    branch, value = _asked(test, split_table, places, row)
+    while branch == UNDECIDED:
+        if turn == surrogates.shape[1] or surrogates[node, turn].form == LEAF:
+            return int(split_table.splits[node].default_branch)
+        test, turn = surrogates[node, turn], turn + 1
+        branch, value = _asked(test, split_table, places, row)
+    if narrow:
+        test.below = max(test.below, -math.inf if value > test.cut else value)
+        test.above = min(test.above, value if value > test.cut else math.inf)
+    return branch
+
+
+@inline
+def _asked(test: Record, split_table: SplitTable, places: Integers, row: int) -> tuple[int, float]:
+    value = value_at(place_of(places, np.uint64(test.column)), row)
+    return branch_of_value(test, value, split_table.label_branch), value
 
 
 class Tree(Hierarchy):

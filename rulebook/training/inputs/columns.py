@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +36,7 @@ def value_at(place: tuple[int, int, int], row: int) -> float:
 
 
 @inline
-def place_of(places: Integers, column: int) -> tuple[int, int, int]:
+def place_of(places: Integers, column: Any) -> tuple[int, int, int]:
     return places[column, _ADDRESS], places[column, _STRIDE], places[column, _CODED]
 
 

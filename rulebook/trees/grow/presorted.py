@@ -213,15 +213,15 @@ def assign_branches(
     members, branches = lists.order[-1, node.start : node.end], split_table.splits[index].branches
     for branch in range(branches):
         lists.cursor[branch], lists.branch_weight[branch] = 0, 0.0
-    shared = 0
+    shared, carried = 0, lists.carried[node.start : node.end]
     for i in range(len(members)):
-        branch = branch_of_row(split_table, index, lists.places, members[i], False)
+        branch = branch_of_row(split_table, np.uint64(index), lists.places, members[i], False)
         lists.branch[members[i]] = branch
         if branch == UNDECIDED:
             shared += 1
         else:
-            lists.cursor[branch] += 1
-            lists.branch_weight[branch] += lists.carried[node.start + i]
+            lists.cursor[np.uint64(branch)] += 1
+            lists.branch_weight[np.uint64(branch)] += carried[i]
     places = 0
     for branch in range(branches):
         if lists.cursor[branch]:
