@@ -15,7 +15,8 @@ from rulebook.mining.options import MineOptions, SliceOptions
 from rulebook.options import given_options, take_options
 from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.options import ReadOptions, reading_options
-from rulebook.warehouse import SourceOptions, fit_from, learn_from, located
+from rulebook.warehouse.learning import fit_from, learn_from
+from rulebook.warehouse.opening import SourceOptions, located
 
 if TYPE_CHECKING:
     import pandas as pd

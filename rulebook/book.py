@@ -32,14 +32,8 @@ from rulebook.options import Options, refuse_unknown, take_options
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
 from rulebook.trees.segment_options import SegmentOptions
-from rulebook.warehouse import (
-    cutoffs_from,
-    evaluate_from,
-    gains_from,
-    is_spark,
-    located,
-    refit_from,
-)
+from rulebook.warehouse.measuring import cutoffs_from, evaluate_from, gains_from, refit_from
+from rulebook.warehouse.opening import is_spark, located
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -17,7 +17,7 @@ from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 from rulebook.training.options import TREES, DatasetOptions
 from rulebook.trees.options import FitOptions
-from rulebook.warehouse import SourceOptions
+from rulebook.warehouse.opening import SourceOptions
 
 _EVERYDAY = (
     "event", "exclude", "sample_weight", "monotone", "algorithm", "max_depth", "max_leaf_nodes",

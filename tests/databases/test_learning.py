@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import rulebook
-from rulebook import RulebookError, warehouse
+from rulebook import RulebookError
 from rulebook.databases.engines.connect import connect
 from rulebook.databases.learning import bins, counting, growing
 from rulebook.databases.learning.fit import fit_in_engine
@@ -21,6 +21,7 @@ from rulebook.databases.sampling import EngineTable
 from rulebook.exporters.storage import Storage
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
+from rulebook.warehouse import opening
 from tests import datasets
 from tests.commands import run
 from tests.databases.engines import on, spark_cluster
@@ -169,7 +170,7 @@ def payments(tmp_path, monkeypatch):
 
     Its first rows hold neither a blank nor the rarest shop.
     """
-    monkeypatch.setattr(warehouse, "MOST_FETCHED_ROWS", 4000)
+    monkeypatch.setattr(opening, "MOST_FETCHED_ROWS", 4000)
     monkeypatch.setattr("rulebook.databases.learning.schema.SCHEMA_ROWS", 1000)
     random, n = np.random.default_rng(0), 60_000
     frame = pd.DataFrame(
@@ -272,16 +273,16 @@ def test_a_table_that_changes_gives_an_error(engine, monkeypatch, change):
 
 @pytest.mark.xdist_group("spark")
 def test_a_spark_frame(spark, monkeypatch):
-    monkeypatch.setattr(warehouse, "MOST_FETCHED_ROWS", 100)
+    monkeypatch.setattr(opening, "MOST_FETCHED_ROWS", 100)
     frame = spark.sql("SELECT id * 37 % 101 AS x, id * 37 % 101 > 60 AS y FROM range(500)")
     assert rulebook.fit(frame, "y", prune="none").rules[0].condition == "x <= 60"
     assert not spark.catalog.listTables(pattern="rb_*")
 
 
 ON_A_CLUSTER = """
-import os, signal, sys, threading, time, rulebook.warehouse
+import os, signal, sys, threading, time, rulebook.warehouse.opening
 from pyspark.sql import SparkSession
-rulebook.warehouse.MOST_FETCHED_ROWS = 100
+rulebook.warehouse.opening.MOST_FETCHED_ROWS = 100
 settings = {"spark.master": sys.argv[1], "spark.driver.host": "127.0.0.1"}
 settings["spark.ui.enabled"] = "false"
 spark = SparkSession.builder.config(map=settings).getOrCreate()
@@ -320,7 +321,7 @@ def test_a_standalone_cluster_gives_the_tree_and_heeds_ctrl_c(tmp_path):
 
 @pytest.mark.parametrize("engine", on("postgres"), indirect=True)
 def test_a_dropped_connection_is_an_error(engine, postgres_url, monkeypatch):
-    monkeypatch.setattr(warehouse, "MOST_FETCHED_ROWS", 100)
+    monkeypatch.setattr(opening, "MOST_FETCHED_ROWS", 100)
     engine.fetch(
         "CREATE VIEW drawn AS SELECT i % 97 AS x, i % 97 > 30 AS y FROM generate_series(1, 500) "
         "AS i; COMMIT"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rulebook
-from rulebook import warehouse
+from rulebook.warehouse import opening
 from tests.commands import run
 from tests.databases.engines import on
 
@@ -58,7 +58,7 @@ PAIRS = {
 
 @pytest.fixture
 def url(database, monkeypatch):
-    monkeypatch.setattr(warehouse, "MOST_FETCHED_ROWS", 300)
+    monkeypatch.setattr(opening, "MOST_FETCHED_ROWS", 300)
     types = dict.fromkeys(ROWS, "INTEGER") | dict.fromkeys(["shop", "y"], "VARCHAR(9)")
     database.create_loans(types, [", ".join(map(repr, row)) for row in ROWS.values.tolist()])
     return database.url

@@ -64,7 +64,7 @@ def command(
         from rulebook.strategy.flips import Flips
         from rulebook.strategy.swaps import diff_with_flips
         from rulebook.tables.io.write import write_tables
-        from rulebook.warehouse import located
+        from rulebook.warehouse.opening import located
 
         with located(data, db) as table:
             swaps = swaps_on(*books, table, reading, judging)

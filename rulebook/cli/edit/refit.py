@@ -46,7 +46,7 @@ def command(
         rulebook refit examples/policy.rules examples/credit_data.csv -o measured.rules
     """
     from rulebook.edit.formatting import verified_text
-    from rulebook.warehouse import refit_from
+    from rulebook.warehouse.measuring import refit_from
 
     result = refit_from(
         load_model(book), *rows_source(data, db, table), reading, sample_weight, hold or ()

@@ -22,7 +22,8 @@ from rulebook.cli.common import (
 from rulebook.cli.options import with_options
 from rulebook.distillation.options import DistillOptions
 from rulebook.tables.options import ReadOptions
-from rulebook.warehouse import SourceOptions, learn_from
+from rulebook.warehouse.learning import learn_from
+from rulebook.warehouse.opening import SourceOptions
 
 
 @with_options(options=DistillOptions, source=SourceOptions, reading=ReadOptions)

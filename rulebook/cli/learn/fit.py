@@ -23,7 +23,8 @@ from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.tables.options import ReadOptions
 from rulebook.trees.options import FitOptions
-from rulebook.warehouse import SourceOptions, fit_from
+from rulebook.warehouse.learning import fit_from
+from rulebook.warehouse.opening import SourceOptions
 
 if TYPE_CHECKING:
     from rulebook.trees.result import TreeTraining

@@ -20,7 +20,8 @@ from rulebook.cli.common import (
 from rulebook.cli.options import with_options
 from rulebook.scorecards.options import ScorecardOptions
 from rulebook.tables.options import ReadOptions
-from rulebook.warehouse import SourceOptions, learn_from
+from rulebook.warehouse.learning import learn_from
+from rulebook.warehouse.opening import SourceOptions
 
 
 @with_options(options=ScorecardOptions, source=SourceOptions, reading=ReadOptions)

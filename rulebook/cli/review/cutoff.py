@@ -26,7 +26,7 @@ from rulebook.cli.options import with_options
 from rulebook.errors import RulebookError
 from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions
-from rulebook.warehouse import cutoffs_from, gains_from
+from rulebook.warehouse.measuring import cutoffs_from, gains_from
 
 
 @with_options(options=CutoffOptions, reading=ReadOptions)

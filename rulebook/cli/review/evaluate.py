@@ -20,7 +20,7 @@ from rulebook.cli.common import (
 from rulebook.cli.options import with_options
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.tables.options import ReadOptions
-from rulebook.warehouse import evaluate_from
+from rulebook.warehouse.measuring import evaluate_from
 
 
 @with_options(judging=JudgingOptions, reading=ReadOptions)

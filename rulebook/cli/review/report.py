@@ -42,7 +42,7 @@ def command(
     """
     from rulebook.reports.document import is_html
     from rulebook.reports.report import build_report
-    from rulebook.warehouse import located
+    from rulebook.warehouse.opening import located
 
     if is_file(output):
         is_html(output)  # refuses an unknown suffix before the work is done

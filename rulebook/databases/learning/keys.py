@@ -37,7 +37,9 @@ class Keys:
         self._values = [
             schema.encoded(dataset.table.columns[name].declared) for name in dataset.input_names
         ]
-        self.bins = list(map(bins_for, dataset.inputs, dataset.features.samples))
+        self.bins = [
+            bins_for(one, dataset.table.columns[one.name].values) for one in dataset.inputs
+        ]
         self.first = [0, *accumulate(bins.size + 1 for bins in self.bins)]
         self.n_bins = self.first[-1]
 

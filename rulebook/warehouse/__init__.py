@@ -1,0 +1,1 @@
+"""Jobs on a table that stays where it is: in a database, in Spark, or in large files."""
