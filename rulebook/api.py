@@ -180,5 +180,5 @@ def diff(
     from rulebook.databases.swaps import swaps_on
     from rulebook.strategy.swaps import diff_with_flips
 
-    with located(data, db) as table:
+    with located(data, db, reading, *models) as table:
         return diff_with_flips(swaps_on(*models, table, reading, judging), decisions, max_regions)

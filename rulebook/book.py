@@ -33,7 +33,7 @@ from rulebook.strategy.options import CutoffOptions
 from rulebook.tables.options import ReadOptions, reading_options
 from rulebook.trees.segment_options import SegmentOptions
 from rulebook.warehouse.measuring import cutoffs_from, evaluate_from, gains_from, refit_from
-from rulebook.warehouse.opening import is_spark, located
+from rulebook.warehouse.opening import fetched, is_spark, located
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -265,7 +265,10 @@ class Rulebook:
         from rulebook.reports.monitoring import monitor_model
 
         judging, reading = with_reading(JudgingOptions, options)
-        return monitor_model(self.model, data, reference, db, reading, judging)
+        with located(data, db, reading, self.model) as new:
+            return monitor_model(
+                self.model, new, fetched(reference, None, reading)[0], reading, judging
+            )
 
     def slices(self, data: Any, **options: Any) -> pd.DataFrame:
         """The short segments in which these rules do worst. Options: as `rulebook slices`."""
@@ -299,7 +302,10 @@ class Rulebook:
         db = options.pop("db", None)
         reporting, reading = with_reading(ReportOptions, options)
         earlier = None if baseline is None else model_of(baseline)
-        with located(train, db) as training, located(test, db) as testing:
+        with (
+            located(train, db, reading, self.model) as training,
+            located(test, db, reading, self.model) as testing,
+        ):
             return build_report(self.model, training, testing, reporting, earlier, reading)
 
     def surface(self, data: Any, x: str, y: str, **reading: Any) -> Surface:

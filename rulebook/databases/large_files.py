@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from rulebook.errors import RulebookError
 from rulebook.exporters.sql.dialects import DUCKDB
 from rulebook.exporters.sql.literals import literal
 
@@ -19,9 +20,21 @@ def readable_files(data: Any) -> list[Path]:
     if not isinstance(data, str | os.PathLike) or not os.path.exists(data):
         return []
     path = Path(data).resolve()
-    inside = sorted(path.rglob("*")) if path.is_dir() else [path]
+    if (path / "_delta_log").is_dir():
+        raise RulebookError(
+            f"{data} is a Delta table, whose files hold deleted rows too. Read it with Spark, and "
+            "pass the DataFrame."
+        )
+    inside = [path]
+    if path.is_dir():  # without what a job keeps there for itself, such as _temporary
+        parts = (file.relative_to(path).parts for file in sorted(path.rglob("*")))
+        inside = [path.joinpath(*own) for own in parts if all(map(_is_data, own))]
     files = [file for file in inside if file.suffix in _MEMORY_PER_BYTE and file.is_file()]
     return files if len({file.suffix for file in files}) == 1 else []
+
+
+def _is_data(name: str) -> bool:
+    return not name.startswith(".") and (not name.startswith("_") or "=" in name)
 
 
 def fit_in_memory(files: list[Path]) -> bool:

@@ -33,7 +33,12 @@ def arrow_table(schema: Schema, records: Sequence[Fetched]) -> pa.Table:
 
 
 def arrow_records(table: pa.Table) -> list[Fetched]:
-    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+    try:
+        return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+    except OverflowError:
+        raise RulebookError(
+            "The table holds a date outside the years 1 to 9999, such as infinity. Make it NULL."
+        ) from None
 
 
 def plain(value: Any) -> Any:

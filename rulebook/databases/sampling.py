@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,13 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from rulebook.arrays import Floats
-from rulebook.databases.columns import TableColumn, find_column
+from rulebook.databases.columns import Family, TableColumn, find_column
 from rulebook.databases.engines.engine import Engine
 from rulebook.databases.records import plain
 from rulebook.display import counted, percent
 from rulebook.errors import RulebookError
 from rulebook.exporters.sql.literals import comparand
 from rulebook.exporters.sql.names import table_reference
+from rulebook.exporters.storage import Storage
+from rulebook.ir.schema import Kind
+from rulebook.tables.sample import LARGEST_AMOUNT
+from rulebook.tables.schema.missing_codes import typed_codes
 
 _MOST_STRATA = 20
 
@@ -58,20 +63,47 @@ class EngineTable:
     def n_rows(self) -> int:
         ((count,),) = self.engine.fetch(f"SELECT COUNT(*) FROM {self.sql} AS t")
         if not count:
-            raise RulebookError(f"Table {self.name} has no rows to learn from.")
+            raise RulebookError(f"Table {self.name} has no rows.")
         return int(count)
 
     def column(self, name: str) -> TableColumn:
         return find_column(name, self.types, self.engine.dialect, f"Table {self.name}")
 
-    def check_weights(self, name: str, weight: str) -> None:
-        """`weight` is the SQL that reads the column from a table `t`."""
-        if self.engine.fetch(
-            f"SELECT 1 FROM {self.sql} AS t WHERE {weight} IS NULL OR {weight} < 0 LIMIT 1"
-        ):
+    def check_amounts(self, name: str, role: str) -> None:
+        """Weights, gains and losses are there on every row, and none is negative."""
+        amount = self.number(name)
+        is_wrong = f"{amount} IS NULL OR {amount} < 0 OR {amount} > {LARGEST_AMOUNT:e}"
+        if self.engine.fetch(f"SELECT 1 FROM {self.sql} AS t WHERE {is_wrong} LIMIT 1"):
             raise RulebookError(
-                f"Column `{name}` is the weight, so it must be 0 or more on every row."
+                f"Column `{name}` is {role}, so it must be finite and 0 or more on every row."
             )
+
+    def number(self, name: str, table: str = "t") -> str:
+        if not (column := self.column(name)).holds_numbers:
+            raise RulebookError(f"Column `{column.name}` is {column.type}, not a number.")
+        reader = self.engine.dialect.reader(Storage.NUMBER)
+        return reader.format(f"{table}.{self.engine.quoted(column.name)}")
+
+    def blank_out(self, na_values: Sequence[str]) -> None:
+        """From now on these values read as NULL."""
+        dialect, columns = self.engine.dialect, []
+        for column in self.columns:
+            own = tested = f"t.{(name := self.engine.quoted(column.name))}"
+            codes: Sequence[Any] = ()
+            if column.family is Family.TEXT:
+                tested, codes = column.exact(dialect), na_values
+            elif column.holds_numbers:
+                codes = typed_codes(na_values, Kind.NUMBER)
+            elif column.family is Family.MOMENT:
+                tested = dialect.reader(Storage.TIMESTAMP).format(own)
+                codes = typed_codes(na_values, Kind.TIMESTAMP)
+            listed = ", ".join(comparand(code, dialect) for code in codes)
+            columns.append(
+                f"CASE WHEN {tested} IN ({listed}) THEN NULL ELSE {own} END AS {name}"
+                if codes
+                else own
+            )
+        self.sql = f"(SELECT {', '.join(columns)} FROM {self.sql} AS t)"
 
     def sample(self, rows: int, seed: int | None = 0) -> TableSample:
         """Up to `rows` rows, each as likely as any other. Only they leave the database.
@@ -90,6 +122,7 @@ class EngineTable:
             f"SELECT g.c, COUNT(*) FROM (SELECT {column} AS c FROM {self.sql} AS t) AS g WHERE "
             f"g.c IS NOT NULL GROUP BY g.c LIMIT {_MOST_STRATA + 1}"
         )
+        counts = [pair for pair in counts if pair[0] == pair[0]]  # NaN is no class either
         if not 1 < len(counts) <= _MOST_STRATA:
             return self.sample(rows, seed)
         parts, weights = list[Any](), []

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from rulebook.databases.sampling import DatabaseTable, EngineTable
-from rulebook.databases.tallies import EngineRows
+from rulebook.databases.tallies import EngineRows, rule_numbers
 from rulebook.databases.totals import evaluation_of
 from rulebook.errors import RulebookError
-from rulebook.evaluation.evaluate import Evaluation, evaluate_totals
+from rulebook.evaluation.evaluate import Evaluation
 from rulebook.evaluation.options import JudgingOptions
-from rulebook.evaluation.totals import ClassTotals
 from rulebook.exporters.sql.literals import comparand
 from rulebook.ir.model import Model
-from rulebook.ir.outputs import outputs_of
+from rulebook.ir.outputs import PROBABILITY, outputs_of
 from rulebook.strategy.flips import Flips, compare_on_data
 from rulebook.strategy.swaps import Answers, Swaps, to_compare
 from rulebook.tables.options import ReadOptions
@@ -43,7 +41,7 @@ def swaps_on(
     if not means:
         columns = [*columns[::2], *columns[1::2]]
     was, now = map(_numbered, finals, columns[:2], columns[2:])
-    return Swaps(books, (was, now), np.array(flags, bool), _evaluations(rows, books), outcomes)
+    return Swaps(books, (was, now), np.array(flags, bool), both.evaluations(), outcomes)
 
 
 def flipped_rows(swaps: Swaps, data: Any) -> pa.Table:
@@ -72,6 +70,7 @@ class _BothScored:
         self, table: EngineTable, books: tuple[Model, Model], judge: Model, judging: JudgingOptions
     ) -> None:
         self.rows = EngineRows(table, judge, judging, optional=judging.outcome is None)
+        self._books = books
         first, old_outputs = self.rows.scored(books[0])
         self.sql, new_outputs = self.rows.scored(books[1], first)
         self.outputs, old, new = (old_outputs, new_outputs), books[0].final, books[1].final
@@ -89,30 +88,29 @@ class _BothScored:
 
             self.differ = f"{numbered(old, old_outputs)} <> {numbered(new, new_outputs)}"
 
+    def evaluations(self) -> tuple[Evaluation, ...]:
+        """Probabilities count on the rows to which both books give them."""
+        columns, pairs = (
+            set(map(name_key, self.rows.types)),
+            list(zip(self._books, self.outputs, strict=True)),
+        )
+        for target in (book.target for book in self._books):
+            needed = {name_key(name) for name in (target.name, target.exposure) if name}
+            if target.is_action or not needed <= columns:
+                return ()
+        shares = [
+            [own[o.name] for o in outputs_of(book) if o.role == PROBABILITY] for book, own in pairs
+        ]
+        covered = " AND ".join(f"{own[0]} IS NOT NULL" for own in shares if all(shares))
+        found = tuple(
+            evaluation_of(self.rows, book, (self.sql, own), covered) for book, own in pairs
+        )
+        return found if all(one.known for one in found) else ()
+
 
 def _numbered(stage: Model, rules: tuple[Any, ...], answers: tuple[Any, ...]) -> Answers:
-    places = {name: place for place, name in enumerate(stage.rule_names)}
     codes = {label: code for code, label in enumerate(stage.target.classes)}
     return Answers(
-        np.array([places.get(rule, -1) for rule in rules]),
+        rule_numbers(stage, rules),
         np.array([codes[answer] for answer in answers] if codes else answers),
-    )
-
-
-def _evaluations(rows: EngineRows, books: tuple[Model, Model]) -> tuple[Evaluation, ...]:
-    """Probabilities are left out if the books do not give them to equally many rows."""
-    columns = set(map(name_key, rows.types))
-    for target in (book.target for book in books):
-        needed = {name_key(name) for name in (target.name, target.exposure) if name}
-        if target.is_action or not needed <= columns:
-            return ()
-    found = old, new = tuple(evaluation_of(rows, book) for book in books)
-    if not (old.known and new.known):
-        return ()
-    if old.rows_without_shares == new.rows_without_shares:
-        return found
-    return tuple(
-        evaluate_totals(book, replace(one.totals, probabilities=None))
-        for book, one in zip(books, found, strict=True)
-        if isinstance(one.totals, ClassTotals)
     )

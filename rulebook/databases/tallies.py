@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rulebook.arrays import Floats
+from rulebook.arrays import Floats, Integers
 from rulebook.databases.columns import (
     Family,
     TableColumn,
@@ -23,7 +23,7 @@ from rulebook.databases.records import Fetched, fetched_array, plain
 from rulebook.databases.sampling import EngineTable
 from rulebook.edit.event import with_event
 from rulebook.errors import RulebookError
-from rulebook.evaluation.groups import Groups, column_and_period, read_groups
+from rulebook.evaluation.groups import Groups, beyond_the_calendar, column_and_period, read_groups
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.evaluation.tally import (
     ROWS,
@@ -44,6 +44,8 @@ from rulebook.tables.raw_table import Origin, RawTable
 from rulebook.tables.spelling import name_key
 
 _MOST_GROUPS = 1_000_000
+_STEPS, _SCALES = 20_000, (0.002, 1, 1e3, 1e6)  # so many steps lie about each of these sizes
+Scored = tuple[str, dict[str, str]]
 
 
 class Group(NamedTuple):
@@ -66,7 +68,7 @@ class EngineRows:
         self._optional = optional
         self.periods: list[str] = []  # these and the event are known after the first tally
 
-    def scored(self, model: Model, source: str = "") -> tuple[str, dict[str, str]]:
+    def scored(self, model: Model, source: str = "") -> Scored:
         """A subquery with the model's outputs, and the SQL that refers to each in it as `s`.
 
         With the subquery of another model as `source`, it has the outputs of both.
@@ -82,18 +84,14 @@ class EngineRows:
     def column(self, name: str) -> TableColumn:
         return self.table.column(name)
 
-    def number(self, name: str, table: str = "s") -> str:
-        if not (column := self.column(name)).holds_numbers:
-            raise RulebookError(f"Column `{column.name}` is {column.type}, not a number.")
-        return self._engine.dialect.reader(Storage.NUMBER).format(
-            f"{table}.{self._engine.quoted(column.name)}"
-        )
+    def number(self, name: str) -> str:
+        return self.table.number(name, "s")
 
     @cached_property
     def weight(self) -> str:
         if not (name := self.basis.weights):
             return "1"
-        self.table.check_weights(name, self.number(name, "t"))
+        self.table.check_amounts(name, "the weight")
         return self.number(name)
 
     def tally(self, model: Model) -> Tally:
@@ -119,6 +117,10 @@ class EngineRows:
         if not groups:
             raise RulebookError(f"{self._where} has no rows.")
         sums = np.array([group.sums for group in groups]).T
+        if not np.isfinite(sums).all():
+            raise RulebookError(
+                f"Column `{self.basis.amount}` is the amount, so it must be finite."
+            )
         cells = {name: fetched_array([g.keys[n_keys] for g in groups]) for name in outcome}
         source = self._as_table(cells or {"": pa.nulls(len(groups))})
         event, state = read_states(self._model, source, self._asked.event, self._optional)
@@ -126,6 +128,11 @@ class EngineRows:
         outcomes = Outcomes(replace(self.basis, event=event), state, periods, tuple(sums))
         self.basis, self.periods = outcomes.basis, outcomes.periods
         return [(*map(plain, g.keys[:n_keys]), *g.means) for g in groups], outcomes
+
+    def in_steps(self, score: str) -> str:
+        """A key that rises with an ensemble's score, which itself is too varied to count by."""
+        parts = " + ".join(f"{score} / (ABS({score}) + {scale:e})" for scale in _SCALES)
+        return self._engine.dialect.as_whole(f"{_STEPS} * ({parts})")
 
     def answer_keys(self, stage: Model, outputs: dict[str, str]) -> list[str]:
         """The deciding rule, and the class if there is one: a number is too varied to count by."""
@@ -188,10 +195,25 @@ class EngineRows:
         if not self.basis.by:
             return None
         name, period = column_and_period(self.basis.by, list(self.types))
-        cells = [
-            key[0] if period is None or key[0] is None else date(*map(int, key)) for key in keys
-        ]
+        try:
+            cells = [
+                key[0] if period is None or key[0] is None else date(*map(int, key)) for key in keys
+            ]
+        except (OverflowError, TypeError, ValueError):
+            raise beyond_the_calendar(name) from None
         return read_groups(self._as_table({name: fetched_array(cells)}), self.basis.by, counts)
 
     def _as_table(self, columns: dict[str, pa.Array]) -> RawTable:
         return memory_source(pa.table(columns), Origin(DEFAULTS, self._where))
+
+
+def pooled(steps: Sequence[Any] | Floats, means: Sequence[float] | Floats, sizes: Any) -> Floats:
+    """For each group the mean score of its whole step, so that the groups of a step tie."""
+    step = np.unique(np.array(steps, float), return_inverse=True)[1]
+    return np.asarray((np.bincount(step, sizes * means) / np.bincount(step, sizes))[step])
+
+
+def rule_numbers(stage: Model, names: Sequence[str | None]) -> Integers:
+    """As in `Scores`: -1 where members decide."""
+    places: dict[str | None, int] = {name: i for i, name in enumerate(stage.rule_names)}
+    return np.array([places.get(name, -1) for name in names])

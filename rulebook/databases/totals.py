@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rulebook.databases.engines.connect import connect
 from rulebook.databases.engines.engine import Engine
 from rulebook.databases.records import fetched_array, plain
 from rulebook.databases.sampling import EngineTable
-from rulebook.databases.tallies import EngineRows
+from rulebook.databases.tallies import EngineRows, Scored, pooled
 from rulebook.errors import RulebookError
-from rulebook.evaluation.evaluate import Evaluation, evaluate_totals, judged_as, wants_ledger
+from rulebook.evaluation.evaluate import (
+    Evaluation,
+    evaluate_totals,
+    judged_as,
+    nothing_to_measure,
+    wants_ledger,
+)
 from rulebook.evaluation.ledger import Ledger, ledger_of
 from rulebook.evaluation.options import UNSTATED, JudgingOptions
 from rulebook.evaluation.per_rule import RuleTable, rule_table
@@ -28,24 +33,34 @@ from rulebook.tables.sample import Sample, all_rows
 from rulebook.tables.schema.convert import conform
 from rulebook.training.refit import Refit, refit_on, refuse_unmeasurable
 
-# An ensemble's rows are grouped in twice this many steps of probability, half of them near `_RARE`.
-_STEPS, _RARE = 20_000, 0.002
-
 
 def evaluate_in_engine(
-    model: Model, url: str, table: str, judging: JudgingOptions = UNSTATED
+    model: Model, table: EngineTable, judging: JudgingOptions = UNSTATED
 ) -> Evaluation | Ledger:
-    with connect(url) as engine:
-        rows = EngineRows(EngineTable(engine, table), model, judging, optional=False)
-        model, measures_prediction = judged_as(model, judging, list(rows.types))
-        if not measures_prediction:
-            return ledger_of(rows, model)
-        ledger = ledger_of(rows, model) if wants_ledger(model, judging) else None
-        return replace(evaluation_of(rows, model), ledger=ledger)
+    rows = EngineRows(table, model, judging, optional=False)
+    model, measures_prediction = judged_as(model, judging, list(rows.types))
+    if not measures_prediction:
+        return ledger_of(rows, model)
+    ledger = ledger_of(rows, model) if wants_ledger(model, judging) else None
+    evaluation = evaluation_of(rows, model)
+    if not (evaluation.known or (evaluation.rows and model.target.kind is TargetKind.HAZARD)):
+        raise nothing_to_measure(model)
+    return replace(evaluation, ledger=ledger)
 
 
-def evaluation_of(rows: EngineRows, model: Model) -> Evaluation:
-    return replace(evaluate_totals(model, _totals(rows, model)), weights=rows.basis.weights)
+def evaluation_of(
+    rows: EngineRows, model: Model, scored: Scored | None = None, covered: str = ""
+) -> Evaluation:
+    """Probabilities count only where `covered` holds, if that is given."""
+    totals = _totals(rows, model, scored, covered)
+    return replace(evaluate_totals(model, totals), weights=rows.basis.weights)
+
+
+def is_told_by_totals(model: Model) -> bool:
+    """Whether an engine's totals give all the figures that single rows do."""
+    if model.target.kind is TargetKind.CLASS:
+        return not (model.ensemble and model.has_probabilities and len(model.target.classes) > 2)
+    return model.target.kind is TargetKind.NUMBER
 
 
 def rules_in_engine(table: EngineTable, model: Model) -> RuleTable:
@@ -91,12 +106,14 @@ def refit_in_engine(table: EngineTable, model: Model, sample_weight: str | None 
     return refit_on(model, deciding, sample, row_weight, int(n_used), table.n_rows - int(n_used))
 
 
-def _totals(rows: EngineRows, model: Model) -> Totals:
+def _totals(
+    rows: EngineRows, model: Model, ready: Scored | None = None, covered: str = ""
+) -> Totals:
     """Rows per rule, and the confusion matrix or the sums of errors."""
-    scored, outputs = rows.scored(model.predicting)
+    scored, outputs = ready or rows.scored(model.predicting)
     rule, prediction, target = outputs[RULE], outputs[PREDICTION], model.target
     if target.kind is TargetKind.CLASS:
-        return _class_totals(rows, model, scored, outputs)
+        return _class_totals(rows, model, scored, outputs, covered)
     rows.column(target.name)
     actual = "0" if target.kind is TargetKind.HAZARD else rows.number(target.name)
     exposure = (
@@ -107,13 +124,16 @@ def _totals(rows: EngineRows, model: Model) -> Totals:
     )
 
 
-def _class_totals(rows: EngineRows, model: Model, scored: str, outputs: dict[str, str]) -> Totals:
+def _class_totals(
+    rows: EngineRows, model: Model, scored: str, outputs: dict[str, str], covered: str
+) -> Totals:
     target, dialect = rows.column(model.target.name), rows.table.engine.dialect
     keys, means = [*rows.answer_keys(model.predicting, outputs), target.exact(dialect, "s")], []
     event = given(model.event_class, 1)
     if model.ensemble and model.has_probabilities and len(model.target.classes) == 2:
         means = [p := outputs[probability_name(model.target.classes[event])]]
-        keys.append(dialect.as_whole(f"{_STEPS} * ({p} + {p} / ({p} + {_RARE:e}))"))
+        keys.append(rows.in_steps(p))
+    keys += [f"CASE WHEN {covered} THEN 1 ELSE 0 END"] * bool(covered)
     too_many = f"Column `{target.name}` holds too many values to be the classes."
     groups = rows.grouped(scored, keys, too_many, means=means)
     if not groups:
@@ -128,13 +148,14 @@ def _class_totals(rows: EngineRows, model: Model, scored: str, outputs: dict[str
             for group, true in zip(groups, actual, strict=True)
         ],
     )
-    if not means:
-        return totals
-    # A step's rows share one probability, so that their classes tie.
-    step = np.unique([given(group.keys[3], -1) for group in groups], return_inverse=True)[1]
-    sums = np.bincount(step, [group.means[0] for group in groups] * totals.count)
-    of_event = (sums / np.bincount(step, totals.count))[step, None]
-    return replace(totals, probabilities=np.where(np.arange(2) == event, of_event, 1 - of_event))
+    shares = totals.probabilities
+    if means:
+        steps, own = [group.keys[3] for group in groups], [group.means[0] for group in groups]
+        of_event = pooled(steps, own, totals.count)[:, None]
+        shares = np.where(np.arange(2) == event, of_event, 1 - of_event)
+    if covered and shares is not None:
+        shares = np.where([[group.keys[-1]] for group in groups], shares, np.nan)
+    return replace(totals, probabilities=shares)
 
 
 def _number_totals(

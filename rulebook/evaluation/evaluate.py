@@ -255,12 +255,16 @@ def evaluate_scores(
 ) -> Evaluation:
     evaluation = evaluate_totals(model, row_totals(model, table, scores, covered))
     if not evaluation.known:
-        raise RulebookError(
-            f"No row has a value in `{model.target.name}`, so there is nothing to measure. "
-            "Give a table with the true answers, or use `predict`."
-        )
+        raise nothing_to_measure(model)
     used = {name: count for name, count in stand_in_counts(model, table).items() if any(count)}
     return replace(evaluation, notes=table.notes, weights=table.weights, stand_ins=used)
+
+
+def nothing_to_measure(model: Model) -> RulebookError:
+    return RulebookError(
+        f"No row has a value in `{model.target.name}`, so there is nothing to measure. "
+        "Give a table with the true answers, or use `predict`."
+    )
 
 
 def evaluate_totals(model: Model, totals: Totals) -> Evaluation:

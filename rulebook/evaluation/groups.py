@@ -77,9 +77,11 @@ def _periods(column: Column, values: NDArray[Any], period: str) -> Groups:
             f"{option_name('by')}."
         )
     days = values.astype(np.int64) // int(DAY if declared.kind is Kind.TIMESTAMP else 1)
+    epoch = date(1970, 1, 1).toordinal()
+    if not 0 < epoch + int(days.min()) <= epoch + int(days.max()) <= date.max.toordinal():
+        raise beyond_the_calendar(declared.name)
     days -= (first := int(days.min()))
     seen = np.flatnonzero(np.bincount(days))
-    epoch = date(1970, 1, 1).toordinal()
     titles = [_title(date.fromordinal(epoch + first + day), period) for day in seen.tolist()]
     numbers = {title: number for number, title in enumerate(dict.fromkeys(titles))}
     if len(numbers) > MOST_PERIODS:
@@ -90,6 +92,12 @@ def _periods(column: Column, values: NDArray[Any], period: str) -> Groups:
     of_day = np.zeros(seen[-1] + 1, np.intp)
     of_day[seen] = [numbers[title] for title in titles]
     return Groups(list(numbers), of_day.take(days))
+
+
+def beyond_the_calendar(column: str) -> RulebookError:
+    return RulebookError(
+        f"`{column}` holds a date outside the years 1 to 9999, such as infinity. Make it blank."
+    )
 
 
 def _title(day: date, period: str) -> str:

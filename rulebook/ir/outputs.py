@@ -47,14 +47,20 @@ def all_outputs(model: Model) -> list[Output]:
     return [*(one for stage in model.stages for one in outputs_of(stage)), *ranked_outputs(model)]
 
 
-def passed_outputs(model: Model) -> dict[str, str]:
-    """For each input that a later stage may read, the output that holds it."""
+def predicted_outputs(model: Model) -> dict[str, str]:
+    """For each name by which a strategy reads the prediction, the output that holds it."""
     value, rule, *_ = outputs_of(model)
     passed = {VALUE: value.name, DECIDING_RULE: rule.name, POINTS_TOTAL: POINTS}
     if (event := model.event_label) is not None:
         passed[PROBABILITY_OF_EVENT] = probability_name(event)
+    return passed
+
+
+def passed_outputs(model: Model) -> dict[str, str]:
+    """For each input that a later stage may read, the output that holds it."""
     value, rule, *_ = outputs_of(model.final)
-    return (passed if model.strategy else {}) | {DECIDED_VALUE: value.name, DECIDED_RULE: rule.name}
+    decided = {DECIDED_VALUE: value.name, DECIDED_RULE: rule.name}
+    return (predicted_outputs(model) if model.strategy else {}) | decided
 
 
 def stated_values(model: Model, output: Output) -> Sequence[Label | None]:

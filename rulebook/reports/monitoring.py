@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rulebook.databases.sampling import DatabaseTable
+from rulebook.databases.tallies import EngineRows
 from rulebook.display import NOTHING, Grid, counted, decimals, percent
 from rulebook.edit.event import with_event
 from rulebook.evaluation.metrics import ratio
@@ -206,29 +208,20 @@ def monitor_model(
     model: Model,
     data: Any,
     reference: Any,
-    db: str | None,
     reading: ReadOptions | None,
     judging: JudgingOptions,
 ) -> Monitoring:
-    """With `db`, `data` names a table there."""
     judging.refuse_several_groupings()
     model = with_risk(model, judging)
     old = read_rows(model, reference, reading, replace(judging, by=(), amount=None), optional=True)
     if old.basis.event and not (judging.outcome or model.event):
         model = with_event(model, old.basis.event.value)  # the rarer class of the reference
     notes = old.table.notes
-    if db is None:
+    if isinstance(data, DatabaseTable):
+        watched = watch(model, old, EngineRows(data.table, model, judging, optional=True))
+    else:
         new = read_rows(model, data, reading, judging, optional=True)
         notes, watched = (*notes, *new.table.notes), watch(model, old, new)
-    else:
-        from rulebook.databases.engines.connect import connect
-        from rulebook.databases.sampling import EngineTable
-        from rulebook.databases.tallies import EngineRows
-
-        with connect(db) as engine:
-            watched = watch(
-                model, old, EngineRows(EngineTable(engine, data), model, judging, optional=True)
-            )
     if not watched.new.basis.event:
         notes += ("The new rows hold no outcomes, so only their mix is compared.",) * bool(
             judging.outcome

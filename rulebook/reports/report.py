@@ -70,9 +70,8 @@ def build_report(
     templates = Templates(options.templates)
     tables = {"Training": train} | ({} if test is None else {"Test": test})
     sources = {title: Source.of(data, reading) for title, data in tables.items()}
-    asked, predicts = judged_as(
-        model, replace(options, by=options.by[:1]), sources["Training"].rows.names
-    )
+    by = options.by[:1] if model.final.target.classes else ()  # numbers have no actions to count
+    asked, predicts = judged_as(model, replace(options, by=by), sources["Training"].rows.names)
     strategy, pictures = None, {}
     if not predicts or model.strategy or options.amount:
         strategy = study_strategy(asked, sources, options)

@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 from rulebook.databases.sampling import DatabaseTable
 from rulebook.databases.swaps import swaps_on
 from rulebook.databases.tallies import EngineRows
-from rulebook.databases.totals import evaluation_of
+from rulebook.databases.totals import evaluation_of, is_told_by_totals
 from rulebook.evaluation.evaluate import Evaluation, evaluate_scores
 from rulebook.evaluation.groups import column_and_period
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.evaluation.totals import NumberTotals, read_answered
 from rulebook.ir.model import Model
-from rulebook.ir.schema import TargetKind
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.strategy.swaps import Swaps
 from rulebook.tables.hashing import table_hash
@@ -77,7 +76,7 @@ def read_scored(
     scores = predictor_of(model).score(table)
     kept = [column_and_period(one, rows.names)[0] for one in by]
     evaluation = evaluate_scores(model, table, scores)
-    if source.whole and model.target.kind is not TargetKind.HAZARD:
+    if source.whole and is_told_by_totals(model):
         judging = JudgingOptions(sample_weight=sample_weight)
         counted = evaluation_of(EngineRows(source.whole.table, model, judging, False), model)
         if isinstance(counted.totals, NumberTotals) and isinstance(evaluation.totals, NumberTotals):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,34 +14,33 @@ from rulebook.compile.row import RowScorer
 from rulebook.display import amount, counted, percent
 from rulebook.edit.cutoffs import INCOMPLETE, CutoffList, risk_score, two_actions, with_threshold
 from rulebook.errors import RulebookError
-from rulebook.evaluation.ledger import Ledger, ledger_of
+from rulebook.evaluation.ledger import Ledger
 from rulebook.evaluation.tally import (
     AMOUNT,
     EVENT,
     NON_EVENT,
     WEIGHT,
     Outcomes,
-    Rows,
-    TableRows,
     Tally,
-    read_rows,
 )
 from rulebook.ir.conditions import Compare, Constant, Expression, IsMissing, Name
 from rulebook.ir.model import POINTS_TOTAL, Model
-from rulebook.ir.schema import Input, Kind, Label
+from rulebook.ir.schema import Label
 from rulebook.language.identity import recorded_setting
 from rulebook.language.words import literal
 from rulebook.logic.check.actions import idle_actions
-from rulebook.options import given, option_name, tell
-from rulebook.scoring.predict import Scores, predictor_of
-from rulebook.strategy.gains import Gains, Levels, gains_on, levels_of, with_risk
+from rulebook.options import option_name, tell
+from rulebook.strategy.gains import (
+    Gains,
+    Ranked,
+    ScoredInMemory,
+    ScoredRows,
+    Scoring,
+    gains_on,
+    with_risk,
+)
 from rulebook.strategy.options import CutoffOptions
-from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
-from rulebook.tables.raw_table import RawTable
-from rulebook.tables.sample import amounts_of
-from rulebook.tables.schema.convert import conform
-from rulebook.tables.table import Table
 from rulebook.training.thresholds import short_cuts
 
 _SUM_TOLERANCE = 1e-6
@@ -75,9 +74,8 @@ def set_cutoffs(
     data: Any,
     options: CutoffOptions,
     reading: ReadOptions | None = None,
-    whole: Callable[[Model], Rows] | None = None,
+    scoring: Scoring = ScoredInMemory,
 ) -> Cutoffs:
-    """If `data` is a sample, `whole` gives the rows on which the result is measured."""
     if len(options.aims) != 1 or (options.gain is None) != (options.loss is None):
         share, rate, gain, loss, threshold = map(
             option_name, ("share", "max_rate", "gain", "loss", "threshold")
@@ -88,41 +86,35 @@ def set_cutoffs(
         if options.threshold is None:
             raise RulebookError("This aim is measured on rows, so it needs a table.")
         return Cutoffs(with_threshold(model, options.threshold, ()), ())
-    source = open_table(data, reading)
     needs_outcome = options.aims[0] in ("max_rate", "gain") or options.outcome is not None
-    rows = read_rows(
-        model, source, None, options.ungrouped("a cut-off"), optional=not needs_outcome
+    rows = scoring(model, data, reading, options.ungrouped("a cut-off"), not needs_outcome)
+    listed = CutoffList(model, (*shares,) or two_actions(model), _usually_blank(model, rows))
+    fixed = listed.with_rules([*listed.above, *listed.beneath])
+    ranked = rows.ranked(
+        fixed, [one for one in (options.gain, options.loss) if isinstance(one, str)]
     )
-    scores = predictor_of(model).score(rows.table)
-    levels = levels_of(model, scores)
-    gains = gains_on(model.predicting, rows, levels)
-    listed = CutoffList(model, (*shares,) or two_actions(model), _usually_blank(model, rows.table))
-    remarks: list[str] = []
+    gains, remarks = gains_on(model.predicting, ranked, rows.notes), list[str]()
     if options.threshold is not None:
         policy = with_threshold(model, options.threshold, listed.usually_blank)
     else:
-        ladder = _Ladder(listed, rows, scores, levels)
+        ladder = _Ladder(listed, fixed, ranked)
         if shares:
             steps = ladder.steps_for_shares(list(shares.values()))
         elif options.max_rate is not None:
             steps = [ladder.step_for_rate(options.max_rate)]
         else:
-            step, profit = ladder.step_for_profit(_profits(source, rows, options))
-            steps, whose = [step], "Its" if whole else "The"
-            remarks = [f"{whose} approved rows earn {amount(profit)}, the most of any cut-off."]
+            step, profit = ladder.step_for_profit(_profits(ranked, options))
+            steps = [step]
+            remarks = [f"The approved rows earn {amount(profit)}, the most of any cut-off."]
         policy = listed.written(ladder.conditions(steps))
-    rules, deciding = policy.final.named_rules, scores.beneath(policy).final.rule
-    tally = rows.outcomes.tally(deciding, len(rules) + 1)
+    rules, tally = policy.final.named_rules, rows.tally(policy)
     blank = policy.view(RowScorer).decide({}).action_rule
     # A rule that no row can reach would be an error of `check`.
     if any(not cells.any() and r.name != blank for r, cells in zip(rules, tally, strict=False)):
         idle = [number for number in idle_actions(policy) if rules[number] not in listed.kept]
         policy = listed.with_rules([rule for i, rule in enumerate(rules) if i not in idle])
         tally = np.delete(tally, idle, axis=0)
-    ledger = Ledger(policy, rows.basis, rows.periods, tally)
-    if whole is not None:
-        ledger = ledger_of(whole(policy), policy)
-        remarks = [f"A sample of {counted(source.n_rows, 'row')} chose the cut-offs.", *remarks]
+    ledger = Ledger(policy, ranked.outcomes.basis, ranked.outcomes.periods, tally)
     if shares:
         got = (figures.share for _, figures in ledger.by_action())
         pairs = (
@@ -140,8 +132,8 @@ def set_cutoffs(
             f"This replaces the earlier `decide` list, and keeps the "
             f"{counted(len(listed.kept), 'rule')} of it that did not read the score."
         )
-    tell(rows.table.notes)
-    return Cutoffs(policy, tuple(remarks), ledger, gains, rows.table.notes)
+    tell(rows.notes)
+    return Cutoffs(policy, tuple(remarks), ledger, gains, rows.notes)
 
 
 def _shares(options: CutoffOptions) -> dict[Label, float]:
@@ -177,32 +169,26 @@ def _shares(options: CutoffOptions) -> dict[Label, float]:
     }
 
 
-def _usually_blank(model: Model, table: Table) -> list[str]:
+def _usually_blank(model: Model, rows: ScoredRows) -> list[str]:
     """Our learners write `missing as` only where they saw no gap, unless told to fill gaps in."""
     is_filled = recorded_setting(model, "missing", "") == "impute"
     if not (is_filled or recorded_setting(model, "imported_from", "")):
         return []
-    return [name for name, column in table.columns.items() if column.is_missing().any()]
+    return rows.inputs_with_gaps()
 
 
-def _profits(source: RawTable, rows: TableRows, options: CutoffOptions) -> Floats:
+def _profits(ranked: Ranked, options: CutoffOptions) -> Floats:
     """What approving each row earns."""
-    _, weight, _, *money = rows.outcomes.sums
+    outcomes, state = ranked.outcomes, ranked.outcomes.state
 
     def per_row(stated: Any) -> Floats:
         if isinstance(stated, str):
-            column = conform(source, [Input(stated, Kind.NUMBER)]).columns[stated]
-            values = amounts_of(column, "a gain or a loss")
-            if np.isnan(values).any():
-                raise RulebookError(
-                    f"Column `{stated}` has gaps, so what some rows earn is unknown."
-                )
-            return values if weight is None else values * weight
+            return ranked.amounts[stated]
         if not 0 <= stated < math.inf:
             raise RulebookError("A gain and a loss are both 0 or more.")
-        return np.asarray(stated * given(money[0] if money else weight, np.ones(source.n_rows)))
+        each = outcomes.sums[AMOUNT if outcomes.basis.amount else WEIGHT]
+        return np.asarray(stated if each is None else stated * each)
 
-    state = rows.outcomes.state
     return np.select(
         [state == NON_EVENT, state == EVENT], [per_row(options.gain), -per_row(options.loss)]
     )
@@ -211,11 +197,11 @@ def _profits(source: RawTable, rows: TableRows, options: CutoffOptions) -> Float
 class _Ladder:
     """Step n puts the n safest levels on the safe side of a cut-off."""
 
-    def __init__(self, listed: CutoffList, rows: TableRows, scores: Scores, levels: Levels) -> None:
-        self._model, self._rows, self._scores = listed.model, rows, levels.scores
+    def __init__(self, listed: CutoffList, fixed: Model, ranked: Ranked) -> None:
+        """`fixed` has only the rules of the list that do not cut the score."""
+        levels, rule, self._outcomes, _ = ranked
+        self._model, self._scores = listed.model, levels.scores
         n_actions, n_levels = len(listed.actions), len(levels.scores)
-        fixed = listed.with_rules([*listed.above, *listed.beneath])
-        rule = scores.beneath(fixed).final.rule
         actions = fixed.final.target.classes
         # A row's kind is the action that a fixed rule gives it, or `n_actions` if none does.
         kinds = [
@@ -228,7 +214,7 @@ class _Ladder:
         )
         self._slots = level * (n_actions + 1) + np.array([*kinds, n_actions]).take(rule)
         self._shape = n_levels + 1, n_actions + 1
-        self._cells = self._tally(rows.outcomes)
+        self._cells = self._tally(self._outcomes)
 
     def _tally(self, outcomes: Outcomes) -> Tally:
         return outcomes.tally(self._slots, math.prod(self._shape)).reshape(*self._shape, 3, 4)
@@ -260,13 +246,13 @@ class _Ladder:
         rates = np.divide(weight[:, EVENT], known, out=np.full(len(known), np.inf), where=known > 0)
         if rates.min() > most:
             raise RulebookError(
-                f"No cut-off keeps the event rate at or below {most:.2%}. The lowest is "
-                f"{rates.min():.2%}."
+                f"No cut-off keeps the event rate at or below {100 * most:.3g}%. The lowest is "
+                f"{100 * rates.min():.3g}%."
             )
         return int(np.flatnonzero(rates <= most)[-1])
 
     def step_for_profit(self, profits: Floats) -> tuple[int, float]:
-        earning = replace(self._rows.outcomes, sums=(None, None, None, profits))
+        earning = replace(self._outcomes, sums=(None, None, None, profits))
         earned = self._approved(self._tally(earning))[..., AMOUNT].sum(axis=1)
         return int(earned.argmax()), float(earned.max())
 

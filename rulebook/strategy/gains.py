@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,17 +20,21 @@ from rulebook.evaluation.tally import (
     ROWS,
     WEIGHT,
     Basis,
-    TableRows,
+    Outcomes,
     Tally,
     figures_of,
     read_rows,
     stated_event,
 )
 from rulebook.ir.model import POINTS_TOTAL, VALUE, Model
+from rulebook.ir.schema import Input, Kind
 from rulebook.options import tell
 from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.arrow import from_numpy, to_numpy
+from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
+from rulebook.tables.sample import amounts_of
+from rulebook.tables.schema.convert import conform
 from rulebook.tables.spelling import name_key
 
 if TYPE_CHECKING:
@@ -52,28 +57,86 @@ class Levels(NamedTuple):
 
 def levels_of(model: Model, scores: Scores) -> Levels:
     name = risk_score(model)
-    sign = -1 if name == POINTS_TOTAL else 1
-    if model.rule_list:  # far fewer rules than rows
-        by_rule = replace(
-            scores,
-            rule=np.arange(len(model.rule_names), dtype=np.int32),
-            decision=scores.predictor.outcomes.values,
-        )
-        reached = np.bincount(scores.rule, minlength=len(model.rule_names)) > 0
-        distinct, places = np.unique(
-            np.where(reached, by_rule.answer(name), np.nan), return_inverse=True
-        )
-        places = places.take(scores.rule)
-    else:
-        places, distinct = _ranked(sign * scores.answer(name))
-    return Levels(sign * distinct[distinct == distinct], places)
+    if not model.rule_list:
+        return levels_among(model, scores.answer(name))
+    by_rule = replace(  # far fewer rules than rows
+        scores,
+        rule=np.arange(len(model.rule_names), dtype=np.int32),
+        decision=scores.predictor.outcomes.values,
+    )
+    reached = np.bincount(scores.rule, minlength=len(model.rule_names)) > 0
+    levels = levels_among(model, np.where(reached, by_rule.answer(name), np.nan))
+    return Levels(levels.scores, levels.of_rows.take(scores.rule))
 
 
-def _ranked(risk: Floats) -> tuple[NDArray[Any], Floats]:
+def levels_among(model: Model, scores: Floats) -> Levels:
     """Hashing first spares sorting all rows."""
-    encoded = from_numpy(np.ascontiguousarray(risk + 0.0)).dictionary_encode()
+    sign = -1 if risk_score(model) == POINTS_TOTAL else 1
+    encoded = from_numpy(sign * scores + 0.0).dictionary_encode()
     distinct, places = np.unique(to_numpy(encoded.dictionary, np.float64), return_inverse=True)
-    return places.take(to_numpy(encoded.indices, np.int32)), distinct
+    return Levels(
+        sign * distinct[distinct == distinct], places.take(to_numpy(encoded.indices, np.int32))
+    )
+
+
+class Ranked(NamedTuple):
+    """An entry for each row or, from a database, for each group of like rows."""
+
+    levels: Levels
+    rule: NDArray[Any]  # of the list that has the last word
+    outcomes: Outcomes
+    amounts: dict[str, Floats]  # of the columns that were asked for, weighted
+
+
+class ScoredRows(Protocol):
+    """A table with one model's predictions, under any strategy."""
+
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+    def ranked(self, model: Model, columns: Sequence[str] = ()) -> Ranked: ...
+    def tally(self, policy: Model) -> Tally: ...
+    def inputs_with_gaps(self) -> list[str]: ...
+
+
+Scoring = Callable[[Model, Any, ReadOptions | None, JudgingOptions, bool], ScoredRows]
+GAIN_OR_LOSS = "a gain or a loss"
+
+
+class ScoredInMemory:
+    def __init__(
+        self,
+        model: Model,
+        data: Any,
+        reading: ReadOptions | None,
+        judging: JudgingOptions,
+        optional: bool,
+    ) -> None:
+        self._source = open_table(data, reading)
+        self._rows = read_rows(model, self._source, None, judging, optional)
+        self._scores, self.notes = (
+            predictor_of(model).score(self._rows.table),
+            self._rows.table.notes,
+        )
+
+    def ranked(self, model: Model, columns: Sequence[str] = ()) -> Ranked:
+        levels, rule = levels_of(model, self._scores), self._scores.beneath(model).final.rule
+        return Ranked(levels, rule, self._rows.outcomes, {n: self._amounts(n) for n in columns})
+
+    def tally(self, policy: Model) -> Tally:
+        deciding = self._scores.beneath(policy).final.rule
+        return self._rows.outcomes.tally(deciding, len(policy.final.rule_names))
+
+    def inputs_with_gaps(self) -> list[str]:
+        return [name for name, one in self._rows.table.columns.items() if one.is_missing().any()]
+
+    def _amounts(self, name: str) -> Floats:
+        values = amounts_of(
+            conform(self._source, [Input(name, Kind.NUMBER)]).columns[name], GAIN_OR_LOSS
+        )
+        if np.isnan(values).any():
+            raise RulebookError(f"Column `{name}` has gaps, so what some rows earn is unknown.")
+        weight = self._rows.outcomes.sums[WEIGHT]
+        return values if weight is None else values * weight
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,21 +216,23 @@ class Gains:
 
 
 def gains_of(
-    model: Model, data: Any, reading: ReadOptions | None, judging: JudgingOptions
+    model: Model,
+    data: Any,
+    reading: ReadOptions | None,
+    judging: JudgingOptions,
+    scoring: Scoring = ScoredInMemory,
 ) -> Gains:
-    model = with_risk(model, judging).predicting
-    rows = read_rows(
-        model, data, reading, judging.ungrouped("the gains table"), optional=judging.outcome is None
-    )
-    tell(rows.table.notes)
-    return gains_on(model, rows, levels_of(model, predictor_of(model).score(rows.table)))
+    model, is_optional = with_risk(model, judging).predicting, judging.outcome is None
+    rows = scoring(model, data, reading, judging.ungrouped("the gains table"), is_optional)
+    tell(rows.notes)
+    return gains_on(model, rows.ranked(model), rows.notes)
 
 
-def gains_on(model: Model, rows: TableRows, levels: Levels) -> Gains:
-    if not len(levels.scores):
+def gains_on(model: Model, ranked: Ranked, notes: tuple[str, ...] = ()) -> Gains:
+    if not len((levels := ranked.levels).scores):
         raise RulebookError("No row gets a score, so there is nothing to rank.")
-    cells = rows.outcomes.tally(levels.of_rows, len(levels.scores) + 1).sum(axis=1)
-    return Gains(model, rows.basis, levels.scores, cells, rows.table.notes)
+    cells = ranked.outcomes.tally(levels.of_rows, len(levels.scores) + 1).sum(axis=1)
+    return Gains(model, ranked.outcomes.basis, levels.scores, cells, notes)
 
 
 def with_risk(model: Model, judging: JudgingOptions) -> Model:

@@ -15,7 +15,7 @@ from rulebook.options import option_name
 from rulebook.tables.spelling import shown
 from rulebook.tables.table import Column, Table
 
-_LARGEST_AMOUNT = 1e60  # squares of weighted sums of such amounts are still finite
+LARGEST_AMOUNT = 1e60  # squares of weighted sums of such amounts are still finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,7 @@ def amounts_of(column: Column, role: str, signed: bool = False) -> Floats:
 
 
 def _checked(values: Floats, where: str, role: str, signed: bool = False) -> Floats:
-    _refuse(np.abs(values) > _LARGEST_AMOUNT, where, f"{role} must be finite and below 1e60")
+    _refuse(np.abs(values) > LARGEST_AMOUNT, where, f"{role} must be finite and below 1e60")
     if not signed:
         _refuse(values < 0, where, f"{role} cannot be negative")
     return values

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rulebook.evaluation.options import JudgingOptions
 from rulebook.ir.model import Model
 from rulebook.options import tell
 from rulebook.tables.options import ReadOptions
-from rulebook.warehouse.opening import SourceOptions, fetched, located, opened
+from rulebook.warehouse.opening import fetched, located
 
 if TYPE_CHECKING:
     from rulebook.strategy.cutoff import Cutoffs
-    from rulebook.strategy.gains import Gains
+    from rulebook.strategy.gains import Gains, Scoring
     from rulebook.strategy.options import CutoffOptions
     from rulebook.training.refit import Refit
 
@@ -32,30 +31,25 @@ def refit_from(
     from rulebook.language.identity import is_card
     from rulebook.learners.refit import refit_model
 
-    if db is None or hold or is_card(model):
-        rows, notes = fetched(data, db)
+    if hold or is_card(model):
+        rows, notes = fetched(data, db, reading)
         result = refit_model(model, rows, reading, sample_weight, hold)
         return replace(result, notes=(*notes, *result.notes))
-    from rulebook.databases.totals import refit_in_engine
+    with located(data, db, reading, model) as found:
+        if found is data:
+            return refit_model(model, data, reading, sample_weight, hold)
+        from rulebook.databases.totals import refit_in_engine
 
-    with opened(data, SourceOptions(db=db), reading) as table:
-        assert table is not None
-        return refit_in_engine(table, model, sample_weight)
+        return refit_in_engine(found.table, model, sample_weight)
 
 
 def cutoffs_from(
     model: Model, data: Any, db: str | None, options: CutoffOptions, reading: ReadOptions
 ) -> Cutoffs:
-    """Of a large table, a sample chooses the cut-offs, and the engine counts what they achieve."""
     from rulebook.strategy.cutoff import set_cutoffs
 
-    with located(data, db) as found:
-        if found is data:
-            return set_cutoffs(model, data, options, reading)
-        from rulebook.databases.tallies import EngineRows
-
-        whole = partial(EngineRows, found.table, judging=options, optional=True)
-        return set_cutoffs(model, found.rows, options, reading, whole if found.is_large else None)
+    with located(data, db, reading, model) as found:
+        return set_cutoffs(model, found, options, reading, _scoring(found is data))
 
 
 def gains_from(
@@ -63,10 +57,18 @@ def gains_from(
 ) -> Gains:
     from rulebook.strategy.gains import gains_of
 
-    rows, notes = fetched(data, db)
-    tell(notes)
-    gains = gains_of(model, rows, reading, judging)
-    return replace(gains, notes=(*notes, *gains.notes))
+    with located(data, db, reading, model) as found:
+        return gains_of(model, found, reading, judging, _scoring(found is data))
+
+
+def _scoring(is_in_memory: bool) -> Scoring:
+    if is_in_memory:
+        from rulebook.strategy.gains import ScoredInMemory
+
+        return ScoredInMemory
+    from rulebook.databases.ranking import ScoredInEngine
+
+    return ScoredInEngine
 
 
 def evaluate_from(
@@ -81,14 +83,15 @@ def evaluate_from(
     if standalone:
         from rulebook.evaluation.standalone import measure_standalone
 
-        rows, notes = fetched(data, db)
+        rows, notes = fetched(data, db, reading)
         result = measure_standalone(model, rows, reading, judging)
         tell(notes)
         return replace(result, notes=(*notes, *result.notes))
-    if db is None:
-        from rulebook.evaluation.evaluate import judge_model
+    with located(data, db, reading, model) as found:
+        if found is data:
+            from rulebook.evaluation.evaluate import judge_model
 
-        return judge_model(model, data, reading, judging)
-    from rulebook.databases.totals import evaluate_in_engine
+            return judge_model(model, data, reading, judging)
+        from rulebook.databases.totals import evaluate_in_engine
 
-    return evaluate_in_engine(model, db, data, judging)
+        return evaluate_in_engine(model, found.table, judging)

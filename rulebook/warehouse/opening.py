@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from rulebook.errors import RulebookError
+from rulebook.ir.model import Model
 from rulebook.options import OptionGroup, option, option_name
 from rulebook.tables.options import ReadOptions
 
@@ -58,21 +59,30 @@ def opened(data: Any, source: SourceOptions, reading: ReadOptions) -> Iterator[E
 
 
 @contextmanager
-def located(data: Any, db: str | None) -> Iterator[Any]:
-    """A `DatabaseTable` for a table in `db` or a Spark DataFrame; other data as it is."""
-    if data is None or not (db or is_spark(data)):
-        yield data
-        return
-    from rulebook.databases.sampling import DatabaseTable
+def located(data: Any, db: str | None, reading: ReadOptions, *models: Model) -> Iterator[Any]:
+    """A `DatabaseTable` for a table in `db`, a Spark DataFrame or a folder; other data as it is.
 
-    with opened(data, SourceOptions(db=db), ReadOptions()) as table:
-        assert table is not None
+    The `models` are those that the engine is to run.
+    """
+    is_folder = isinstance(data, str | os.PathLike) and os.path.isdir(data)
+    is_elsewhere = data is not None and (db or is_folder or is_spark(data))
+    with opened(data, SourceOptions(db=db), reading) if is_elsewhere else nullcontext() as table:
+        if table is None:
+            yield data
+            return
+        from rulebook.databases.labels import refuse_near_labels
+        from rulebook.databases.sampling import DatabaseTable
+
+        if reading.na_values:
+            table.blank_out(reading.na_values)
+        if not reading.allow_near_labels:
+            refuse_near_labels(table, dict.fromkeys(i for m in models for i in m.used_inputs))
         yield DatabaseTable(table, MOST_FETCHED_ROWS)
 
 
-def fetched(data: Any, db: str | None) -> tuple[Any, list[str]]:
+def fetched(data: Any, db: str | None, reading: ReadOptions) -> tuple[Any, list[str]]:
     """For a job that needs the rows: all or, of a large table, a uniform sample; and notes."""
-    with located(data, db) as found:
+    with located(data, db, reading) as found:
         if found is data:
             return data, []
         sample = found.table.sample(found.most_rows)

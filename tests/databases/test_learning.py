@@ -50,7 +50,7 @@ def assert_as_in_memory(engine, frame, target, **options):
     assert [(r.condition, r.value, r.shares) for r in rulebook.Rulebook(ours.model).rules] == [
         (r.condition, r.value, r.shares) for r in theirs.rules
     ]
-    assert [rule.rows for rule in ours.rules()] == [rule.rows for rule in theirs.training.rules()]
+    assert [rule.known for rule in ours.rules()] == [rule.known for rule in theirs.training.rules()]
     return ours
 
 
@@ -241,7 +241,10 @@ def test_a_folder_goes_through_duckdb(payments, tmp_path):
     (folder := tmp_path / "days").mkdir()
     frame[:30_000].to_parquet(folder / "a.parquet")
     frame[30_000:].to_parquet(folder / "b.parquet")
+    (folder / "_temporary").mkdir()
+    frame[:9].to_parquet(folder / "_temporary" / "a.parquet")
     book = rulebook.fit(folder, "fraud", prune="none", max_depth=2)
+    assert book.evaluate(folder).rows == len(frame)
     assert "DuckDB reads" in book.training.notes[0]
     assert book.score(frame).equals(
         rulebook.fit(frame, "fraud", prune="none", max_depth=2).score(frame)
@@ -275,7 +278,9 @@ def test_a_table_that_changes_gives_an_error(engine, monkeypatch, change):
 def test_a_spark_frame(spark, monkeypatch):
     monkeypatch.setattr(opening, "MOST_FETCHED_ROWS", 100)
     frame = spark.sql("SELECT id * 37 % 101 AS x, id * 37 % 101 > 60 AS y FROM range(500)")
-    assert rulebook.fit(frame, "y", prune="none").rules[0].condition == "x <= 60"
+    book = rulebook.fit(frame, "y", prune="none")
+    assert book.rules[0].condition == "x <= 60" and book.evaluate(frame)["accuracy"] == 1
+    assert book.refit(frame) == book and book.monitor(frame, frame).ok
     assert not spark.catalog.listTables(pattern="rb_*")
 
 
@@ -392,3 +397,17 @@ def test_ctrl_c_cancels_the_query(database):
     if database.name in RUNNING:
         with connect(database.url) as engine:
             assert not engine.fetch(RUNNING[database.name])
+
+
+@pytest.mark.parametrize("engine", on("duckdb", "postgres"), indirect=True)
+def test_untidy_and_blank_classes(engine):
+    frame = random_table(0).drop(columns="w")
+    classes = frame["y"].map({True: "bad", False: "good"})
+    untidy = classes.mask(frame.index % 7 == 0, "").mask(frame.index % 9 == 0, "bad ")
+    assert_as_in_memory(engine, frame.assign(y=untidy), "y", max_depth=2)
+    numbers = "SELECT CAST(y AS FLOAT8) AS y FROM (VALUES ('0'), ('0'), ('1'), ('NaN')) AS v(y)"
+    sample = EngineTable(engine, "v", reference=f"({numbers})").sample_by_class("y", 2, 0)
+    assert sorted(zip(sample.data["y"].to_pylist(), sample.weights, strict=True)) == [
+        (0, 2),
+        (1, 1),
+    ]

@@ -9,7 +9,6 @@ import rulebook
 from rulebook import RulebookError
 from rulebook.databases.engines.connect import connect
 from rulebook.databases.sampling import EngineTable
-from rulebook.databases.totals import evaluate_in_engine
 from rulebook.databases.verify.run import verify_model
 from rulebook.evaluation.totals import read_answered, row_totals
 from rulebook.exporters.sql.query import Query
@@ -94,11 +93,15 @@ def local_totals(model):
     return row_totals(model, table, predictor_of(model).score(table))
 
 
+def engine_totals(model, url):
+    return rulebook.Rulebook(model).evaluate("loans", db=url, allow_near_labels=True).totals
+
+
 def test_totals_equal_those_of_the_rows(database):
     create_loans(database, Income="DECIMAL(9, 1)")
     ours, theirs = (
         local_totals(books.credit()),
-        evaluate_in_engine(books.credit(), database.url, "loans").totals,
+        engine_totals(books.credit(), database.url),
     )
     groups = [
         sorted(zip(t.rule, t.decision, t.actual, t.count, strict=True)) for t in (ours, theirs)
@@ -109,7 +112,7 @@ def test_totals_equal_those_of_the_rows(database):
         model = books.book(
             "input Income: number", "if Income > 50 then 700.5", "else 10", target=target
         )
-        ours, theirs = local_totals(model), evaluate_in_engine(model, database.url, "loans").totals
+        ours, theirs = local_totals(model), engine_totals(model, database.url)
         for part in (
             "rows",
             "known",

@@ -66,7 +66,7 @@ def command(
         from rulebook.tables.io.write import write_tables
         from rulebook.warehouse.opening import located
 
-        with located(data, db) as table:
+        with located(data, db, reading, *books) as table:
             swaps = swaps_on(*books, table, reading, judging)
             if output is not None:
                 write_tables([flipped_rows(swaps, table)], output)

@@ -49,11 +49,13 @@ def command(
     """
     from rulebook.reports.document import is_html
     from rulebook.reports.monitoring import monitor_model
+    from rulebook.warehouse.opening import fetched, located
 
     if output is not None:
         is_html(output)  # refuses an unknown suffix before the work is done
-    rows, url = rows_source(data, db, table)
-    result = monitor_model(load_model(book), rows, reference, url, reading, judging)
+    model = load_model(book)
+    with located(*rows_source(data, db, table), reading, model) as new:
+        result = monitor_model(model, new, fetched(reference, None, reading)[0], reading, judging)
     if output is not None:
         note(f"Wrote {', '.join(map(str, reversed(result.save(output))))}.")
     emit_result(result, as_json, None, result.notes)

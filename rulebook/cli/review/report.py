@@ -49,7 +49,10 @@ def command(
     else:
         output = None
     model, earlier = load_model(book), None if baseline is None else load_model(baseline)
-    with located(train, db) as training, located(test, db) as testing:
+    with (
+        located(train, db, reading, model) as training,
+        located(test, db, reading, model) as testing,
+    ):
         report = build_report(model, training, testing, options, earlier, reading, (book, baseline))
     for line in report.notes:
         note(line)

@@ -49,8 +49,6 @@ class Counter:
         if not self.n_classes:
             target = f"{target} - ({literal(self.center, dialect)})"
         weight = schema.encoded(Input(weights, Kind.NUMBER)) if weights else "1"
-        if weights:
-            table.check_weights(weights, weight)
         is_held = f"CASE WHEN {held_out} THEN 1 ELSE 0 END" if held_out else "0"
         response = f"{target} AS y, {weight} AS w, {is_held} AS h"
         self.keys = (SparkKeys if dialect is SPARK else Keys)(table, schema, response)

@@ -90,6 +90,8 @@ def fit_in_engine(
     least_events, weights = options.min_events_leaf, _weight_column(options)
     if least_events and weights:
         raise NotCountableError(f"{option_name('min_events_leaf')} counts rows, not weights")
+    if weights:
+        table.check_amounts(weights, "the weight")
     # The sample may hold only one event.
     schema = Schema(table, target, replace(options, min_events_leaf=least_events and 1), reading)
     held_out = None if pruning_of(options) == "none" else schema.is_held_out()

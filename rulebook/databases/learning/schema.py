@@ -48,6 +48,7 @@ class Schema:
         self, table: EngineTable, target: str, options: FitOptions, reading: ReadOptions
     ) -> None:
         self._table, self._dialect = table, table.engine.dialect
+        self._lenient = replace(reading, allow_near_labels=True)
         self._distinct = cache(self._fetch_distinct)
         self._sample = sample = table.sample(SCHEMA_ROWS, options.random_state).data
         name = table.column(target).name
@@ -84,7 +85,7 @@ class Schema:
     def _extremes(self, columns: list[TableColumn]) -> dict[str, list[Any]]:
         numbers = [one for one in columns if one.holds_numbers or one.family is Family.MOMENT]
         read = (
-            self._number(one.name) if one.holds_numbers else one.exact(self._dialect)
+            self._table.number(one.name) if one.holds_numbers else one.exact(self._dialect)
             for one in numbers
         )
         wanted = ", ".join(
@@ -127,21 +128,14 @@ class Schema:
         ):
             raise NotCountableError("a column's type is not that of its values")
 
-    def _number(self, name: str) -> str:
-        return self._dialect.reader(Storage.NUMBER).format(
-            f"t.{self._table.engine.quoted(self._table.column(name).name)}"
-        )
-
     def encoded(self, declared: Input) -> str:
         """A label's code, or the value as a double; NULL if it is missing."""
         dialect, name = self._dialect, declared.name
         if declared.is_coded:
             raw = [value for value in self._labels[name] if value is not None and value == value]
-            codes = conform(
-                pa.table({name: fetched_array(raw)}),
-                [declared],
-                ReadOptions(allow_near_labels=True),
-            ).columns[name]
+            target = self.dataset.target if name == self.dataset.target.name else None
+            found = pa.table({name: fetched_array(raw)})
+            codes = conform(found, [declared], self._lenient, target=target).columns[name]
             pairs = zip(raw, codes.values.tolist(), codes.is_missing().tolist(), strict=True)
             whens = " ".join(
                 f"WHEN {comparand(value, dialect)} THEN {int(code)}"
@@ -154,7 +148,7 @@ class Schema:
                 else "NULLIF(0, 0)"
             )
         if declared.kind is Kind.NUMBER:
-            text = self._number(name)
+            text = self._table.number(name)
         else:
             moment = dialect.reader(Storage.TIMESTAMP).format(
                 f"t.{self._table.engine.quoted(name)}"
@@ -183,7 +177,7 @@ class Schema:
             values = self._sample[name].cast(pa.float64(), safe=False).to_numpy()
             values = np.where(np.abs(values) < 1e100, values, 0)
             factor = _HASH_TURNS * math.sqrt(len(terms) + 1) / max(float(values.std()), 1e-100)
-            x, total = self._number(name), total + values * factor
+            x, total = self._table.number(name), total + values * factor
             terms.append(
                 f"CASE WHEN ABS({x}) < {literal(1e100, self._dialect)} THEN {x} ELSE 0 END * "
                 f"{literal(factor, self._dialect)}"

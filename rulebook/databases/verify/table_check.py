@@ -11,12 +11,11 @@ from rulebook.databases.columns import (
     wrong_types,
 )
 from rulebook.databases.engines.engine import Engine
-from rulebook.databases.records import plain
+from rulebook.databases.labels import commonest, unlisted_labels
 from rulebook.databases.verify.answers import Check, fetched_inputs, predicted
 from rulebook.databases.verify.script import agreement, output_storage
 from rulebook.display import counted
 from rulebook.errors import did_you_mean
-from rulebook.exporters.sql.literals import comparand
 from rulebook.exporters.sql.names import table_reference
 from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import storage_of
@@ -24,7 +23,7 @@ from rulebook.ir.schema import Input, Label
 from rulebook.language.literals import print_value
 from rulebook.options import option_name
 
-_MOST_LABELS, _MOST_FETCHED = 10, 200
+_MOST_LABELS = 10
 
 
 @dataclass
@@ -63,22 +62,8 @@ def check_table(engine: Engine, query: Query, table: str, sample_rows: int) -> T
     return findings
 
 
-def _commonest(engine: Engine, source: str, value: str, where: str) -> list[tuple[Label, int]]:
-    """The commonest values among the rows that pass a test, counted inside the engine."""
-    found = engine.fetch(
-        f"SELECT v.rb_value, COUNT(*) FROM (SELECT {value} AS rb_value FROM {source} AS t"
-        f" WHERE {where}) AS v GROUP BY v.rb_value ORDER BY 2 DESC, 1 LIMIT {_MOST_FETCHED}"
-    )
-    return [(plain(value), count) for value, count in found]
-
-
 def _unknown_labels(engine: Engine, source: str, declared: Input, column: TableColumn) -> list[str]:
-    dialect, storage = engine.dialect, storage_of(declared)
-    value = dialect.reader(storage).format(f"t.{engine.quoted(column.name)}")
-    known = ", ".join(
-        comparand(label, dialect) for label in (*declared.codes, *declared.own_missing_codes)
-    )
-    unknown = _commonest(engine, source, value, f"{value} NOT IN ({known})")
+    unknown = unlisted_labels(engine, source, declared, column)
     fate = (
         "it equals no listed label"
         if declared.other_as is None
@@ -115,7 +100,7 @@ def _unreadable_text(
     return [
         f"Column `{column.name}` holds {print_value(text)} in {counted(count, 'row')}, which the"
         f" SQL cannot read as a {declared.kind} and would take as missing."
-        for text, count in _commonest(engine, source, raw, f"{raw} <> '' AND {value} IS NULL")[:3]
+        for text, count in commonest(engine, source, raw, f"{raw} <> '' AND {value} IS NULL")[:3]
     ]
 
 

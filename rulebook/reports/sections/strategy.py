@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from rulebook.databases.ranking import ScoredInEngine
 from rulebook.databases.tallies import EngineRows
 from rulebook.databases.verify.run import Verification
 from rulebook.display import Grid, percent
@@ -20,8 +21,7 @@ from rulebook.logic.check.run import check_model
 from rulebook.logic.diff.result import Difference
 from rulebook.reports.scored_table import Source
 from rulebook.reports.sections.study import verified
-from rulebook.scoring.predict import predictor_of
-from rulebook.strategy.gains import Gains, gains_on, levels_of
+from rulebook.strategy.gains import Gains, ScoredInMemory, Scoring, gains_on
 from rulebook.strategy.monitor import has_score, in_a_sentence, watch
 from rulebook.strategy.swaps import Swaps, diff_with_flips
 from rulebook.tables.hashing import table_hash
@@ -95,7 +95,11 @@ def study_strategy(model: Model, sources: Sources, judging: JudgingOptions) -> S
         samples.append(JudgedTable(title, source, rows.table, ledger))
     gains = None
     if has_score(model):
-        gains = gains_on(model, rows, levels_of(model, predictor_of(model).score(rows.table)))
+        scoring: Scoring = ScoredInEngine if source.whole else ScoredInMemory
+        scored = scoring(
+            model.predicting, source.whole or source.rows, None, replace(judging, by=()), False
+        )
+        gains = gains_on(model, scored.ranked(model.predicting))
     measures = watch(model, *read).measures if len(read) > 1 else []
     return StrategyStudy(
         model, samples, gains, [in_a_sentence(one) for one in measures if one.breach]

@@ -1,4 +1,4 @@
-"""`diff` and `report` on a table that stays in its database give the figures of all its rows."""
+"""Rules that are measured on a table in its database get the figures of all its rows."""
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,7 @@ PAIRS = {
     "classes": lambda: (classes(50), classes(70, '"good", "bad"'), {"sample_weight": "w"}),
     "numbers": lambda: (numbers(50, 300), numbers(70, 250.5), {}),
     "strategies": lambda: (strategy(0.3), strategy(0.9), {"amount": "money", "by": "shop"}),
+    "overrides": lambda: (boosted(1), boosted(1).add('override: if x < 9 then "bad"'), {}),
     "ensembles": lambda: (boosted(1), boosted(3), {}),
 }
 
@@ -112,11 +113,45 @@ def test_a_report_counts_all_rows_and_says_what_it_sampled(url, name):
     assert f"Of 400 training rows, {theirs.study.flips.n_flipped} (" in text
 
 
+@pytest.mark.parametrize("database", on("sqlite", "duckdb", "postgres"), indirect=True)
+def test_cut_offs_are_those_of_all_rows(url, tmp_path):
+    card = rulebook.scorecard(ROWS, "y", size=5).add('override: if x > 95 then "bad"')
+    aims = (
+        {"share": {"approve": 0.6, "refer": 0.1, "decline": "rest"}, "sample_weight": "w"},
+        {"max_rate": 0.2},
+        {"gain": 0.3, "loss": 1, "amount": "money"},
+        {"gain": "w", "loss": 4},
+    )
+    for risk in (strategy(0.5), boosted(3), card):
+        assert str(risk.gains("loans", db=url).round(9)) == str(risk.gains(ROWS).round(9))
+        for aim in aims:
+            ours, theirs = risk.cutoff("loans", db=url, **aim), risk.cutoff(ROWS, **aim)
+            assert ours == theirs and str(ours.training) == str(theirs.training)
+    card.save(path := tmp_path / "risk.rules")
+    assert "Points from" in run("cutoff", path, "--db", url, "--table", "loans").stdout
+
+
+def test_na_values_are_missing_in_the_engine_too(url):
+    rules, blanks = strategy(0.6), {"na_values": ["99", "98", "7", "c"]}
+    ours, theirs = rules.evaluate("loans", db=url, **blanks), rules.evaluate(ROWS, **blanks)
+    assert_close(ours.metrics, theirs.metrics)
+    assert ours.metrics != rules.evaluate(ROWS).metrics
+
+
 @pytest.mark.parametrize("database", on("sqlite"), indirect=True)
-def test_cut_offs_are_measured_on_all_rows(url, tmp_path):
-    boosted(3).save(path := tmp_path / "risk.rules")
-    shares = ("--share", "approve=0.7", "--share", "decline=rest")
-    ran = run("cutoff", path, "--db", url, "--table", "loans", *shares, "-o", path)
-    approved = (rulebook.load(path).score(ROWS)["action"] == "approve").mean()
-    assert approved == pytest.approx(0.7, abs=0.1)
-    assert f"approve {approved:.1%} (asked" in ran.stdout and "sample of 300 rows" in ran.stdout
+def test_what_is_refused_in_memory_is_refused_in_the_engine(url, database):
+    for change, options, words in (
+        ("shop = 'A'", {}, "nearly matches"),
+        ("shop = 'a', money = 9e999", {"amount": "money"}, "must be finite"),
+        ("y = NULL", {}, "nothing to measure"),
+    ):
+        database.execute(f"UPDATE loans SET {change}")
+        with pytest.raises(rulebook.RulebookError, match=words):
+            classes(50).evaluate("loans", db=url, **options)
+
+
+@pytest.mark.parametrize("database", on("duckdb"), indirect=True)
+def test_reports_on_a_rate_and_on_a_number_by_group(url):
+    rate = rulebook.fit(ROWS, "w", exposure="money", max_depth=1, prune="none")
+    assert "larger table: scores, rules" in str(rate.report("loans", db=url))
+    assert list(numbers(50, 300).report(ROWS, by="shop").study.groups) == ["shop"]
