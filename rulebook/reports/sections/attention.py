@@ -92,19 +92,15 @@ def _rules(study: Study) -> Iterator[Concern]:
         if reviews:
             headline = f"{counted(len(reviews), 'rule')} {headlines[flag][len(reviews) > 1]}:"
             names = listing([rule_title(review.name) for review in reviews], _NAMED)
-            pooled = _pooled(study, reviews) if flag in (Flag.FALLS, Flag.THIN) else ""
+            pooled = _pooled(study, reviews, flag) if flag in (Flag.FALLS, Flag.THIN) else ""
             advice = " The refit command measures rules again." if flag is Flag.STALE else ""
             yield Concern(headline, f"{names}.{pooled}{advice}", flag is Flag.FALLS)
 
 
-def _pooled(study: Study, reviews: Sequence[Review]) -> str:
+def _pooled(study: Study, reviews: Sequence[Review], flag: Flag) -> str:
     """Small rules prove nothing one by one, but together they do."""
     results, event = [], study.train.evaluation.rules.event
-    ends = ([one.shown.observed for one in review.figures] for review in reviews)
-    if (
-        event is not None
-        and len({a < b for a, *rest in ends for b in rest if a is not None and b is not None}) > 1
-    ):
+    if flag is Flag.FALLS and event is not None and len(set(map(_rises, reviews))) > 1:
         return " Some rates rise and some fall."
     for number, sample in enumerate(study.samples if study.model.target.classes else ()):
         figures = [review.figures[number] for review in reviews]
@@ -117,6 +113,11 @@ def _pooled(study: Study, reviews: Sequence[Review]) -> str:
     else:
         subject = "Together they are right on" if len(reviews) > 1 else "It is right on"
     return f" {subject} {' and '.join(results)}." if results else ""
+
+
+def _rises(review: Review) -> bool:
+    trained, tested = (figures.shown.observed or 0 for figures in review.figures)
+    return tested > trained
 
 
 def _misstated_groups(study: Study) -> Iterator[Concern]:
