@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from rulebook.arrays import Floats, Integers
+from rulebook.arrays import Floats, Integers, Mask
 from rulebook.distillation.search.bins import Bins, RankedBins, gaps_to_cut, label_bins, search_rows
 from rulebook.distillation.search.structs import LOG_LOSS, MISTAKES, SearchRows
 from rulebook.distillation.synthetic import encoded_values, perturb
@@ -167,7 +167,7 @@ def core_of(
     if dataset.n_rows <= size:
         return np.arange(dataset.n_rows), dataset, np.ones(dataset.n_rows)
     chance = np.minimum(emphasis * (size / emphasis.sum()), 1.0)
-    rows = np.flatnonzero(random.random(len(chance)) < chance)
+    rows = np.flatnonzero(drawn_by(chance, random))
     core = dataset.take(rows)
     sample = core.sample.reweighted(core.sample.weight / chance[rows])
     return rows, replace(core, sample=sample), chance[rows]
@@ -214,6 +214,11 @@ def savings(task: Classes) -> Floats:
 def mean_and_spread(y: Floats, weight: Floats) -> tuple[float, float]:
     mean = float(np.average(y - y[0], weights=weight) + y[0])
     return mean, float(np.sqrt(np.average((y - mean) ** 2, weights=weight)))
+
+
+def drawn_by(chance: Floats, random: np.random.Generator) -> Mask:
+    """Backwards, since a simulated table may hold these very numbers, from the same seed."""
+    return random.random(len(chance))[::-1] < chance
 
 
 def _losses(dataset: Dataset, utility: Floats, objective: int) -> tuple[float, float]:

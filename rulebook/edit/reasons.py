@@ -19,8 +19,8 @@ def with_reasons(model: Model, n_reasons: int) -> Model:
         return model
     if not (ranking_of(model).reasons or has_support(model)):
         raise RulebookError(
-            f"{option_name('reasons')} needs a scorecard, a learned ensemble, or rules that say "
-            "`because` or `code` in the list that has the last word."
+            f"{option_name('reasons')} needs a scorecard of an event, a learned ensemble, or rules "
+            "that say `because` or `code` in the list that has the last word."
         )
     return model.view(_asked).setdefault(n_reasons, replace(model, n_reasons=n_reasons))
 

@@ -236,7 +236,7 @@ def judged_as(model: Model, judging: JudgingOptions, columns: Sequence[str]) -> 
     if not model.final.target.classes and (judging.outcome or wants_ledger(model, judging)):
         raise RulebookError(
             "These rules give a number, so there are no actions to count by. Add a `decide` list, "
-            "as `cutoff` does."
+            f"as `cutoff` does. For errors by group, use `report` with {option_name('by')}."
         )
     if model.target.is_action or not is_own or (judging.outcome and not model.target.classes):
         return model, False

@@ -23,6 +23,7 @@ from rulebook.scoring.predict import Scores, predictor_of
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.raw_table import RawTable
 from rulebook.tables.schema.convert import conform
+from rulebook.tables.spelling import name_key
 from rulebook.tables.table import Table
 
 _PROBES, _BLANK_SHARE = 600, 0.08
@@ -61,14 +62,21 @@ def compare_on_probes(
 
 
 def compare_on_data(
-    rules: Model, source: RawTable, column: str | None, live: Any, data: Any
+    rules: Model, source: RawTable, column: str | None, live: Any, data: Any, names: Sequence[str]
 ) -> None:
     """`column` holds the source's predictions, unless the `live` model can be asked for them."""
     exposure = [Input(name, Kind.NUMBER) for name in [rules.target.exposure] if name]
     table = conform(source, [*rules.used_inputs, *exposure], ReadOptions(allow_near_labels=True))
+    if hasattr(data, "columns") and set(names) <= set(data.columns):
+        data = data[list(names)]  # a model takes only its own columns, in its own order
     answers = None if column or live is None else _answers(live, data, rules)
     scale = 1.0
     if answers is None:
+        if not column and "prediction" not in map(name_key, source.names):
+            raise RulebookError(
+                "The model cannot be asked for its answers on this data. Put them in a column "
+                f"`prediction`, or name their column in {option_name('predictions')}."
+            )
         answers = _saved_answers(rules, source, column or "prediction")
         scale = table.columns[exposure[0].name].values if exposure else 1.0  # type: ignore[assignment]
     if (

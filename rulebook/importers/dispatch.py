@@ -88,7 +88,7 @@ def import_model(
         compare_on_probes(rules, model, names, own, options.precision)
     if data is not None:
         live = model if is_as_it_answers else None
-        compare_on_data(rules, open_table(data, reading), options.predictions, live, data)
+        compare_on_data(rules, open_table(data, reading), options.predictions, live, data, names)
     event, threshold = own_threshold or (1, None)
     threshold = threshold if options.threshold is None else options.threshold
     if threshold is not None and len(rules.target.classes) == 2:

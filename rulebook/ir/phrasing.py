@@ -102,6 +102,8 @@ def _phrase_codes(
         bounds: list[Expression] = [
             Compare(subject, sign, Constant(labels[at])) for sign, at, end in ends if at != end
         ]
+        if len(inside) == 1:
+            bounds = [_membership(subject, [labels[inside[0]]], negated=False)]
         return [Or((conjunction(bounds), IsUnlisted(subject)))] if with_unlisted else bounds
     return [_membership(subject, [labels[i] for i in (outside if negated else inside)], negated)]
 

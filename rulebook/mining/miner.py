@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rulebook.arrays import Floats, Mask
 from rulebook.distillation.search.structs import LOAD, WORTH, Constraints
 from rulebook.distillation.teachers import quick_teacher
-from rulebook.distillation.training_set import core_of, emphasis_of, strata_of
+from rulebook.distillation.training_set import core_of, drawn_by, emphasis_of, strata_of
 from rulebook.ir.conditions import Expression
 from rulebook.mining.columns import binned, bins_of, conditions_of
 from rulebook.mining.options import MineOptions
@@ -77,7 +77,7 @@ class Miner:
             keen[~free] = 0
             chance = np.minimum(keen * (_SEARCHED_ROWS * 2 / 3) / keen[~is_event].sum(), 1)
             chance[is_event] = min(_SEARCHED_ROWS / 3 / max(is_event.sum(), 1), 1)
-        rows = random.permutation(np.flatnonzero(random.random(len(chance)) < chance))
+        rows = random.permutation(np.flatnonzero(drawn_by(chance, random)))
         self._drawn_utility = self._utility[rows] / chance[rows, None]
         drawn = dataset.table.take(rows)
         self._bins = bins_of(drawn, dataset.input_names)

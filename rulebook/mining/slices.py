@@ -12,6 +12,7 @@ import numpy as np
 from rulebook.arrays import Integers, Mask
 from rulebook.display import Grid, amount
 from rulebook.distillation.search.structs import Constraints
+from rulebook.distillation.training_set import drawn_by, mean_and_spread
 from rulebook.errors import RulebookError
 from rulebook.evaluation.intervals import mean_interval
 from rulebook.evaluation.totals import known_pairs, read_answered
@@ -90,6 +91,19 @@ class Slices:
         return f"{head}\n\n{grid}"
 
 
+class _Mean(NamedTuple):
+    """Of the loss on some rows."""
+
+    value: float
+    spread: float
+    rows: float  # that would tell it as well without weights
+
+    @staticmethod
+    def of(dataset: Dataset, chosen: Any) -> _Mean:
+        y, weight = dataset.sample.y[chosen], dataset.sample.weight[chosen]
+        return _Mean(*mean_and_spread(y, weight), float(weight.sum() ** 2 / (weight @ weight)))
+
+
 def model_slices(
     model: Model, data: Any, options: SliceOptions, reading: ReadOptions | None
 ) -> Slices:
@@ -114,14 +128,17 @@ def model_slices(
             )
             loss, measure = -np.log(np.maximum(stated, math.exp(-_LARGEST_LOG_LOSS))), "log loss"
         loss[actual < 0] = np.nan
-    hidden = [name for name in (target.name, table.weights) if name]
-    return find_slices(
-        source, loss, replace(options, exclude=(*options.exclude, *hidden)), None, measure
-    )
+    options = replace(options, exclude=(*options.exclude, target.name))
+    return find_slices(source, loss, options, None, measure, table.weights)
 
 
 def find_slices(
-    data: Any, loss: Any, options: SliceOptions, reading: ReadOptions | None, measure: str = "loss"
+    data: Any,
+    loss: Any,
+    options: SliceOptions,
+    reading: ReadOptions | None,
+    measure: str = "loss",
+    weights: str | None = None,
 ) -> Slices:
     """`loss` is a number for each row, or the name of a column."""
     check_row_order(data, loss, "loss")
@@ -137,11 +154,13 @@ def find_slices(
     dataset = prepare(
         source,
         name,
-        DatasetOptions(task="regression", exclude=options.exclude, derive=options.derive),
+        DatasetOptions(
+            task="regression", exclude=options.exclude, derive=options.derive, sample_weight=weights
+        ),
     )
     dataset = with_usual_derivations(dataset, [one.name for one in dataset.inputs])
     y, random = dataset.sample.y, np.random.default_rng(options.random_state)
-    chooses = random.random(len(y)) < 0.5
+    chooses = drawn_by(np.full(len(y), 0.5), random)
     found: list[Slice] = []
     if (
         dataset.input_names
@@ -152,7 +171,12 @@ def find_slices(
         found = _confirmed(dataset, _distinct(dataset, candidates, chooses), chooses)
     found = sorted(found[: options.top], key=lambda one: -one.mean_loss)
     tell(source.origin.notes)
-    return Slices(found, float(y.mean()), measure, source.origin.notes)
+    return Slices(
+        found,
+        _Mean.of(dataset, slice(None)).value,
+        "weighted " * bool(weights) + measure,
+        source.origin.notes,
+    )
 
 
 def _candidates(dataset: Dataset, rows: Integers, options: SliceOptions) -> list[Expression]:
@@ -160,11 +184,13 @@ def _candidates(dataset: Dataset, rows: Integers, options: SliceOptions) -> list
     table, y = dataset.table.take(rows), dataset.sample.y[rows]
     bins = bins_of(table, dataset.input_names)
     cells, longest = binned(table, dataset.input_names, bins), options.max_conditions_per_rule
-    utility = np.column_stack([(y - y.mean()) / y.std(), np.zeros(len(y)), np.ones(len(y))])
+    usual, weight = _Mean.of(dataset, rows), dataset.sample.weight[rows]
+    weight = weight * usual.rows / weight.sum()
+    utility = np.column_stack([weight * (y - usual.value) / usual.spread, np.zeros(len(y)), weight])
     found: list[Expression] = []
     for margin in _MARGINS:
         # Among so many conditions, chance earns about this much at such a margin.
-        penalty = max(math.log(cells.shape[0] * 100) / 2 / margin, 0.002 * len(y) * margin) / 2
+        penalty = max(math.log(cells.shape[0] * 100) / 2 / margin, 0.002 * usual.rows * margin) / 2
         constraints = Constraints(
             penalty, options.top, longest, options.top * longest, _FEWEST_ROWS
         )
@@ -189,8 +215,9 @@ def _distinct(
     model = dataset.model(numbered_list(candidates, Outcome(0.0)))
     encoded, y = encode_columns(model.used_variables, dataset.table), dataset.sample.y
     masks = [guard_mask(model.symbols.guard(one), encoded, len(y)) for one in candidates]
-    excess, covered, kept = np.where(chooses, y - y[chooses].mean(), 0), np.zeros(len(y), bool), []
-    clearness = [excess[rows].sum() / math.sqrt(max((rows & chooses).sum(), 1)) for rows in masks]
+    weight, covered, kept = dataset.sample.weight * chooses, np.zeros(len(y), bool), []
+    excess = weight * (y - _Mean.of(dataset, chooses).value)
+    clearness = [excess[rows].sum() / (np.linalg.norm(weight[rows]) or 1) for rows in masks]
     for place in np.argsort(clearness)[::-1]:
         rows = masks[place]
         if excess[rows & ~covered].sum() > (1 - _MOST_SHARED) * excess[rows].sum() > 0:
@@ -202,21 +229,23 @@ def _distinct(
 def _confirmed(
     dataset: Dataset, candidates: list[tuple[Expression, Mask]], chooses: Mask
 ) -> list[Slice]:
-    y, found = dataset.sample.y, []
+    usual, found = _Mean.of(dataset, ~chooses), []
     limit = -NormalDist().inv_cdf(_FALSE_ALARM / max(len(candidates), 1))
     formulas = {let.name: let.expression for let in dataset.lets}
     for condition, rows in candidates:
-        inside, outside = y[rows & ~chooses], y[~rows & ~chooses]
-        if min(len(inside), len(outside)) < _FEWEST_ROWS // 2:
+        sides = rows & ~chooses, ~rows & ~chooses
+        if min(side.sum() for side in sides) < _FEWEST_ROWS // 2:
             continue
-        error = max(inside.std(ddof=1), y[~chooses].std()) * math.sqrt(
-            1 / len(inside) + 1 / len(outside)
-        )
-        if inside.mean() - outside.mean() > limit * error:
-            mean = float(inside.mean())
-            interval = mean_interval(mean, float(((inside - mean) ** 2).sum()), len(inside))
+        inside, outside = (_Mean.of(dataset, side) for side in sides)
+        if inside.rows < 2:
+            continue
+        scatter = inside.spread**2 * inside.rows
+        spread = max(math.sqrt(scatter / (inside.rows - 1)), usual.spread)
+        if inside.value - outside.value > limit * spread * math.sqrt(
+            1 / inside.rows + 1 / outside.rows
+        ):
             text = print_expression(with_names(plainly(condition, formulas), formulas))
-            found.append(
-                Slice(text, int(rows.sum()), float(y[rows].mean()), len(inside), mean, *interval)
-            )
+            on_all = int(rows.sum()), _Mean.of(dataset, rows).value
+            interval = mean_interval(inside.value, scatter, inside.rows)
+            found.append(Slice(text, *on_all, int(sides[0].sum()), inside.value, *interval))
     return found

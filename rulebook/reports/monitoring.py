@@ -223,8 +223,11 @@ def monitor_model(
         new = read_rows(model, data, reading, judging, optional=True)
         notes, watched = (*notes, *new.table.notes), watch(model, old, new)
     if not watched.new.basis.event:
-        notes += ("The new rows hold no outcomes, so only their mix is compared.",) * bool(
-            judging.outcome
-        )
+        if judging.outcome:
+            notes += ("The new rows hold no outcomes, so only their mix is compared.",)
+        elif not (model.event or len(model.target.classes) == 2):
+            notes += (
+                "Only the mix is compared. To judge these rules by outcomes, use `evaluate`.",
+            )
     tell(notes)
     return Monitoring(watched, notes)

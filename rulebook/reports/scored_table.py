@@ -51,7 +51,9 @@ class Source(NamedTuple):
         return self.whole.table.n_rows if self.whole else self.rows.n_rows
 
     def swaps(self, old: Model, new: Model, judging: JudgingOptions) -> Swaps:
-        return swaps_on(old, new, self.whole or self.rows, None, judging)
+        return swaps_on(
+            old, new, self.whole or self.rows, None, replace(judging, by=judging.by[:1])
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,6 +42,7 @@ from rulebook.scorecards.options import DEFAULT_SIZE, ScorecardOptions
 from rulebook.scorecards.refit import RIDGE, measured_points
 from rulebook.scorecards.search import Demands, TermSearch
 from rulebook.solver.definitions import input_names, variables_in
+from rulebook.tables.sample import are_counts
 from rulebook.tables.schema.missing_codes import typed_codes
 from rulebook.tables.spelling import find_names, shown
 from rulebook.training.constraints import Limits
@@ -120,7 +121,8 @@ def learn_card(dataset: Dataset, options: ScorecardOptions) -> CardTraining:
     if kept and np.ptp(y) and (required or options.size or _has_signal(core, vouching, seed)):
         demands = _demands(dataset, options, kept, required)
         answers = (softened_answers(core, seed) - centre) / spread
-        problem = Problem(answers, weight * _effective_share(weight, chance, y), is_class, RIDGE)
+        stands_for = 1 / chance if are_counts(dataset.sample.weight) else weight
+        problem = Problem(answers, weight * _worth(weight, stands_for, y), is_class, RIDGE)
         search = TermSearch(bins, np.array([binned[i] for i in kept]), 1 / chance, problem, demands)
         card = search.run()
         if card.terms:
@@ -142,10 +144,10 @@ def learn_card(dataset: Dataset, options: ScorecardOptions) -> CardTraining:
     return CardTraining(model, dataset.task, dataset.notes + notes, dataset)
 
 
-def _effective_share(weight: Floats, chance: Floats, y: Floats) -> float:
-    """Drawn rows tell less than all those that they stand for: this share of it."""
+def _worth(weight: Floats, stands_for: Floats, y: Floats) -> float:
+    """How many real rows' evidence a unit of weight holds, if each row `stands_for` so much."""
     squares = weight * (y - np.average(y, weights=weight)) ** 2
-    return float(squares.sum() / (squares / chance).sum())
+    return float(squares.sum() / (squares * stands_for).sum())
 
 
 def _has_signal(core: Dataset, evidence: Floats, seed: int) -> bool:

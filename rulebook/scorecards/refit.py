@@ -20,7 +20,7 @@ from rulebook.ir.rules import Member
 from rulebook.ir.schema import Kind
 from rulebook.language.literals import print_name
 from rulebook.logic.diff.bands import moved_points
-from rulebook.options import option_name
+from rulebook.options import option_name, tell
 from rulebook.scorecards.card import with_points
 from rulebook.scorecards.newton import Problem
 from rulebook.scoring.predict import predictor_of
@@ -68,6 +68,7 @@ def refit_card(
         held,
     )
     moved = moved_points(model, after) or ["No points moved."] * bool(model.scale)
+    tell(table.notes)
     notes = [*table.notes, f"Measured on {counted(len(y), 'row')}.", *moved]
     if after != model and not held:
         notes.append(

@@ -20,7 +20,7 @@ from rulebook.ir.rules import Outcome
 from rulebook.language.identity import recorded_setting
 from rulebook.language.literals import print_value
 from rulebook.logic.simplify.run import Simplification
-from rulebook.options import option_name
+from rulebook.options import option_name, tell
 from rulebook.scoring.predict import predictor_of
 from rulebook.tables.directions import recorded_directions
 from rulebook.tables.options import ReadOptions
@@ -54,6 +54,7 @@ def refit(
     result = refit_on(
         model, deciding, sample, sample.row_weight, int(used.sum()), int((~used).sum())
     )
+    tell(table.notes)
     return replace(result, notes=(*table.notes, *result.notes))
 
 

@@ -77,6 +77,11 @@ class Segment:
             for name, value in record.items()
             if name in _OF_THE_PROBLEM and value != PER_ROW
         }
+        if record.get("sample_weight") == PER_ROW and chosen.sample_weight is None:
+            raise RulebookError(
+                "The rules were fitted with an array of weights, and new ones must be measured "
+                f"alike. Put the weights in a column named in {option_name('sample_weight')}."
+            )
         kind = TargetKind.CLASS if model.event or first.target.classes else first.target.kind
         given["task"] = next(task for task, own in TARGET_KINDS.items() if own is kind)
         given |= {"event": model.event.value} if model.event else {}

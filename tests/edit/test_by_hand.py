@@ -4,6 +4,7 @@ import random
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rulebook
@@ -274,3 +275,26 @@ def test_a_cut_on_a_timestamp_can_be_moved_to_a_day():
     moved = book.move_cut("at", "2024-01-01T09:30:00", "2024-03-01")
     row = {"at": "2024-02-01 12:00:00"}
     assert (book.predict(row), moved.predict(row)) == ("b", "a")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "read_as"),
+    [("a", "b", "aacd"), ("c", "b", "abdd"), ("d", "c", "abdd"), ("b", "a", "accd")],
+)
+def test_a_cut_on_ordered_labels_moves_however_it_is_written(old, new, read_as):
+    def table(labels):
+        return pd.DataFrame({"rank": pd.Categorical([*labels], [*"abcd"], ordered=True)})
+
+    ys = {"a": [0, 5, 5, 5], "b": [0, 0, 5, 5]}.get(old, [0, 0, 0, 5])
+    tree = rulebook.fit(table("abcd" * 5).assign(y=ys * 5), "y", task="regression", prune="none")
+    moved = tree.move_cut("rank", old, new)
+    assert moved.predict(table("abcd")).tolist() == tree.predict(table(read_as)).tolist()
+
+
+def test_the_weights_of_a_fit_are_not_dropped_in_silence():
+    table = pd.DataFrame({"x": range(200), "y": [0, 1, 0, 0] * 25 + [0, 1] * 50})
+    tree = rulebook.fit(table, "y", sample_weight=1 + table["x"] % 3, max_depth=1, prune="none")
+    with pytest.warns(rulebook.RulebookWarning, match="weighted"):
+        tree.refit(table)
+    with pytest.raises(rulebook.RulebookError, match="array of weights"):
+        tree.grow(table, "r1")

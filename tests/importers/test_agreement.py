@@ -98,3 +98,11 @@ def test_dummy_columns_score_from_their_own_csv(source, tmp_path):
     book = rulebook.from_model(source.fit(dummies, NUMBER))
     dummies.to_csv(path := tmp_path / "a.csv", index=False)
     assert book.predict(path).to_numpy() == pytest.approx(source.predict(dummies))
+
+
+def test_data_may_have_more_columns_than_the_model():
+    from sklearn.tree import DecisionTreeRegressor
+
+    table = pd.DataFrame({"y": [1.0, 2, 3], "b": [3, 2, 1], "a": [0, 1, 1]})
+    model = DecisionTreeRegressor().fit(table[["a", "b"]], table["y"])
+    assert rulebook.from_model(model, data=table).predict(table).tolist() == [1, 2, 3]

@@ -207,3 +207,18 @@ def test_a_policy_may_read_an_identifier_of_a_long_table():
     rows = pd.DataFrame({"claim": [f"C{i}" for i in range(60_000)]})
     book = rulebook.from_sql("CASE WHEN claim = 'C7' THEN 'stop' ELSE 'pay' END", data=rows)
     assert (book.predict(rows) == "stop").sum() == 1
+
+
+def test_a_decision_table_on_booleans_and_ranks(tmp_path):
+    lines = [["yes", ">= mid", "call"], ["-", "-", "wait"]]
+    pd.DataFrame(lines, columns=["vip", "rank", "Then"]).to_excel(
+        path := tmp_path / "a.xlsx", index=False
+    )
+    ranks = pd.Categorical(["low", "high", "high"], ["low", "mid", "high"], ordered=True)
+    rows = pd.DataFrame({"vip": [True, True, False], "rank": ranks})
+    assert rulebook.from_model(path, data=rows).predict(rows).tolist() == ["wait", "call", "wait"]
+    as_text = rulebook.parse(
+        'rulebook 1\npredict y: number\ninput vip: text\nif vip = "yes" then 1\nelse 0'
+    )
+    with pytest.raises(rulebook.RulebookError, match="as a boolean"):
+        as_text.predict(rows)

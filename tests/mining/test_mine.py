@@ -203,3 +203,14 @@ def test_every_learner_writes_what_it_derives_as_a_let(algorithm):
 def test_a_faulty_expression_is_named(noise, text, message):
     with pytest.raises(RulebookError, match=message):
         rulebook.fit(noise, "y", derive=[text])
+
+
+def test_slices_are_weighted_as_the_fit_was():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.random(4000), "w": random.choice([1, 2.5], 4000)})
+    table["y"] = table["w"] * random.normal(size=4000) * np.where(table["x"] > 0.8, 5, 1)
+    book = rulebook.fit(table, "y", sample_weight="w", max_depth=0)
+    worst = book.slices(table).iloc[0]
+    rows = table.query(worst["condition"])
+    errors = abs(rows["y"] - book.predict(rows))
+    assert worst["mean_loss"] == pytest.approx(np.average(errors, weights=rows["w"]))

@@ -216,3 +216,21 @@ def test_of_many_labels_only_those_that_stand_out_are_named():
     rates = card.predict_proba(every_shop)[True].to_numpy()
     assert rates[:8].min() > 0.02
     assert np.mean(abs(rates[8:] - 0.01) < 0.003) > 0.95
+
+
+def test_light_events_still_count_as_evidence():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=1500)})
+    table["y"] = random.random(1500) < 0.025 * np.exp(0.8 * table["x"])
+    table["w"] = np.where(table["y"], 1, 12.5)
+    card = rulebook.scorecard(table, "y", sample_weight="w")
+    low, high = card.predict_proba(pd.DataFrame({"x": [-1.5, 1.5]}))[True]
+    assert high > 3 * low
+
+
+def test_a_column_made_from_our_seed_does_not_steer_the_draw():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.random(80_000)})
+    table["y"] = random.random(80_000) < np.where(table["x"] > 0.8, 0.6, 0.3)
+    rates = rulebook.scorecard(table, "y").predict_proba(pd.DataFrame({"x": [0.6, 0.9]}))[True]
+    assert rates.tolist() == pytest.approx([0.3, 0.6], abs=0.03)

@@ -12,6 +12,7 @@ from rulebook.exporters.workbook import ANYTHING_CELLS
 from rulebook.ir import conditions as c
 from rulebook.ir.schema import Kind, Value
 from rulebook.language import literals
+from rulebook.tables.parse.labels import BOOLEAN_SPELLINGS, BOOLEANS
 from rulebook.tables.spelling import text_of
 
 _MISSING = r"(?:is +)?(not +)?(?:missing|blank|null)"
@@ -129,4 +130,4 @@ def value_in(cell: Any, kind: Kind | None = None) -> Value:
             return float(Decimal(text[:-1].replace(",", "")) / 100) if text[-1] == "%" else number
     except literals.LiteralError as unreadable:
         raise CellError(" ".join(unreadable.args)) from None
-    return {"true": True, "false": False}.get(text.lower(), text)
+    return (BOOLEAN_SPELLINGS if kind is Kind.BOOLEAN else BOOLEANS).get(text.lower(), text)

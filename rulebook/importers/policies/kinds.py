@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rulebook.ir.schema import Kind, Target, TargetKind, Value, kind_of
+from rulebook.ir.schema import Kind, Label, Target, TargetKind, Value, kind_of
 from rulebook.tables.io.open import open_table
 from rulebook.tables.options import ReadOptions
 from rulebook.tables.schema.convert import typed_table
@@ -24,6 +24,7 @@ class Known:
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # LABELS stands for text
     integers: Collection[str] = ()  # of the numbers, those of an integer type
     columns: Collection[str] = ()
+    orders: Mapping[str, Sequence[Label]] = field(default_factory=dict)  # of ranked labels
 
     def name_of(self, written: str, others: Collection[str] = ()) -> str:
         """The column that a name means, in whatever case it is written."""
@@ -61,6 +62,7 @@ def known_from(data: Any, reading: ReadOptions | None, mentioned: str = "") -> K
         kinds,
         {name for name, kind in kinds.items() if kind is Kind.NUMBER and is_integer(name)},
         source.names,
+        {n: one.declared.labels for n, one in columns.items() if one.declared.kind is Kind.ORDERED},
     )
 
 

@@ -315,8 +315,7 @@ class _Table:
                     value, date
                 )
                 raise CellError(
-                    f"The column holds {'text' if wanted is Kind.LABELS else f'a {wanted}'}, and "
-                    f"this is none.{hint}"
+                    f"This column takes {'text' if wanted is Kind.LABELS else f'a {wanted}'}.{hint}"
                 )
             earlier.append(value)
             return value
@@ -344,8 +343,11 @@ class _Table:
                 if kinds == {Kind.DATE, Kind.TIMESTAMP}:  # the only kinds that may mix
                     kinds = {Kind.TIMESTAMP}
                 kind = self._known.kinds.get(name) or next(iter(kinds), Kind.NUMBER)
+                words = "text" if kind is Kind.LABELS else str(kind)
+                if order := self._known.orders.get(name):
+                    words = f"ordered ({', '.join(map(print_value, order))})"
                 yield (
-                    f"input {print_name(name)}: {'text' if kind is Kind.LABELS else kind}",
+                    f"input {print_name(name)}: {words}",
                     f"{self._sheet}, column {get_column_letter(place + 1)}",
                 )
 

@@ -122,6 +122,13 @@ def _text_labels(
         texts = [
             None if v is None else _text_label(v, spellings, origin, is_target) for v in values
         ]
+    has_booleans = bool in map(type, values[:2]) and spellings.declared.labels and not is_target
+    if has_booleans and not any(
+        spellings.text_of(one) in spellings.declared.codes for one in (True, False)
+    ):
+        raise CellError(
+            0, "it holds true or false, and the input is text. Declare it as a boolean."
+        )
     if not (spellings.declared.is_text or origin.reading.allow_near_labels):
         for index, text in enumerate(texts):
             if text is None or text in spellings.declared.codes:

@@ -48,7 +48,8 @@ def _ranked(column: Column, rows: Integers) -> Floats:
 def _gives_away(values: Floats, y: Floats, columns: list[Column], n_classes: int) -> Mask:
     """For each line: equal values share an answer, and a number keeps the answers' order."""
     order = values.argsort(axis=1)
-    steps, rises = np.diff(y[order]), np.diff(np.take_along_axis(values, order, 1)) > 0
+    steps, ordered = np.diff(y[order]), np.take_along_axis(values, order, 1)
+    rises = ordered[:, 1:] > ordered[:, :-1]
     if n_classes:
         is_labelled = np.array([bool(column.declared.labels) for column in columns])
         is_orderly = is_labelled | (np.count_nonzero(steps, axis=1) < n_classes)
