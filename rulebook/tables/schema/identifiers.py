@@ -23,8 +23,9 @@ def counts_rows(name: str, values: Floats) -> bool:
     n_rows = len(values)
     if n_rows < _FEWEST_COUNTED or _VARIABLE_NAME.fullmatch(name):
         return False
-    if values[-1] - values[0] == n_rows - 1 and (values[0] in (0, 1) or n_rows >= _LONG_RUN):
-        return bool((np.diff(values) == 1).all())
+    span = float(values[-1]) - float(values[0])
+    if span == n_rows - 1 and (values[0] in (0, 1) or n_rows >= _LONG_RUN):
+        return bool((values[1:] == values[:-1] + 1).all())
     is_named = n_rows > FEW and (_ID_NAME.search(name) or _COUNTER_NAME.fullmatch(name))
     return bool(is_named and _are_whole(values) and len(np.unique(values)) == n_rows)
 
@@ -36,7 +37,7 @@ def are_codes(name: str, values: Floats) -> bool:
     if not len(values) or not (np.abs(values[:_PROBED]) >= LONG_CODE).any():
         return False
     sizes = np.abs(values[~np.isnan(values)])
-    return _are_whole(sizes) and bool(np.median(sizes) >= LONG_CODE and sizes.max() <= 2.0**64)
+    return _are_whole(sizes) and bool(sizes.max() <= 2.0**64 and np.median(sizes) >= LONG_CODE)
 
 
 def are_identifiers(n_labels: int, n_rows: int) -> bool:
