@@ -122,7 +122,7 @@ def verify_against(
 
     from rulebook.databases.verify.original import Original, compare_with_original
     from rulebook.importers.policies.sql import NULL_CLASS, read_sql
-    from rulebook.importers.policies.sql_text import deep_enough, policy_in, reader_for
+    from rulebook.importers.policies.sql_text import deep_enough, family_of, policy_in, reader_for
 
     if isinstance(path, str) and re.search(r"\bwhen\s", path, re.IGNORECASE):
         raise RulebookError(
@@ -157,5 +157,12 @@ def verify_against(
             return str(expression.transform(bare).sql(reader_for(engine.name), comments=False))
 
         url = db or ("duckdb://" if written == "duckdb" else "sqlite://")
-        original = Original(in_dialect, set(names.values()), known.integers, imported, NULL_CLASS)
+        original = Original(
+            in_dialect,
+            set(names.values()),
+            known.integers,
+            imported,
+            NULL_CLASS,
+            family_of(written) == "sqlite",
+        )
         return compare_with_original(model, original, source, url, table, sample_rows)

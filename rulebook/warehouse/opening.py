@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from rulebook.errors import RulebookError
-from rulebook.ir.model import Model
 from rulebook.options import OptionGroup, option, option_name
 from rulebook.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from rulebook.databases.sampling import EngineTable
+    from rulebook.ir.model import Model
 
 MOST_FETCHED_ROWS = 1_000_000
 

@@ -124,3 +124,12 @@ def test_a_table_that_breaks_what_plain_sql_assumes_is_found(database):
         result := book.verify(db=database.url, table="loans", plain=True)
     )
     assert not result.ok and book.verify(db=database.url, table="loans").ok
+
+
+@pytest.mark.parametrize("dialect", [None, "postgres", "sqlite"])
+def test_like_is_checked_as_its_own_dialect_means_it(dialect, tmp_path):
+    (path := tmp_path / "a.sql").write_text("CASE WHEN shop LIKE 'Kw%' THEN 'a' ELSE 'b' END")
+    (rows := tmp_path / "a.csv").write_text("shop\nKwik\nkWIK\nAce\n")
+    named = ("--data", rows, *(("--dialect", dialect) if dialect else ()))
+    assert run("import", path, *named, "-o", rules := tmp_path / "a.rules").exit_code == 0
+    assert run("verify", rules, "--against", path, *named).exit_code == 0

@@ -17,6 +17,7 @@ from rulebook.databases.verify.probes import engine_takes, make_probes
 from rulebook.databases.verify.run import Verification
 from rulebook.errors import RulebookError
 from rulebook.exporters.sql.dialect import Dialect
+from rulebook.exporters.sql.dialects import SQLITE
 from rulebook.exporters.sql.names import table_reference
 from rulebook.exporters.sql.query import Query
 from rulebook.exporters.storage import Storage, storage_of
@@ -39,6 +40,7 @@ class Original(NamedTuple):
     integers: Collection[str]
     as_rules: Model | None  # to aim probes at its thresholds too
     null_class: str
+    is_of_sqlite: bool
 
 
 class _OriginalCheck(Check):
@@ -60,6 +62,8 @@ def compare_with_original(
     inputs |= {one.name: one for one in model.used_inputs}
     result = Verification(fingerprint(model))
     with connect(url) as engine:
+        if engine.dialect is SQLITE and not original.is_of_sqlite:  # as it was meant
+            engine.fetch("PRAGMA case_sensitive_like = ON")
         if table is not None:
             query = Query(model, engine.dialect)
             types = engine.column_types(table_reference(table, engine.dialect))

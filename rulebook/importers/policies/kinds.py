@@ -44,8 +44,9 @@ def known_from(data: Any, reading: ReadOptions | None, mentioned: str = "") -> K
     ]
     columns, kinds = dict[str, Column](), {}
     for name in names:
+        others = [other for other in source.names if other != name]
         try:
-            columns |= typed_table(source, keep=[name], exclude=source.names).columns
+            columns |= typed_table(source, include=[name], exclude=others).columns
         except TooManyLabelsError:  # such as an identifier, which a policy may well list
             kinds[name] = Kind.LABELS
     kinds |= {
