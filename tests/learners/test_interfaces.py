@@ -41,7 +41,7 @@ def test_weights_in_another_order_are_refused_by_every_learner(tree):
 def test_a_file_that_was_weighted_by_an_array_can_be_grown_and_learned_again():
     weights = 1.0 + np.arange(len(LOANS)) % 3
     book = rulebook.fit(LOANS, "Status", max_depth=1, prune="none", sample_weight=weights)
-    assert book.grow(LOANS, "r1").n_rules == book.n_rules + 1
+    assert book.grow(LOANS.assign(w=weights), "r1", sample_weight="w").n_rules == book.n_rules + 1
     assert rulebook.fit(LOANS, like=book, sample_weight=weights).fingerprint == book.fingerprint
 
 
