@@ -19,9 +19,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 IS_COMPILED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-# `_nrt` is numba's private switch for reference counting, which is why pyproject.toml caps its
-# version. With counting on, growing a full tree takes half as long again.
-_PART: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 
 class _LinkedOnly(JITCodeLibrary):
@@ -42,6 +39,15 @@ class _PartCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
+
+
+# `_nrt` is numba's private switch for reference counting, which is why pyproject.toml caps its
+# version. With counting on, growing a full tree takes half as long again.
+_PART: dict[str, Any] = _OPTIONS | {
+    "no_cpython_wrapper": True,
+    "_nrt": False,
+    "pipeline_class": _PartCompiler,
+}
 
 
 class _WhileCompiling(event.Listener):
@@ -82,14 +88,12 @@ def lean_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A part of a kernel that allocates nothing: inlined, and free of reference counting."""
-    return cast(
-        Function, numba.njit(**_PART, pipeline_class=_PartCompiler, forceinline=True)(function)
-    )
+    return cast(Function, numba.njit(**_PART, forceinline=True)(function))
 
 
 def noinline(function: Function) -> Function:
     """An `inline` that is too large to be copied into each of its callers."""
-    return cast(Function, numba.njit(**_PART, pipeline_class=_PartCompiler)(function))
+    return cast(Function, numba.njit(**_PART)(function))
 
 
 def inline_ir(function: Function) -> Function:

@@ -176,6 +176,10 @@ class DatabaseTable:
         return self.table.n_rows > self.most_rows
 
     @cached_property
+    def sample(self) -> TableSample:
+        """All the rows or, if it is large, a uniform sample."""
+        return self.table.sample(self.most_rows)
+
+    @property
     def rows(self) -> pa.Table:
-        """All of them or, if it is large, a uniform sample."""
-        return self.table.sample(self.most_rows).data
+        return self.sample.data

@@ -61,7 +61,7 @@ class EngineRows:
         self, table: EngineTable, model: Model, judging: JudgingOptions, optional: bool
     ) -> None:
         self._engine, self._model, self._where = table.engine, model, f"Table {table.name}"
-        self.table, self._source, self.types = table, table.sql, table.types
+        self.table, self.types = table, table.types
         self._asked = self.basis = basis_of(
             with_event(model, judging.event), judging, list(self.types)
         )
@@ -79,7 +79,7 @@ class EngineRows:
         stem = "rb_second" if source else "rb_output"
         names = {output: f"{stem}_{i}" for i, output in enumerate(query.output_names)}
         outputs = {output: f"s.{self._engine.quoted(name)}" for output, name in names.items()}
-        return f"(\n{replace(query, names=names).select(source or self._source)})", outputs
+        return f"(\n{replace(query, names=names).select(source or self.table.sql)})", outputs
 
     def column(self, name: str) -> TableColumn:
         return self.table.column(name)

@@ -97,13 +97,12 @@ def _stand_out(whole: Floats, total: Floats, y: Floats, weight: Floats) -> Mask:
 
     Among many labels some have a high rate by chance, and a band of those would not hold.
     """
-    residual = y - np.average(y, weights=weight)
-    variance = np.average(residual**2, weights=weight)
-    worth = variance * weight.sum() / max(((weight * residual) ** 2).sum(), _TINY)  # rows a weight
+    variance = np.average((y - np.average(y, weights=weight)) ** 2, weights=weight)
+    worth, is_share = rows_per_weight(weight, weight, y), ((y == 0) | (y == 1)).all()
     means, is_apart = total / whole, np.zeros(len(whole), bool)
     for _ in range(2):  # the second time, without those that stood out
         usual = total[~is_apart].sum() / whole[~is_apart].sum()
-        if ((y == 0) | (y == 1)).all():
+        if is_share:
             both, expected = np.array([means, 1 - means]), np.array([[usual], [1 - usual]])
             squares = 2 * (both * np.log(both.clip(_TINY) / expected.clip(_TINY))).sum(axis=0)
         else:
@@ -115,6 +114,12 @@ def _stand_out(whole: Floats, total: Floats, y: Floats, weight: Floats) -> Mask:
         if is_apart.all():
             break
     return is_apart
+
+
+def rows_per_weight(weight: Floats, stands_for: Floats, y: Floats) -> float:
+    """How many real rows' evidence a unit of weight holds, if each row `stands_for` so much."""
+    squares = weight * (y - np.average(y, weights=weight)) ** 2
+    return float(squares.sum() / max((squares * stands_for).sum(), _TINY))
 
 
 def ranked_bins(column: Column, declared: Input, named: Sequence[float]) -> Bins:

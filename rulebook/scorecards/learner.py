@@ -35,7 +35,7 @@ from rulebook.ir.rules import (
 )
 from rulebook.ir.schema import Input, Kind
 from rulebook.options import count_of, given, option_name
-from rulebook.scorecards.bins import Bins, label_bins, ranked_bins
+from rulebook.scorecards.bins import Bins, label_bins, ranked_bins, rows_per_weight
 from rulebook.scorecards.card import members_of, with_points
 from rulebook.scorecards.newton import Problem
 from rulebook.scorecards.options import DEFAULT_SIZE, ScorecardOptions
@@ -122,7 +122,7 @@ def learn_card(dataset: Dataset, options: ScorecardOptions) -> CardTraining:
         demands = _demands(dataset, options, kept, required)
         answers = (softened_answers(core, seed) - centre) / spread
         stands_for = 1 / chance if are_counts(dataset.sample.weight) else weight
-        problem = Problem(answers, weight * _worth(weight, stands_for, y), is_class, RIDGE)
+        problem = Problem(answers, weight * rows_per_weight(weight, stands_for, y), is_class, RIDGE)
         search = TermSearch(bins, np.array([binned[i] for i in kept]), 1 / chance, problem, demands)
         card = search.run()
         if card.terms:
@@ -142,12 +142,6 @@ def learn_card(dataset: Dataset, options: ScorecardOptions) -> CardTraining:
         )
     notes = () if members else ("No input tells the rows apart better than chance would.",)
     return CardTraining(model, dataset.task, dataset.notes + notes, dataset)
-
-
-def _worth(weight: Floats, stands_for: Floats, y: Floats) -> float:
-    """How many real rows' evidence a unit of weight holds, if each row `stands_for` so much."""
-    squares = weight * (y - np.average(y, weights=weight)) ** 2
-    return float(squares.sum() / (squares * stands_for).sum())
 
 
 def _has_signal(core: Dataset, evidence: Floats, seed: int) -> bool:

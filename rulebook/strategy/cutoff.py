@@ -33,7 +33,6 @@ from rulebook.options import option_name, tell
 from rulebook.strategy.gains import (
     Gains,
     Ranked,
-    ScoredInMemory,
     ScoredRows,
     Scoring,
     gains_on,
@@ -73,8 +72,8 @@ def set_cutoffs(
     model: Model,
     data: Any,
     options: CutoffOptions,
-    reading: ReadOptions | None = None,
-    scoring: Scoring = ScoredInMemory,
+    reading: ReadOptions | None,
+    scoring: Scoring,
 ) -> Cutoffs:
     if len(options.aims) != 1 or (options.gain is None) != (options.loss is None):
         share, rate, gain, loss, threshold = map(

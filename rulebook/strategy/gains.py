@@ -220,7 +220,7 @@ def gains_of(
     data: Any,
     reading: ReadOptions | None,
     judging: JudgingOptions,
-    scoring: Scoring = ScoredInMemory,
+    scoring: Scoring,
 ) -> Gains:
     model, is_optional = with_risk(model, judging).predicting, judging.outcome is None
     rows = scoring(model, data, reading, judging.ungrouped("the gains table"), is_optional)

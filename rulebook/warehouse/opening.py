@@ -85,8 +85,7 @@ def fetched(data: Any, db: str | None, reading: ReadOptions) -> tuple[Any, list[
     with located(data, db, reading) as found:
         if found is data:
             return data, []
-        sample = found.table.sample(found.most_rows)
-        return sample.data, [f"{sample} The figures are those of the sample."] * found.is_large
+        return found.rows, [f"{found.sample} The figures are those of the sample."] * found.is_large
 
 
 def is_spark(data: Any) -> bool:

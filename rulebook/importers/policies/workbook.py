@@ -45,10 +45,8 @@ def read_workbook(
 ) -> Model:
     try:
         book = CalamineWorkbook.from_path(os.fspath(path))
-        merged = not os.fspath(path).lower().endswith(".ods")  # whose reader has none
         sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=merged)
-            for name in book.sheet_names
+            name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
         }
     except (CalamineError, OSError) as error:
         raise RulebookError(f"{path} cannot be read as a workbook: {error}.") from None

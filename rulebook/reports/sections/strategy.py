@@ -21,7 +21,8 @@ from rulebook.logic.check.run import check_model
 from rulebook.logic.diff.result import Difference
 from rulebook.reports.scored_table import Source
 from rulebook.reports.sections.study import verified
-from rulebook.strategy.gains import Gains, ScoredInMemory, Scoring, gains_on
+from rulebook.scoring.predict import predictor_of
+from rulebook.strategy.gains import Gains, Ranked, gains_on, levels_of
 from rulebook.strategy.monitor import has_score, in_a_sentence, watch
 from rulebook.strategy.swaps import Swaps, diff_with_flips
 from rulebook.tables.hashing import table_hash
@@ -93,17 +94,22 @@ def study_strategy(model: Model, sources: Sources, judging: JudgingOptions) -> S
         )
         read.append(rows)
         samples.append(JudgedTable(title, source, rows.table, ledger))
-    gains = None
-    if has_score(model):
-        scoring: Scoring = ScoredInEngine if source.whole else ScoredInMemory
-        scored = scoring(
-            model.predicting, source.whole or source.rows, None, replace(judging, by=()), False
-        )
-        gains = gains_on(model, scored.ranked(model.predicting))
+    gains = gains_on(model, _ranked(model, source, rows, judging)) if has_score(model) else None
     measures = watch(model, *read).measures if len(read) > 1 else []
     return StrategyStudy(
         model, samples, gains, [in_a_sentence(one) for one in measures if one.breach]
     )
+
+
+def _ranked(model: Model, source: Source, rows: TableRows, judging: JudgingOptions) -> Ranked:
+    """`rows` are those of the source that have been read."""
+    first = model.predicting
+    if source.whole:
+        return ScoredInEngine(first, source.whole, None, replace(judging, by=()), False).ranked(
+            first
+        )
+    scores = predictor_of(first).score(rows.table)
+    return Ranked(levels_of(first, scores), scores.rule, rows.outcomes, {})
 
 
 @dataclass(frozen=True, eq=False)
